@@ -2,8 +2,8 @@
 
 sources:
   rtl-repo:
-    # No commit of this data set is known to us, so each suite pins its file by digest.
-    url: https://huggingface.co/datasets/ahmedallam/RTL-Repo/resolve/main/{path}
+    dataset: ahmedallam/RTL-Repo
+    revision: 388b081701825b55cc8c729a775d1d1c1c23e0f4
   verilog-eval-v1:
     url: https://github.com/NVlabs/verilog-eval/archive/4fa0ac4ed70ff1685114c25cd2e4c17cbba6a0c4.tar.gz
     files:
@@ -95,5 +95,6 @@ models:
   verigen: {id: shailja/fine-tuned-codegen-16B-Verilog, context: 2048, mode: completion}
   rtlcoder-mistral: {id: ishorn5/RTLCoder-v1.1, context: 2048, mode: completion}
   rtlcoder-deepseek: {id: ishorn5/RTLCoder-Deepseek-v1.1, context: 2048, mode: completion}
+  # OpenAI has retired these two. They stay for stored runs and for proxies that still serve them.
   gpt-3.5: {id: gpt-3.5-turbo, context: 16384, mode: chat, endpoint: "https://api.openai.com/v1"}
   gpt-4: {id: gpt-4-turbo, context: 128000, mode: chat, endpoint: "https://api.openai.com/v1"}

@@ -8,12 +8,12 @@ from datetime import date
 from importlib import import_module
 from pathlib import Path
 
-from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.errors import explain
 from pytest_rtlbench.options import OPTIONS
 from pytest_rtlbench.text import visible
 
 _COMPARING = ("max-drop", "detect", "fail-inconclusive")
-_PROMPTING = ("model", "mode", "context", "tokenizer", "max-tokens", "shots", "errata")
+_PROMPTING = ("model", "mode", "context", "tokenizer", "max-tokens", "shots", "prompts", "errata")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,14 +21,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
         return int(import_module(f"pytest_rtlbench.commands.{arguments.command}").run(arguments))
-    except RtlbenchError as error:
-        print(f"rtlbench: error: {visible(str(error))}", file=sys.stderr)
-        return 2
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except Exception as error:
+        print(f"rtlbench: error: {visible(explain(error))}", file=sys.stderr)
+        return 2
 
 
 def _parser() -> ArgumentParser:
@@ -64,6 +64,7 @@ def _parser() -> ArgumentParser:
         "data",
         "iverilog",
         "model",
+        "prompts",
     )
     fetch.add_argument("suites", nargs="*", metavar="SUITE", help="default: all but rtl_repo_train")
 

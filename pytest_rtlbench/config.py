@@ -15,9 +15,10 @@ from pytest_rtlbench.text import suggestion
 FILE_NAME = "benchmarks.yaml"
 
 Positive = Annotated[int, Meta(ge=1)]
-Temperature = Annotated[float, Meta(ge=0, le=10)]
-TopP = Annotated[float, Meta(gt=0, le=1)]
-TopK = Annotated[int, Meta(ge=0)]
+# A sampling setting that is "default" is not sent, and so is left to the server.
+Temperature = Annotated[float, Meta(ge=0, le=10)] | Literal["default"]
+TopP = Annotated[float, Meta(gt=0, le=1)] | Literal["default"]
+TopK = Annotated[int, Meta(ge=0)] | Literal["default"]
 Shots = Annotated[int, Meta(ge=0, le=4)]
 Context = Annotated[int, Meta(ge=128)]
 Mode = Literal["chat", "completion"]
@@ -39,10 +40,22 @@ class Sampling(Entry, frozen=True):
         return msgspec.structs.replace(defaults, **given)
 
 
-class SourceEntry(Entry, frozen=True):
-    """An archive, of which `files` are kept, or single files at a URL with {path} in it."""
+def as_number(value: Any) -> Any:
+    """Text that spells a number, as that number. msgspec does not do it beside "default"."""
+    if not isinstance(value, str) or not re.fullmatch(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", value):
+        return value
+    return int(value) if value.isdecimal() else float(value)
 
-    url: str
+
+class SourceEntry(Entry, frozen=True):
+    """Where data comes from: a `url`, or else a `dataset` on the Hugging Face Hub.
+
+    A URL is that of an archive, of which `files` are kept, or has {path} in it for single files.
+    """
+
+    url: str = ""
+    dataset: str = ""
+    revision: str | None = None
     files: tuple[str, ...] = ()
     sha256: str | None = None
 
@@ -68,6 +81,7 @@ class ModelEntry(Entry, frozen=True):
     endpoint: str | None = None
     api_key_env: str | None = None
     tokenizer: str | None = None
+    extra_body: dict[str, Any] = {}
     sampling: Sampling = Sampling()
 
 
@@ -107,6 +121,8 @@ def load_config(path: Path | None, root: Path) -> Config:
         entries = dict(built_in[name])
         for key, entry in _convert(own.get(name) or {}, dict[Any, Any], path, name).items():
             given = _convert(entry, dict[str, Any], path, f"{name}.{key}")
+            if isinstance(sampling := given.get("sampling"), dict):
+                given["sampling"] = {k: as_number(v) for k, v in sampling.items()}
             base = entries.get(key, {})
             if "path" in given:
                 # The user's own files: everything that pointed into the download no longer holds.
@@ -123,6 +139,9 @@ def load_config(path: Path | None, root: Path) -> Config:
         _gates(own.get("gates") or [], path),
         path.absolute().parent,
     )
+    for name, source in config.sources.items():
+        if not source.url and not source.dataset:
+            raise RtlbenchError(f"{path}: sources.{name}: it needs a `url` or a `dataset`")
     for name, suite in config.suites.items():
         if not re.fullmatch(r"[A-Za-z][\w-]*", name):
             raise RtlbenchError(

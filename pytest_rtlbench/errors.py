@@ -1,5 +1,8 @@
 """Faults of the input or of a tool. A wrong answer is a Verdict, never an exception."""
 
+import logging
+import traceback
+
 
 class RtlbenchError(Exception):
     """Bad input or a broken tool. The message names the cause and, where there is one, the fix."""
@@ -7,3 +10,19 @@ class RtlbenchError(Exception):
 
 class FatalError(RtlbenchError):
     """A fault that every later item would meet as well, so the run stops."""
+
+
+def explain(error: BaseException) -> str:
+    """One message for any fault. An unforeseen one is named, with the place that raised it."""
+    if isinstance(error, RtlbenchError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    logging.getLogger(__name__).debug("an unforeseen fault", exc_info=error)
+    return described(error)
+
+
+def described(error: BaseException) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{place}"

@@ -63,7 +63,7 @@ def open_inputs(settings: Settings, config: Config) -> Inputs:
 
 
 def _open(name: str, settings: Settings, config: Config) -> Suite:
-    return open_suite(name, config, settings.data, errata=settings.errata)
+    return open_suite(name, config, settings.data, errata=settings.errata, prompts=settings.prompts)
 
 
 def _labelled(

@@ -26,11 +26,12 @@ class Live:
         self.model = open_model(entry, settings, config)
         profile = self.model.profile
         self.asking = {
-            name: Asking(suite, profile, entry.sampling, settings.shots, settings.data)
-            for name, suite in suites.items()
+            name: Asking(suite, profile, entry, settings) for name, suite in suites.items()
         }
         self.identity = {"id": entry.id, "weights": profile.fingerprint, "seed": settings.seed}
         self.identity |= {"context": profile.context, "tokenizer": entry.tokenizer}
+        if settings.engine_args:
+            self.identity["engine_args"] = " ".join(settings.engine_args)
         self.generation: Generation | None = None
 
     def start(
@@ -41,7 +42,8 @@ class Live:
     ) -> None:
         def requests(key: Key) -> Iterator[Request]:
             name, task_id = key
-            prompt = self.asking[name].prompt(self._suites[name].problems[task_id])
+            problem = self._suites[name].problems[task_id]
+            prompt = self.asking[name].prompt(problem)
             if writer:
                 writer.add_prompt(
                     {
@@ -51,7 +53,7 @@ class Live:
                         "prompt": prompt.text,
                     }
                 )
-            return self.asking[name].requests(task_id, prompt, samples[key], self._settings.seed)
+            return self.asking[name].requests(problem, prompt, samples[key])
 
         def save(request: Request, reply: Reply) -> None:
             if writer:
@@ -74,6 +76,7 @@ class Live:
         return [key for group in groups.values() for key in group]
 
     def close(self) -> None:
+        """No request is sent after this. It may be called more than once."""
         if self.generation:
             self.generation.stop(FatalError("the run has ended"))
         self.model.close()

@@ -48,6 +48,9 @@ _ALL = [
         "engine", "NAME", "vllm or transformers, without an endpoint (default: vllm if installed)"
     ),
     Option(
+        "engine-args", "TEXT", "more arguments for the vLLM that is started, split as a shell would"
+    ),
+    Option(
         "concurrency", "N", "model requests in flight, whatever -n is (default: 16; 1 for python:)"
     ),
     Option(
@@ -61,10 +64,24 @@ _ALL = [
         "NAME",
         "a Hub id, folder or tiktoken name, where the model's name is none of these",
     ),
-    Option("temperature", "T", "sampling temperature (default: 0.2 for lines, 0.8 for designs)"),
+    Option(
+        "temperature",
+        "T",
+        "sampling temperature; the word default leaves it, top-p or top-k to the server "
+        "(default: 0.2 for lines, 0.8 for designs)",
+    ),
     Option("top-p", "P", "nucleus sampling (default: 1 for lines, 0.95 for designs)"),
     Option("top-k", "K", "top-k sampling, 0 for none (default: 50 for lines, 0 for designs)"),
     Option("max-tokens", "N", "the longest reply (default: 50 for lines, 1024 for designs)"),
+    Option("extra-body", "JSON", "fields to merge into each request, such as reasoning_effort"),
+    Option(
+        "no-stop", None, "let the model run on after its answer is whole, to its end or the limit"
+    ),
+    Option(
+        "prompts",
+        "WORDING",
+        "upstream: ask VerilogEval v2 in its authors' exact words (default: own)",
+    ),
     Option("seed", "N", "the number from which each sample's seed is made (default: 0)"),
     Option("shots", "N", "0 to 4 worked examples in the prompt, for suites that have them"),
     Option(

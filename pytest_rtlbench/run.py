@@ -65,6 +65,19 @@ class Run:
     def gated(self) -> bool:
         return bool(self._floors or self._baseline)
 
+    def open_model(self) -> None:
+        """Learn what a live model is. Nothing is loaded, and no reply is asked for."""
+        if self._entry:
+            self._live = Live(self._entry, self.settings, self._config, self.suites)
+
+    @property
+    def profile(self) -> dict[str, str]:
+        return self._live.model.profile.describe() if self._live else {}
+
+    def stop_asking(self) -> None:
+        if self._live:
+            self._live.close()
+
     def start(self, selected: list[Key], selection: str) -> None:
         """Refuses what is wrong with this selection, then starts generation."""
         settings, saved = self.settings, self.inputs.saved
@@ -86,8 +99,6 @@ class Run:
         used = {name for name, _ in selected} if not settings.shard else set(self.suites)
         if any(not isinstance(self.suites[name], LineSuite) for name in used):
             self._icarus = find_icarus(settings.iverilog)
-        if self._entry:
-            self._live = Live(self._entry, settings, self._config, self.suites)
         summary = self._planned(selection)
         if self._baseline:
             task_ids = {name: [t for s, t in selected if s == name] for name in dict(selected)}
@@ -159,8 +170,10 @@ class Run:
         tallies = {name: self._tallies[name] for name in self.suites if name in self._tallies}
         suites = {}
         for name, suite in planned.suites.items():
-            notes = suite.notes + (self._live.model.notes(name) if self._live else [])
-            suite = replace(suite, notes=notes, unwinnable=sorted(set(suite.unwinnable)))
+            suite = replace(suite, unwinnable=sorted(set(suite.unwinnable)))
+            if self._live:
+                suite.notes = suite.notes + self._live.model.notes(name)
+                suite.setup = suite.setup.without(self._live.model.not_applied())
             suites[name] = summarize(suite, tallies.get(name, {}).values(), self._ks)
         complete = all(suite.problems == suite.selected for suite in suites.values())
         scored = Scored(replace(planned, complete=complete, suites=suites), tallies)
@@ -187,6 +200,7 @@ class Run:
             complete=False,
             model=settings.model,
             identity={**identity, "samples": settings.samples},
+            profile=self.profile,
             k=self._ks,
             shard=settings.shard,
             selection=selection,
@@ -206,9 +220,10 @@ class Run:
         if self._live:
             asking = self._live.asking[suite.name]
             setup = msgspec.convert(msgspec.to_builtins(setup) | asking.setup, Setup)
-            notes += asking.notes
+            notes += [*asking.notes, *self._live.model.profile.notes]
         elif self.inputs.origin and (origin := self.inputs.origin.suites.get(suite.name)):
             setup.prompts, setup.sampling = origin.setup.prompts, origin.setup.sampling
+            setup.not_applied = origin.setup.not_applied
         return SuiteSummary(
             total=len(suite.problems),
             selected=sum(name == suite.name for name, _ in self._samples),
@@ -247,7 +262,7 @@ def _sample(
         response=reply.text if reply.raw else None,
         reasoning=reply.reasoning,
         finish_reason=reply.finish_reason,
-        truncated=suite.truncated(reply),
+        truncated=suite.truncated(problem, reply),
         prompt_tokens=reply.prompt_tokens,
         completion_tokens=reply.completion_tokens,
         seed=reply.seed,

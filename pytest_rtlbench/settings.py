@@ -1,7 +1,9 @@
 """The options of one run, checked and typed."""
 
+import json
 import os
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,7 +11,17 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from pytest_rtlbench.config import Context, Mode, Positive, Sampling, Shots, Temperature, TopK, TopP
+from pytest_rtlbench.config import (
+    Context,
+    Mode,
+    Positive,
+    Sampling,
+    Shots,
+    Temperature,
+    TopK,
+    TopP,
+    as_number,
+)
 from pytest_rtlbench.errors import RtlbenchError
 
 DEFAULT_SUITES = ("rtl_repo", "verilogeval_human", "verilogeval_machine")
@@ -28,6 +40,8 @@ class Settings(Struct, frozen=True):
     k: tuple[Positive, ...] = (1, 5, 10)
     endpoint: str | None = None
     engine: Literal["vllm", "transformers"] | None = None
+    engine_args: tuple[str, ...] = ()
+    extra_body: dict[str, Any] = {}
     concurrency: Annotated[int, Meta(ge=1, le=1000)] | None = None
     mode: Mode | None = None
     context: Context | None = None
@@ -36,7 +50,9 @@ class Settings(Struct, frozen=True):
     top_p: TopP | None = None
     top_k: TopK | None = None
     max_tokens: Positive | None = None
+    no_stop: bool = False
     seed: int = 0
+    prompts: Literal["own", "upstream"] = "own"
     shots: Shots | None = None
     min: tuple[str, ...] = ()
     baseline: Path | None = None
@@ -93,5 +109,18 @@ def _split(key: str, value: Any) -> Any:
         if not shard or not 1 <= int(shard[1]) <= int(shard[2]):
             raise ValueError("expected I/N with I from 1 to N, such as 1/4")
         return shard.groups()
+    if key == "engine_args" and isinstance(value, str):
+        return shlex.split(value)
+    if key == "extra_body" and isinstance(value, str):
+        try:
+            return json.loads(value)
+        except ValueError as error:
+            raise ValueError(
+                f'expected JSON such as {{"reasoning_effort": "low"}}: {error}'
+            ) from None
+    if key in ("temperature", "top_p", "top_k") and value != "default":
+        if isinstance(value := as_number(value), str):
+            raise ValueError("expected a number, or the word default")
+        return value
     # msgspec reads numbers as JSON does, which has no ".5".
     return "0" + value if isinstance(value, str) and re.fullmatch(r"\.\d+", value) else value

@@ -2,6 +2,7 @@
 
 import json
 import os
+import string
 import subprocess
 import sys
 import time
@@ -173,6 +174,20 @@ def wait_until(condition, seconds=90):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return result
+
+
+def write_character_tokenizer(folder, **changes):
+    """A tokenizer.json in which each character is a token, saved with a training limit."""
+    vocabulary = {character: number for number, character in enumerate(string.printable)}
+    definition = {
+        "version": "1.0",
+        "truncation": {"max_length": 4, "strategy": "LongestFirst", "stride": 0},
+        "added_tokens": [],
+        "decoder": {"type": "Fuse"},
+        "model": {"type": "BPE", "vocab": vocabulary, "merges": []},
+    }
+    folder.mkdir(exist_ok=True)
+    (folder / "tokenizer.json").write_text(json.dumps(definition | changes))
 
 
 def majority_as_v1():

@@ -1,13 +1,17 @@
 """An HTTP server on loopback, and a stand-in for a model server that can be made to fail."""
 
 import json
+import re
 import socket
 import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from http.client import HTTPMessage
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
+from urllib.request import urlopen
 
-from harness import RIGHT
+from harness import RIGHT, wait_until
 
 
 class Request(NamedTuple):
@@ -29,6 +33,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         if (response := self.server.answer(request)) is None:
             return
+        if isinstance(response.body, Iterator):
+            self.stream(response.body)
+            return
         is_json = not isinstance(response.body, bytes)
         body = json.dumps(response.body).encode() if is_json else response.body
         kind = "application/json" if is_json else "application/octet-stream"
@@ -37,9 +44,18 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body)
+        if self.command != "HEAD":
+            self.wfile.write(body)
 
-    do_POST = do_GET
+    def stream(self, events):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in events:
+            line = event if isinstance(event, str) else f"data: {json.dumps(event)}"
+            self.wfile.write(f"{line}\n\n".encode())
+
+    do_POST = do_HEAD = do_GET
 
     def log_message(self, *_):
         pass
@@ -77,6 +93,14 @@ def free_port():
         return free.getsockname()[1]
 
 
+def wait_for_health(port):
+    def is_up():
+        with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health", timeout=2):
+            return True
+
+    wait_until(is_up)
+
+
 def completion(request, text=RIGHT, finish_reason="stop", prompt_tokens=None, **message):
     chat = "messages" in request.body
     choice = {"message": {"content": text, **message}} if chat else {"text": text}
@@ -85,6 +109,16 @@ def completion(request, text=RIGHT, finish_reason="stop", prompt_tokens=None, **
         "completion_tokens": 7,
     }
     return Response({"choices": [choice | {"finish_reason": finish_reason}], "usage": usage})
+
+
+def streamed(request, text, finish_reason="length", prompt_tokens=None):
+    """`text` as a stream of a word at a time, with the usage at its end."""
+    chat = "messages" in request.body
+    words = re.findall(r"\w+|\W", text)
+    events = [{"choices": [{"delta": {"content": w}} if chat else {"text": w}]} for w in words]
+    usage = {"prompt_tokens": prompt_tokens or 10**6, "completion_tokens": len(words)}
+    events += [{"choices": [{"finish_reason": finish_reason}]}, {"choices": [], "usage": usage}]
+    return Response(iter([*events, "data: [DONE]"]))
 
 
 def model(reply=completion, **listed):

@@ -3,7 +3,7 @@ import tarfile
 import time
 
 import pytest
-from harness import STARTER, finish
+from harness import RTL_REPO_ROWS, STARTER, finish
 from loopback import Response
 
 from pytest_rtlbench.suites.sources import files_digest
@@ -88,6 +88,20 @@ def test_rtl_repo_with_another_digest_is_reported_and_labelled(project, serve, s
     assert ran.status == 0 and "has SHA-256" in ran.err and "not the official data set" in ran.out
 
 
+def test_rtl_repo_comes_through_the_hubs_client_at_its_revision(project, serve, shared):
+    revision = "388b081701825b55cc8c729a775d1d1c1c23e0f4"
+    headers = (("X-Repo-Commit", revision), ("ETag", '"1"'))
+    mirror = serve(lambda _: Response((shared / RTL_REPO_ROWS).read_bytes(), headers=headers))
+    project.env |= {"HF_ENDPOINT": mirror.url, "HF_HOME": str(project / "hf"), "HF_TOKEN": "hf_x"}
+    assert project.rtlbench("fetch", "rtl_repo").refused("ahmedallam/RTL-Repo", "--rtlbench-data")
+    assert not mirror.requests, "HF_HUB_OFFLINE is set"
+    del project.env["HF_HUB_OFFLINE"]
+    assert "rtl_repo: 112 problems" in project.rtlbench("fetch", "rtl_repo").out
+    asked = mirror.requests[-1]
+    assert asked.path.startswith(f"/datasets/ahmedallam/RTL-Repo/resolve/{revision}/data/test")
+    assert asked.headers["Authorization"] == "Bearer hf_x"
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "suite"),
@@ -103,4 +117,4 @@ def test_the_built_in_pins_fit_the_real_files(project, serve, shared, source, su
         tar.add(shared / "data" / source, "top")
     server = serve(lambda _: Response(packed.getvalue()))
     project.write("benchmarks.yaml", f"sources: {{{source}: {{url: '{server.url}/a.tar.gz'}}}}")
-    assert "(official)" in project.rtlbench("fetch", suite).out
+    assert "(official)" in project.rtlbench("fetch", suite, "--prompts=upstream").out

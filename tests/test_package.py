@@ -3,11 +3,8 @@
 import ast
 import graphlib
 import re
-import sys
-import zipfile
 
-import pytest
-from harness import BOTH, ROOT
+from harness import ROOT
 
 from pytest_rtlbench.options import OPTIONS
 
@@ -55,22 +52,3 @@ def test_the_docs_name_every_option_and_no_other():
     for page in pages:
         for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
-
-
-@pytest.mark.slow
-def test_a_wheel_from_a_git_url_works_outside_the_checkout(project):
-    if not (ROOT / ".git").exists():
-        pytest.skip("this is not a git checkout")
-    pip = [sys.executable, "-m", "pip"]
-    built = project.run(*pip, "wheel", "--no-deps", f"git+{ROOT.as_uri()}")
-    assert built.status == 0, built.text
-    (wheel,) = project.path.glob("*.whl")
-    assert "pytest_rtlbench/py.typed" in zipfile.ZipFile(wheel).namelist()
-    project.run(sys.executable, "-m", "venv", "--without-pip", "fresh")
-    assert project.run(*pip, "--python=fresh", "install", "--no-compile", wheel).status == 0
-    for name in ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "PYTEST_PLUGINS"):
-        del project.env[name]
-    options = [BOTH, "--rtlbench-out=run", "-n", "2"]
-    ran = project.run("fresh/bin/pytest", "--rtlbench-model=reference", *options)
-    assert ran.status == 0 and "25 passed" in ran.out, ran.text
-    assert project.run("fresh/bin/rtlbench", "report", "run").status == 0

@@ -1,11 +1,20 @@
 import re
 
 import pytest
-from harness import ONLY_MAJORITY, RTL_REPO_ROWS, SEEDED, read_rows
+from harness import (
+    ONLY_MAJORITY,
+    RTL_REPO_ROWS,
+    SEEDED,
+    STARTER,
+    read_rows,
+    write_character_tokenizer,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from loopback import model
 
+from pytest_rtlbench import RtlbenchError
+from pytest_rtlbench.models.tokenizer import named_tokenizer
 from pytest_rtlbench.suites.lines import Place, fit
 
 
@@ -24,6 +33,56 @@ class Words:
     def prefix(self, text, tokens):
         ends = self.ends(text)
         return ends[tokens - 1] if tokens <= len(ends) else len(text)
+
+
+def test_a_tokenizer_counts_past_its_saved_limit(tmp_path):
+    write_character_tokenizer(tmp_path)
+    tokenizer = named_tokenizer(str(tmp_path), None)
+    assert (tokenizer.count("assign a = b;"), tokenizer.prefix("assign a = b;", 8)) == (13, 8)
+
+
+def test_a_tokenizer_that_loses_text_is_refused(tmp_path):
+    write_character_tokenizer(tmp_path, pre_tokenizer={"type": "Whitespace"})
+    with pytest.raises(RtlbenchError, match="does not give back the text"):
+        named_tokenizer(str(tmp_path), None)
+
+
+def test_a_checkpoint_with_only_a_sentencepiece_model(tmp_path):
+    import sentencepiece
+
+    text = (STARTER / "repo/pwm.v").read_text()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(text.split("\n")),
+        model_prefix=str(tmp_path / "tokenizer"),
+        vocab_size=330,
+        model_type="bpe",
+        byte_fallback=True,
+        minloglevel=2,
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+    )
+    own = sentencepiece.SentencePieceProcessor(str(tmp_path / "tokenizer.model"))
+    tokenizer = named_tokenizer(str(tmp_path), None)
+    assert tokenizer.count(text) == len(own.encode(text))
+    assert own.encode(text[: tokenizer.prefix(text, 20)]) == own.encode(text)[:20]
+
+
+@pytest.mark.parametrize(
+    ("suite", "folder", "ending"),
+    [
+        ("spec", "spec-to-rtl", "else.\n\nAnswer:\n"),
+        ("complete", "code-complete-iccad2023", ");\n"),
+    ],
+)
+def test_upstreams_wording_is_read_from_its_script(with_data, shared, suite, folder, ending):
+    options = ["--prompts=upstream", "--mode=chat", "--shots=1", "-o", "x.jsonl"]
+    with_data.rtlbench("export", f"verilogeval_v2_{suite}", *options)
+    system, user = (part["content"] for part in read_rows(with_data / "x.jsonl")[0]["prompt"])
+    scripts = shared / "data/verilog-eval-v2/scripts"
+    examples = (scripts / f"verilog-example-prefix_{folder}_1-shot.txt").read_text()
+    script = (scripts / "sv-generate").read_text()
+    assert f'"""{system}"""' in script and user.startswith(examples) and user.endswith(ending)
+    assert user.removeprefix(examples).split("\n")[1] in script
 
 
 def test_rtl_repos_prompt():

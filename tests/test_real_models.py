@@ -3,25 +3,18 @@
 import json
 import shutil
 import sys
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.request import urlopen
 
 import pytest
-from harness import ONLY_MAJORITY, read_rows, wait_until
-from loopback import free_port
+from harness import ONLY_MAJORITY
+from llama import BASE, INSTRUCT, REAL_ITEMS, assert_scored
+from loopback import free_port, wait_for_health
 
 pytestmark = pytest.mark.slow
 
-BASE, INSTRUCT = "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M-Instruct"
+SHORT = "--rtlbench-context=512"
 LOCAL = "--rtlbench-engine=transformers"
-REAL_ITEMS = [
-    "--rtlbench-suite=rtl_repo,verilogeval_human",
-    *("-k", "0000- or 0001- or [zero] or [andgate]"),
-    *("--rtlbench-context=512", "--rtlbench-max-tokens=32", "--rtlbench-samples=2"),
-    "--rtlbench-out=run",
-]
 
 
 @pytest.fixture(autouse=True)
@@ -32,22 +25,9 @@ def online(project, require):
     project.env["OMP_NUM_THREADS"] = "1"
 
 
-def assert_scored(project, ran, mode):
-    assert ran.status in (0, 1) and project.summary()["complete"], ran.text
-    rows = project.samples()
-    assert len(rows) == 2 + 2 * 2 and any(row["response"].strip() for row in rows)
-    assert all(row["prompt_tokens"] < 512 - 32 and row["completion_tokens"] <= 32 for row in rows)
-    assert max(row["prompt_tokens"] for row in rows) > 350
-    designs = [row["response"] for row in rows if row["suite"] == "verilogeval_human"]
-    assert len(set(designs)) > 2, "the samples of a problem must differ"
-    for suite in project.summary()["suites"].values():
-        assert suite["setup"]["prompts"]["mode"] == mode
-    assert len(read_rows(project / "run/prompts.jsonl")) == 4
-
-
 @pytest.mark.parametrize(("name", "mode"), [(BASE, "completion"), (INSTRUCT, "chat")])
 def test_the_local_engine(with_data, name, mode):
-    assert_scored(with_data, with_data.pytest(name, LOCAL, *REAL_ITEMS, "-n", "2"), mode)
+    assert_scored(with_data, with_data.pytest(name, LOCAL, SHORT, *REAL_ITEMS, "-n", "2"), mode)
 
 
 @pytest.mark.parametrize(("name", "mode"), [(BASE, "completion"), (INSTRUCT, "chat")])
@@ -57,13 +37,10 @@ def test_transformers_serve(with_data, short_temp, require, name, mode):
     program = Path(sys.executable).with_name("transformers")
     command = f"exec {program} serve --host 127.0.0.1 --port {port} --dtype float32 >log 2>&1"
     with_data.start("/bin/sh", "-c", command)
-
-    def is_up():
-        with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/health", timeout=2):
-            return True
-
-    wait_until(is_up)
-    ran = with_data.pytest(name, f"--rtlbench-endpoint=http://127.0.0.1:{port}/v1", *REAL_ITEMS)
+    wait_for_health(port)
+    ran = with_data.pytest(
+        name, f"--rtlbench-endpoint=http://127.0.0.1:{port}/v1", SHORT, *REAL_ITEMS
+    )
     assert_scored(with_data, ran, mode)
 
 
@@ -79,6 +56,15 @@ def test_a_samples_seed_decides_its_reply_whatever_its_batch(project):
     batched = replies(project, BASE, "batched", *options)
     assert len(set(batched)) == 3
     assert replies(project, BASE, "alone", *options, "--rtlbench-concurrency=1") == batched
+
+
+def test_stopping_changes_no_line_and_saves_tokens(project):
+    for folder, options in {"stopped": [], "whole": ["--rtlbench-no-stop"]}.items():
+        selection = ["--rtlbench-suite=starter_repo", "-k", "0000 or 0001 or 0002"]
+        project.pytest(BASE, LOCAL, *selection, f"--rtlbench-out={folder}", *options)
+    stopped, whole = project.samples("stopped"), project.samples("whole")
+    assert [row["completion"] for row in stopped] == [row["completion"] for row in whole]
+    assert sum(r["completion_tokens"] for r in stopped) < sum(r["completion_tokens"] for r in whole)
 
 
 def test_a_lora_adapter_changes_the_reply(project):

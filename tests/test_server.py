@@ -1,11 +1,22 @@
 """Live models behind a server. A stand-in gives the faults that a real one cannot be made to."""
 
 import itertools
+import json
+import signal
 import threading
+import time
 
 import pytest
-from harness import ONLY_MAJORITY, ONLY_STARTER, RIGHT, finish, read_rows, wait_until
-from loopback import Response, completion, failure, model
+from harness import (
+    ONLY_MAJORITY,
+    ONLY_STARTER,
+    RIGHT,
+    finish,
+    read_rows,
+    wait_until,
+    write_character_tokenizer,
+)
+from loopback import Response, completion, failure, model, streamed
 
 OUT = "--rtlbench-out=run"
 
@@ -118,9 +129,108 @@ def test_a_prompt_that_the_server_cut(project, serve):
 )
 def test_a_refused_field_is_left_out_or_spelled_otherwise(project, serve, field, said):
     server = serve(model(lambda r: failure(400, said) if field in r.body else completion(r)))
-    ran = project.pytest("tuned", server.endpoint, *ONLY_MAJORITY, "--rtlbench-top-k=5")
+    options = [*ONLY_MAJORITY, "--rtlbench-top-k=5"]
+    ran = project.pytest("tuned", server.endpoint, *options, OUT)
     assert ran.status == 0 and ("the server has no top-k" in ran.out) == (field == "top_k")
     assert 1024 in server.posted[-1].values()
+    sampling = project.summary()["suites"]["starter"]["setup"]["sampling"]
+    assert sampling["top_k"] == (None if field == "top_k" else 5)
+    again = project.pytest("tuned", server.endpoint, *options, "--rtlbench-baseline=run")
+    assert again.status == 0, again.text
+
+
+def test_a_reasoning_model(project, serve):
+    def reply(request):
+        if "temperature" in request.body:
+            return failure(400, "Unsupported value: 'temperature' does not support 0.8.")
+        return completion(request)
+
+    server = serve(model(reply))
+    arguments = [
+        server.endpoint,
+        *ONLY_MAJORITY,
+        '--rtlbench-extra-body={"reasoning_effort": "low"}',
+    ]
+    assert project.pytest("tuned", *arguments).refused("--rtlbench-temperature=default")
+    arguments += [f"--rtlbench-{name}=default" for name in ("temperature", "top-p", "top-k")]
+    assert project.pytest("tuned", *arguments, OUT).status == 0
+    sent = server.posted[-1]
+    assert sent["reasoning_effort"] == "low" and not {"temperature", "top_p", "top_k"} & set(sent)
+    sampling = project.summary()["suites"]["starter"]["setup"]["sampling"]
+    assert (sampling["temperature"], sampling["extra_body"]) == (
+        "default",
+        {"reasoning_effort": "low"},
+    )
+
+
+def test_the_header_says_how_the_model_is_asked_and_why(project, serve):
+    settings = {"chat_template": "{{ x }}<|im_end|>", "eos_token": "<|endoftext|>"}
+    project.write("base/tokenizer_config.json", json.dumps(settings))
+    server = serve(model(meta={"n_ctx": 4096}))
+    ran = project.pytest("base", server.endpoint, *ONLY_MAJORITY)
+    header = ran.out.partition("collected")[0]
+    assert "mode: chat (the model has a chat template; for a base model give" in header
+    assert "context: 4,096 tokens (from the server)" in header
+    assert "tokenizer: not known (give --rtlbench-tokenizer)" in header
+    assert "its files suggest a base model" in ran.out
+
+
+@pytest.mark.parametrize("stops", [True, False])
+def test_a_base_model_is_stopped_and_its_whole_answer_is_not_truncated(project, serve, stops):
+    text = RIGHT + "\n// The next problem\nmodule other(input a"
+    server = serve(model(lambda request: streamed(request, text)))
+    options = ["--rtlbench-mode=completion", OUT] + ([] if stops else ["--rtlbench-no-stop"])
+    ran = project.pytest("tuned", server.endpoint, *ONLY_MAJORITY, *options)
+    assert ran.status == 0 and "truncated" not in ran.out
+    assert project.samples()[0]["response"] == (RIGHT if stops else text)
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_ctrl_c_stops_new_requests_at_once(project, serve, workers):
+    interrupted = threading.Event()
+
+    def reply(request):
+        interrupted.wait(60)
+        return completion(request)
+
+    server = serve(model(reply))
+    options = ["--rtlbench-samples=20", "--rtlbench-concurrency=2", "-n", workers]
+    run = project.start_pytest("tuned", server.endpoint, ONLY_STARTER, *options)
+    wait_until(lambda: len(server.posted) == 2)
+    run.send_signal(signal.SIGINT)
+    time.sleep(1)
+    interrupted.set()
+    assert finish(run).refused("KeyboardInterrupt") and len(server.posted) == 2
+
+
+def test_a_server_that_never_answers(project, serve):
+    project.env["RTLBENCH_SERVER_TIMEOUT"] = "1"
+    server = serve(model(lambda _: time.sleep(30)))
+    ran = project.pytest("tuned", server.endpoint, ONLY_STARTER)
+    assert ran.refused("said nothing for 1 s", "1 error") and len(server.posted) == 13
+
+
+@pytest.mark.parametrize("proxy", ["socks9://[", "dead"])
+def test_a_broken_proxy_is_named(project, serve, proxy):
+    project.env = {k: v for k, v in project.env.items() if not k.lower().endswith("_proxy")}
+    project.env["HTTP_PROXY"] = serve(lambda _: None).url if proxy == "dead" else proxy
+    ran = project.pytest("tuned", "--rtlbench-endpoint=http://server.invalid/v1", *ONLY_MAJORITY)
+    assert ran.refused("through the proxy")
+
+
+def test_a_retired_model_is_said_to_be_retired(project, serve):
+    server = serve(model(lambda _: failure(404, "The model does not exist")))
+    project.write("benchmarks.yaml", "models: {gpt-4: {tokenizer: characters}}")
+    write_character_tokenizer(project / "characters")
+    ran = project.pytest("gpt-4", server.endpoint, *ONLY_MAJORITY)
+    assert ran.refused("OpenAI retired gpt-4-turbo on 2026-10-23")
+
+
+@pytest.mark.parametrize("option", ["--fixtures", "--setup-plan", "--collect-only"])
+def test_listing_never_calls_the_model(project, serve, option):
+    server = serve(model())
+    ran = project.pytest("tuned", server.endpoint, ONLY_STARTER, OUT, option)
+    assert ran.status == 0 and not server.requests and not (project / "run").exists(), ran.text
 
 
 def test_truncated_and_empty_replies_are_counted(project, serve):

@@ -20,7 +20,9 @@ def reply(request):
     return completion(request)
 
 if os.path.exists("fail"):
-    sys.exit("CUDA out of memory")
+    print("(EngineCore pid=7) ERROR [core.py:9] torch.OutOfMemoryError: CUDA out of memory.")
+    print(*['  File "engine.py", line 1, in start'] * 40, sep="\\n", flush=True)
+    sys.exit("RuntimeError: Engine core initialization failed. See root cause above.")
 Server(model(reply), int(sys.argv[sys.argv.index("--port") + 1]))
 with open("started.jsonl", "a") as log:
     print(json.dumps([os.getpid(), *sys.argv[1:]]), file=log)
@@ -44,15 +46,25 @@ def is_gone(pid):
         return True
 
 
-def test_one_server_serves_all_workers_and_ends_with_the_run(project):
+def test_one_server_serves_all_workers_and_ends_with_the_run(project, serve):
+    proxy = serve(lambda _: None)
+    project.env |= {
+        "HTTP_PROXY": proxy.url,
+        "http_proxy": proxy.url,
+        "NO_PROXY": "",
+        "no_proxy": "",
+    }
+    more = "--rtlbench-engine-args=-tp 2 --hf-overrides '{\"a\": 1}'"
     adapter = {"base_model_name_or_path": str(project / "base"), "r": 24}
     project.write("lora/adapter_config.json", json.dumps(adapter))
-    assert project.pytest("lora", *ONLY_MAJORITY, "-n", "2").status == 0
+    assert project.pytest("lora", *ONLY_MAJORITY, more, "-n", "2").status == 0
     ((pid, *arguments),) = read_rows(project / "started.jsonl")
     command = " ".join(arguments)
     assert command.startswith(f"serve {project / 'base'} --host 127.0.0.1") and is_gone(pid)
     for part in ("--max-model-len 4096", "--max-lora-rank 32", "--generation-config vllm"):
         assert part in command
+    assert arguments[-4:] == ["-tp", "2", "--hf-overrides", '{"a": 1}']
+    assert not proxy.requests and not list(project.scratch.glob("vllm*"))
 
 
 def test_the_server_ends_when_the_run_is_killed(project):
@@ -67,4 +79,7 @@ def test_the_server_ends_when_the_run_is_killed(project):
 
 def test_a_server_that_cannot_start_is_quoted(project):
     project.write("fail", "")
-    assert project.pytest("base", *ONLY_MAJORITY).refused("CUDA out of memory")
+    ran = project.pytest("base", *ONLY_MAJORITY)
+    (log,) = project.scratch.glob("vllm*.log")
+    assert ran.refused("base: torch.OutOfMemoryError: CUDA out of memory.", f"log is {log}")
+    assert "See root cause above" in log.read_text()

@@ -33,11 +33,10 @@ def run(arguments: Namespace) -> int:
     entry = _entry(settings, config)
     profile = profile_of(entry, Checkpoint(entry.id), settings.data, chat_if_unknown=False)
     suites = [
-        open_suite(name, config, settings.data, errata=settings.errata) for name in settings.suite
+        open_suite(name, config, settings.data, errata=settings.errata, prompts=settings.prompts)
+        for name in settings.suite
     ]
-    askings = [
-        Asking(suite, profile, entry.sampling, settings.shots, settings.data) for suite in suites
-    ]
+    askings = [Asking(suite, profile, entry, settings) for suite in suites]
     for note in {note for asking in askings for note in asking.notes}:
         print(f"rtlbench: {note.replace('--rtlbench-', '--')}", file=sys.stderr)
     rows = (row for pair in zip(suites, askings, strict=True) for row in _rows(*pair, profile.chat))
@@ -57,7 +56,7 @@ def _entry(settings: Settings, config: Config) -> ModelEntry:
 
 def _rows(suite: Suite, asking: Asking, chat: bool) -> Iterator[Row]:
     for task_id, problem in suite.problems.items():
-        (request,) = asking.requests(task_id, asking.prompt(problem), 1, 0)
+        (request,) = asking.requests(problem, asking.prompt(problem), 1)
         answer = suite.ideal_reply(problem)
         yield {
             "suite": suite.name,

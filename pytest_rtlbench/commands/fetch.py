@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
     suites = []
     # The train split is large, and only fine-tuning needs it.
     for name in settings.suite or [name for name in downloaded if name != "rtl_repo_train"]:
-        suites.append(suite := open_suite(name, config, settings.data))
+        suites.append(suite := open_suite(name, config, settings.data, prompts=settings.prompts))
         size = plural(len(suite.problems), "problem")
         print(f"{name}: {size} in {suite.path} ({suite.data_note or 'official'})")
     if not all(isinstance(suite, LineSuite) for suite in suites):
@@ -43,6 +43,6 @@ def run(arguments: Namespace) -> int:
         if not named_tokenizer(entry.tokenizer or openai_encoding(entry.id), settings.data):
             checkpoint = Checkpoint(entry.id)
             checkpoint.require()
-            _ = own_tokenizer(checkpoint), checkpoint.has_chat_template
+            _ = own_tokenizer(checkpoint), checkpoint.looks_like_a_base_model
         print(f"the tokenizer of {entry.id}")
     return 0

@@ -1,10 +1,12 @@
 """Sources of replies. Each is imported only when its spec is used."""
 
 from pathlib import Path
+from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
-from pytest_rtlbench.config import Config, ModelEntry
+from pytest_rtlbench.config import Config, ModelEntry, Sampling
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.base import Model
 from pytest_rtlbench.settings import Settings
@@ -18,9 +20,11 @@ def model_entry(settings: Settings, config: Config) -> ModelEntry:
     if spec in config.models and (beside_config := config.folder / entry.id).is_dir():
         entry = replace(entry, id=entry.id if Path.cwd() == config.folder else str(beside_config))
     options = {key: getattr(settings, key) for key in ("endpoint", "context", "mode", "tokenizer")}
+    extra_body = entry.extra_body | settings.extra_body
     entry = replace(
         entry,
-        sampling=settings.sampling.over(entry.sampling),
+        extra_body=extra_body,
+        sampling=_sampling_in(extra_body).over(settings.sampling.over(entry.sampling)),
         **{key: value for key, value in options.items() if value is not None},
     )
     path = Path(entry.id).expanduser()
@@ -40,19 +44,44 @@ def model_entry(settings: Settings, config: Config) -> ModelEntry:
     return entry
 
 
+def _sampling_in(extra_body: dict[str, Any]) -> Sampling:
+    """The extra body has the last word in a request, so its sampling is what the run records."""
+    for key in ("model", "prompt", "messages", "n", "seed"):
+        if key in extra_body:
+            raise RtlbenchError(
+                f"--rtlbench-extra-body: {key!r} is set by the run, for each request"
+            )
+    given = {key: extra_body.get(key) for key in Sampling.__struct_fields__}
+    given["max_tokens"] = extra_body.get("max_completion_tokens", given["max_tokens"])
+    if given["top_k"] == -1:
+        given["top_k"] = 0
+    try:
+        return msgspec.convert(given, Sampling)
+    except msgspec.ValidationError as error:
+        raise RtlbenchError(f"--rtlbench-extra-body: {error}") from None
+
+
 def open_model(entry: ModelEntry, settings: Settings, config: Config) -> Model:
-    if entry.id.startswith("python:"):
+    from pytest_rtlbench.models.vllm import VllmModel, vllm_command
+
+    is_function = entry.id.startswith("python:")
+    wants_vllm = settings.engine == "vllm" or (settings.engine is None and vllm_command())
+    if wants_vllm and not is_function and not entry.endpoint:
+        return VllmModel(entry, settings.data, settings.engine_args)
+    if settings.engine_args:
+        raise RtlbenchError("--rtlbench-engine-args is for vLLM, and this run does not start one")
+    if is_function:
         from pytest_rtlbench.models.function import FunctionModel
 
+        if entry.extra_body:
+            raise RtlbenchError(
+                "--rtlbench-extra-body is for a server, and cannot reach a function"
+            )
         return FunctionModel(entry, settings.data, [Path.cwd(), config.folder])
     if entry.endpoint:
         from pytest_rtlbench.models.server import ServerModel
 
         return ServerModel(entry, settings.data)
-    from pytest_rtlbench.models.vllm import VllmModel, vllm_command
-
-    if settings.engine == "vllm" or (settings.engine is None and vllm_command()):
-        return VllmModel(entry, settings.data)
     try:
         from pytest_rtlbench.models.local import LocalModel
     except ImportError as error:

@@ -1,16 +1,17 @@
 """How one model is asked one suite: the prompt's budget, the sampling and each sample's seed."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
 
-from pytest_rtlbench.config import Sampling
+from pytest_rtlbench.config import ModelEntry
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.models.base import Profile, Request
+from pytest_rtlbench.models.base import Decoding, Profile, Request
 from pytest_rtlbench.models.tokenizer import STAND_IN, Tiktoken
 from pytest_rtlbench.records import Problem, Prompt
+from pytest_rtlbench.settings import Settings
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.suites.lines import LineSuite
 from pytest_rtlbench.text import digest
@@ -22,15 +23,11 @@ _CHAT_TEMPLATE_TOKENS = 32
 
 class Asking:
     def __init__(
-        self,
-        suite: Suite,
-        profile: Profile,
-        sampling: Sampling,
-        shots: int | None,
-        data: Path | None,
+        self, suite: Suite, profile: Profile, entry: ModelEntry, settings: Settings
     ) -> None:
-        self._suite, self._profile = suite, profile
-        self.sampling = sampling.over(suite.entry.sampling.over(suite.sampling))
+        self._suite, self._profile, self._settings = suite, profile, settings
+        self._extra_body = entry.extra_body
+        self.sampling = entry.sampling.over(suite.entry.sampling.over(suite.sampling))
         self.notes: list[str] = []
         assert self.sampling.max_tokens
         self._spare = _SPARE_TOKENS + _CHAT_TEMPLATE_TOKENS * profile.chat
@@ -39,11 +36,15 @@ class Asking:
             if profile.context:
                 budget = profile.context - self._spare - max(self.sampling.max_tokens, 50)
                 if not tokenizer:
-                    tokenizer = Tiktoken(STAND_IN, data)
+                    tokenizer = Tiktoken(STAND_IN, settings.data)
                     self.notes.append(f"prompts counted with {STAND_IN}: give --rtlbench-tokenizer")
             else:
                 self.notes.append("prompts sent whole: give --rtlbench-context to cut them")
-        shots = suite.entry.shots if shots is None else shots
+        # RTL-Repo's prompt for a base model has no wording, only the files.
+        has_wording = profile.chat or not isinstance(suite, LineSuite)
+        if settings.prompts == "upstream" and has_wording and not suite.upstream_wording:
+            self.notes.append("asked in our own words: upstream's are not in its data")
+        shots = suite.entry.shots if settings.shots is None else settings.shots
         self._style = Style(profile.chat, shots if suite.entry.examples else 0, tokenizer, budget)
 
     @property
@@ -51,13 +52,18 @@ class Asking:
         """What two runs must share for their scores to be compared."""
         style = self._style
         wording = digest(self._suite.system_message(style), self._suite.fill())[:16]
+        if self._suite.upstream_wording:
+            wording = f"upstream-{digest(self._suite.upstream_wording)[:8]}"
         prompts = {
             "mode": "chat" if style.chat else "completion",
             "wording": wording,
             "shots": style.shots,
         }
         budget = {"budget": style.budget} if isinstance(self._suite, LineSuite) else {}
-        return {"prompts": prompts | budget, "sampling": msgspec.structs.asdict(self.sampling)}
+        sampling = msgspec.structs.asdict(self.sampling)
+        if self._extra_body:
+            sampling["extra_body"] = self._extra_body
+        return {"prompts": prompts | budget, "sampling": sampling}
 
     def prompt(self, problem: Problem) -> Prompt:
         """Its `tokens` are set only where the model's own tokenizer counted them."""
@@ -65,14 +71,28 @@ class Asking:
         tokens = prompt.tokens or own.count(prompt.system + prompt.text) if own else None
         return replace(prompt, tokens=tokens)
 
-    def requests(self, task_id: str, prompt: Prompt, samples: int, seed: int) -> Iterator[Request]:
+    def requests(self, problem: Problem, prompt: Prompt, samples: int) -> Iterator[Request]:
+        name, task_id, decoding = self._suite.name, problem.task_id, self._decoding(prompt)
+        is_whole = None
+        if not self._settings.no_stop:
+            is_whole = partial(self._suite.can_stop, problem, chat=self._profile.chat)
+        for sample in range(samples):
+            seed = int(digest(self._settings.seed, name, task_id, sample)[:8], 16) >> 1
+            yield Request(name, task_id, sample, prompt, decoding, seed, is_whole)
+
+    def _decoding(self, prompt: Prompt) -> Decoding:
         sampling, context = self.sampling, self._profile.context
+        limit = sampling.max_tokens
+        assert limit
         if context and prompt.tokens:
             if (room := context - prompt.tokens - self._spare) < 1:
                 raise RtlbenchError(
                     f"the prompt has {prompt.tokens:,} tokens, and the model's context {context:,}"
                 )
-            sampling = replace(sampling, max_tokens=min(sampling.max_tokens or room, room))
-        for sample in range(samples):
-            own_seed = int(digest(seed, self._suite.name, task_id, sample)[:8], 16) >> 1
-            yield Request(self._suite.name, task_id, sample, prompt, sampling, own_seed)
+            limit = min(limit, room)
+        return Decoding(
+            None if sampling.temperature == "default" else sampling.temperature,
+            None if sampling.top_p == "default" else sampling.top_p,
+            None if sampling.top_k == "default" else sampling.top_k,
+            limit,
+        )

@@ -1,10 +1,19 @@
 """What a live model provides."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from pytest_rtlbench.config import Sampling
 from pytest_rtlbench.records import Prompt, Reply
 from pytest_rtlbench.suites.base import Tokenizer
+
+
+class Decoding(NamedTuple):
+    """One request's sampling. None leaves a setting to the server."""
+
+    temperature: float | None
+    top_p: float | None
+    top_k: int | None
+    max_tokens: int
 
 
 class Request(NamedTuple):
@@ -12,8 +21,10 @@ class Request(NamedTuple):
     task_id: str
     sample: int
     prompt: Prompt
-    sampling: Sampling
+    sampling: Decoding
     seed: int
+    # Says of the text so far whether generation can stop. None: let the model run to its end.
+    is_whole: Callable[[str], bool] | None = None
 
     @property
     def messages(self) -> list[dict[str, str]]:
@@ -33,9 +44,21 @@ class Profile(NamedTuple):
     context: int | None
     # The model's own, or the one that the user named.
     tokenizer: Tokenizer | None
+    # Where the mode, the context and the tokenizer came from, in words.
+    origins: dict[str, str]
     # Changes with the weights, where we can see them.
     fingerprint: str | None = None
+    notes: tuple[str, ...] = ()
     concurrency: int = 16
+
+    def describe(self) -> dict[str, str]:
+        """The mode, context length and tokenizer, each with its origin, for the run's header."""
+        values = {
+            "mode": "chat" if self.chat else "completion",
+            "context": f"{self.context:,} tokens" if self.context else "not known",
+            "tokenizer": self.tokenizer.name if self.tokenizer else "not known",
+        }
+        return {name: f"{value} ({self.origins[name]})" for name, value in values.items()}
 
 
 class Model(Protocol):
@@ -45,8 +68,13 @@ class Model(Protocol):
         """What the model's answers showed that must be said beside a suite's scores."""
         return []
 
+    def not_applied(self) -> set[str]:
+        """The settings that the model refused or ignored, such as top_k or seed."""
+        return set()
+
     def start(self) -> None:
         """The costly part, once nothing else can refuse the run."""
+        return
 
     def reply(self, request: Request) -> Reply:
         """Called from several threads. Raises RtlbenchError on a fault."""

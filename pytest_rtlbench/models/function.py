@@ -5,14 +5,11 @@ import inspect
 import pkgutil
 import sys
 import threading
-import traceback
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from pytest_rtlbench.config import ModelEntry
-from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.errors import RtlbenchError, described
 from pytest_rtlbench.models.base import Model, Profile, Request
 from pytest_rtlbench.models.tokenizer import named_tokenizer
 from pytest_rtlbench.records import Reply
@@ -35,7 +32,7 @@ class FunctionModel(Model):
             first, *others = inspect.signature(self._function).parameters.values()
         except Exception as error:
             raise RtlbenchError(
-                f"cannot use {entry.id} as a function of a prompt: {_described(error)}"
+                f"cannot use {entry.id} as a function of a prompt: {described(error)}"
             ) from None
         names = {parameter.name for parameter in others}
         takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in others)
@@ -46,8 +43,13 @@ class FunctionModel(Model):
         chat = self._takes_messages or bool(names & {"system", "messages"})
         tokenizer = named_tokenizer(entry.tokenizer, data)
         chat = chat if entry.mode is None else entry.mode == "chat"
+        origins = {
+            "mode": "as set" if entry.mode else "from the function's parameters",
+            "context": "as set" if entry.context else "give --rtlbench-context",
+            "tokenizer": "as set" if tokenizer else "give --rtlbench-tokenizer",
+        }
         # One at a time unless asked: a user's function need not be safe from threads.
-        self.profile = Profile(chat, entry.context, tokenizer, concurrency=1)
+        self.profile = Profile(chat, entry.context, tokenizer, origins, concurrency=1)
         self._loop = asyncio.new_event_loop()
 
     def start(self) -> None:
@@ -56,7 +58,7 @@ class FunctionModel(Model):
     def reply(self, request: Request) -> Reply:
         known = {
             **request._asdict(),
-            **msgspec.structs.asdict(request.sampling),
+            **request.sampling._asdict(),
             "system": request.prompt.system,
             "messages": request.messages,
         }
@@ -69,15 +71,10 @@ class FunctionModel(Model):
             if inspect.iscoroutine(result):
                 result = asyncio.run_coroutine_threadsafe(result, self._loop).result()
         except (Exception, SystemExit) as error:
-            raise RtlbenchError(f"{self._name} raised {_described(error)}") from None
+            raise RtlbenchError(f"{self._name} raised {described(error)}") from None
         if not isinstance(result, str):
             raise RtlbenchError(f"{self._name} must return text, not {type(result).__name__}")
         return Reply(encodable(result))
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._loop.stop)
-
-
-def _described(error: BaseException) -> str:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({frame.filename}:{frame.lineno})"

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
 from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.records import Key, Reply
 
@@ -68,7 +68,9 @@ class Generation:
             if key not in self._open:
                 continue
             try:
-                reply = replace(self._model.reply(request), seed=request.seed)
+                reply = self._model.reply(request)
+                if "seed" not in self._model.not_applied():
+                    reply = replace(reply, seed=request.seed)
                 with self._lock:
                     self._faults.clear()
                     self._save(request, reply)
@@ -90,7 +92,7 @@ class Generation:
             if isinstance(error, FatalError):
                 self.stop(error)
             elif not isinstance(error, RtlbenchError):
-                self.stop(FatalError(f"generation failed: {type(error).__name__}: {error}"))
+                self.stop(FatalError(f"generation failed: {explain(error)}"))
             elif len(self._faults) >= _FAULTS_IN_A_ROW and len(set(self._faults)) > 1:
                 self.stop(
                     FatalError(f"{len(self._faults)} requests in a row failed. The last: {error}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import sys
 from pathlib import Path
 from typing import Any
@@ -37,11 +38,22 @@ class Checkpoint:
         return next((size for size in sizes if isinstance(size, int)), None)
 
     @property
-    def has_chat_template(self) -> bool | None:
-        """None if nothing is known of this model."""
-        if not (path := self.file("tokenizer_config.json")):
-            return False if self.config else None
-        return bool(self._json(path).get("chat_template") or self.file("chat_template.jinja"))
+    def chat_template(self) -> str:
+        if path := self.file("chat_template.jinja"):
+            return read_text(path)
+        return str(self._json(self.file("tokenizer_config.json")).get("chat_template") or "")
+
+    @property
+    def looks_like_a_base_model(self) -> bool:
+        """A chat model stops at the token with which its template ends a turn. Qwen's base models
+        ship the template and do not. Neither do some fine-tunes of them, so this is only a hint."""
+        end = self._json(self.file("tokenizer_config.json")).get("eos_token")
+        if not self.chat_template or not isinstance(end, str):
+            return False
+        stops = self._json(self.file("generation_config.json")).get("eos_token_id")
+        if isinstance(stops, list) and len(stops) > 1:
+            return False
+        return end not in self.chat_template and "eos_token" not in self.chat_template
 
     def fingerprint(self) -> str | None:
         """The Hub's commit, or a digest of blocks from all over the weight files."""
@@ -75,8 +87,8 @@ class Checkpoint:
             files = snapshot_download(
                 self.base.name, allow_patterns=list(_WEIGHTS[:2]), dry_run=True
             )
-        except (OSError, ValueError):
-            # Offline: what is cached loads, and what is not fails with its own message.
+        except (OSError, ValueError, TypeError):
+            # We are offline, or huggingface_hub is 0.x and has no dry run. Loading will tell.
             return
         files = [file for file in files if "/" not in file.filename]
         files = [file for file in files if file.filename.endswith("safetensors")] or files
@@ -91,8 +103,9 @@ class Checkpoint:
 
             try:
                 self._files[name] = Path(hf_hub_download(self.name, name, etag_timeout=5))
-            except (OSError, ValueError):
-                # A server's name for its model need not be on the Hub.
+            except Exception as error:
+                # A server's name for its model need not be on the Hub, nor the Hub within reach.
+                logging.getLogger(__name__).info("no %s for %s: %s", name, self.name, error)
                 self._files[name] = None
         return self._files.get(name)
 

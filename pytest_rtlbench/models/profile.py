@@ -1,4 +1,4 @@
-"""A model's profile: what its entry says, then what its files say."""
+"""A model's profile: what the user said, then what its server and its files say."""
 
 from pathlib import Path
 
@@ -6,18 +6,66 @@ from pytest_rtlbench.config import ModelEntry
 from pytest_rtlbench.models.base import Profile
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.tokenizer import named_tokenizer, openai_encoding, own_tokenizer
+from pytest_rtlbench.suites.base import Tokenizer
+
+_FOR_A_BASE_MODEL = "for a base model give --rtlbench-mode=completion"
 
 
 def profile_of(
-    entry: ModelEntry, checkpoint: Checkpoint, data: Path | None, *, chat_if_unknown: bool
+    entry: ModelEntry,
+    checkpoint: Checkpoint,
+    data: Path | None,
+    *,
+    chat_if_unknown: bool,
+    served: int | None = None,
+    loaded: Tokenizer | None = None,
 ) -> Profile:
-    template = checkpoint.has_chat_template
-    chat = chat_if_unknown if template is None else template
-    return Profile(
-        entry.mode == "chat" if entry.mode else chat,
-        entry.context or checkpoint.context,
-        named_tokenizer(entry.tokenizer, data)
-        or own_tokenizer(checkpoint)
-        or named_tokenizer(openai_encoding(entry.id), data),
-        checkpoint.fingerprint(),
-    )
+    """`served` is the context length that a server states, and `loaded` an engine's tokenizer."""
+    chat, mode_origin = _mode(entry, checkpoint, chat_if_unknown)
+    context, context_origin = _context(entry, checkpoint, served)
+    tokenizer, tokenizer_origin = _tokenizer(entry, checkpoint, data, loaded)
+    notes = []
+    if entry.context and served and served < entry.context:
+        notes.append(f"context cut from {entry.context:,} to the server's {served:,}")
+    if chat and not entry.mode and checkpoint.looks_like_a_base_model:
+        notes.append(
+            f"asked in chat mode, though its files suggest a base model: {_FOR_A_BASE_MODEL}"
+        )
+    origins = {"mode": mode_origin, "context": context_origin, "tokenizer": tokenizer_origin}
+    return Profile(chat, context, tokenizer, origins, checkpoint.fingerprint(), tuple(notes))
+
+
+def _mode(entry: ModelEntry, checkpoint: Checkpoint, chat_if_unknown: bool) -> tuple[bool, str]:
+    if entry.mode:
+        return entry.mode == "chat", "as set"
+    if checkpoint.chat_template:
+        return True, f"the model has a chat template; {_FOR_A_BASE_MODEL}"
+    if checkpoint.config or checkpoint.file("tokenizer_config.json"):
+        return False, "the model has no chat template"
+    if chat_if_unknown:
+        return True, f"the model's files were not found; {_FOR_A_BASE_MODEL}"
+    return False, "the default"
+
+
+def _context(
+    entry: ModelEntry, checkpoint: Checkpoint, served: int | None
+) -> tuple[int | None, str]:
+    if served and (not entry.context or served < entry.context):
+        return served, "from the server"
+    if entry.context:
+        return entry.context, "as set"
+    if checkpoint.context:
+        return checkpoint.context, "from the model's config.json"
+    return None, "give --rtlbench-context"
+
+
+def _tokenizer(
+    entry: ModelEntry, checkpoint: Checkpoint, data: Path | None, loaded: Tokenizer | None
+) -> tuple[Tokenizer | None, str]:
+    if entry.tokenizer:
+        return named_tokenizer(entry.tokenizer, data), "as set"
+    if own := loaded or own_tokenizer(checkpoint):
+        return own, "from the model's files"
+    if encoding := openai_encoding(entry.id):
+        return named_tokenizer(encoding, data), "tiktoken's for this model"
+    return None, "give --rtlbench-tokenizer"

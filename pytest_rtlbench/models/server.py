@@ -1,192 +1,229 @@
 """Any OpenAI-compatible server, in completion or chat mode."""
 
-import json
 import math
 import os
 import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-import openai
+from msgspec.structs import replace
 
 from pytest_rtlbench.config import ModelEntry
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.models.base import Model, Request
+from pytest_rtlbench.models.connection import Connection, PassingFaultError, RefusedError
+from pytest_rtlbench.models.dialect import EXTENSIONS, Dialect
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.profile import profile_of
+from pytest_rtlbench.models.received import Received, read_count
 from pytest_rtlbench.records import Reply
-from pytest_rtlbench.text import clip, encodable, some
+from pytest_rtlbench.text import some
 
-_RETRIES = 5
-# Not in OpenAI's API. Servers that have them apply defaults of their own unless they are set.
-_EXTENSIONS = ("top_k", "min_p", "repetition_penalty")
+_RETIRED = {"gpt-3.5-turbo": "2026-10-23", "gpt-4-turbo": "2026-10-23"}
 # Fewer tokens than this share of ours means that the server cut the prompt.
 _WHOLE_PROMPT = 0.9
 # No tokenizer packs more characters than this into a token, once white space is left out.
 _MOST_CHARACTERS_PER_TOKEN = 8
+# No server cuts a prompt of this many tokens, unless it was set up to.
+_ALWAYS_READ_WHOLE = 1000
 
 
 class ServerModel(Model):
     def __init__(self, entry: ModelEntry, data: Path | None, key: str | None = None) -> None:
         assert entry.endpoint
-        url = urlsplit(entry.endpoint)
-        if url.scheme not in ("http", "https") or not url.hostname:
-            raise RtlbenchError("--rtlbench-endpoint: expected a URL like http://localhost:8000/v1")
         self._id = entry.id
-        self._place = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
-        self._key_names = (
-            [entry.api_key_env] if entry.api_key_env else ["RTLBENCH_API_KEY", "OPENAI_API_KEY"]
-        )
-        self._key = (key or next(filter(None, map(os.environ.get, self._key_names)), "")).strip()
-        self._client = openai.OpenAI(
-            base_url=entry.endpoint, api_key=self._key or "none", max_retries=_RETRIES
-        )
-        self._notes: list[str] = []
-        self._without_top_k: set[str] = set()
-        self._listed = self._list_models()
-        # What the server has refused, as learnt from its answers.
-        self._quirks = frozenset(_EXTENSIONS if url.hostname == "api.openai.com" else ())
-        self._learnt = False
-        served = next((model for model in self._listed if model.get("id") == entry.id), {})
+        self._key_names = ["RTLBENCH_API_KEY", "OPENAI_API_KEY"]
+        if entry.api_key_env:
+            self._key_names = [entry.api_key_env]
+        key = key or next(filter(None, map(os.environ.get, self._key_names)), "")
+        self._connection = Connection(entry.endpoint, key.strip())
+        try:
+            self._listed = self._connection.list_models()
+        except FatalError as error:
+            raise FatalError(f"{error}{self._retirement()}") from None
+        served = _served_model(self._listed, entry.id)
         checkpoint = Checkpoint(entry.id)
         if not checkpoint.config and isinstance(served.get("root"), str):
             checkpoint = Checkpoint(served["root"])
-        self.profile = profile_of(entry, checkpoint, data, chat_if_unknown=True)
-        if (limit := served.get("max_model_len")) and limit < (entry.context or math.inf):
-            if entry.context:
-                self._notes.append(f"context cut from {entry.context:,} to the server's {limit:,}")
-            self.profile = self.profile._replace(context=limit)
+        limit = _context_length(served, self._listed)
+        self.profile = profile_of(entry, checkpoint, data, chat_if_unknown=True, served=limit)
+        self._dialect = Dialect(entry.id, self.profile.chat, entry.extra_body)
+        self._dialect.maker = str(served.get("owned_by"))
+        if self._connection.url.hostname == "api.openai.com":
+            self._dialect.left_out |= set(EXTENSIONS)
+        # The longest prompt that the server is known to read whole. One that states its limit
+        # refuses a longer prompt, and never cuts it.
+        self._read_whole = math.inf if limit else _ALWAYS_READ_WHOLE
+        self._is_ollama = False
+        if self._dialect.maker == "library":
+            self._meet_ollama()
+        self._room = _Room()
 
     def notes(self, suite: str) -> list[str]:
-        return self._notes + ["the server has no top-k"] * (suite in self._without_top_k)
+        if self._is_ollama and not self.profile.chat:
+            return ["Ollama applies the model's template in completion mode too"]
+        return []
 
-    def start(self) -> None:
-        pass
+    def not_applied(self) -> set[str]:
+        return self._dialect.not_applied() | ({"top_k"} if self._is_ollama else set())
 
     def close(self) -> None:
-        self._client.close()
+        self._connection.close()
 
     def reply(self, request: Request) -> Reply:
-        quirks = self._quirks
+        dialect = self._dialect
+        left_out = dialect.left_out
         path = "/chat/completions" if self.profile.chat else "/completions"
         while True:
+            body = dialect.body(request, left_out)
+            read = partial(self._read, request)
+            turn = partial(self._room.taken, _size(request) + request.sampling.max_tokens)
             try:
-                answer = self._client.post(path, body=self._body(request, quirks), cast_to=object)
-            except openai.APIStatusError as error:
-                more = self._refused(error, request) - quirks
+                reply = self._connection.post(path, body, read, turn)
+            except RefusedError as error:
+                more = dialect.refused(error, request) - left_out
                 if not more:
-                    raise self._fault(error) from None
-                quirks |= more
-            except openai.APIConnectionError:
-                self._list_models()
-                raise RtlbenchError(
-                    f"{self._place} dropped the connection or timed out, {_RETRIES + 1} times"
-                ) from None
-            except ValueError:
-                raise RtlbenchError(f"{self._place} did not answer with JSON") from None
+                    raise self._explained(error) from None
+                left_out |= more
             else:
-                self._quirks, self._learnt = quirks, True
-                if "top_k" in quirks and "transformers" not in quirks and request.sampling.top_k:
-                    self._without_top_k.add(request.suite)
-                return self._read(answer, request)
+                dialect.left_out |= left_out
+                dialect.has_been_accepted = True
+                return reply
 
-    def _body(self, request: Request, quirks: frozenset[str]) -> dict[str, Any]:
-        sampling = request.sampling
-        body = {
-            "model": self._id,
-            **({"messages": request.messages} if self.profile.chat else {"prompt": request.text}),
-            "temperature": sampling.temperature,
-            "top_p": sampling.top_p,
-            "seed": request.seed,
-            "max_completion_tokens"
-            if "max_tokens" in quirks
-            else "max_tokens": sampling.max_tokens,
-            **dict(zip(_EXTENSIONS, (sampling.top_k or -1, 0.0, 1.0), strict=True)),
-        }
-        if "transformers" in quirks:
-            # Without do_sample, a model whose own configuration is greedy ignores the temperature.
-            body["generation_config"] = json.dumps(
-                {
-                    "do_sample": bool(sampling.temperature),
-                    "top_k": sampling.top_k,
-                    "repetition_penalty": 1.0,
-                }
-            )
-        return {key: value for key, value in body.items() if key not in quirks}
+    def _read(self, request: Request, pieces: Iterator[Any]) -> Reply:
+        received = Received(self._connection)
+        for piece in pieces:
+            length = len(received.text)
+            try:
+                received.add(piece)
+            except PassingFaultError as fault:
+                self._notice_shared_context(fault)
+                raise
+            if received.fingerprint == "fp_ollama" and not self._is_ollama:
+                self._meet_ollama()
+            if "\n" in received.text[length:] and self._can_stop(request, received):
+                return self._stopped(request, received)
+        reply = received.reply()
+        self._check_whole(request, reply.prompt_tokens)
+        self._read_whole = max(self._read_whole, _size(request))
+        return reply
 
-    def _refused(self, error: openai.APIStatusError, request: Request) -> frozenset[str]:
-        """The fields to do without or spell otherwise. Never one that would change the sampling."""
-        if error.status_code not in (400, 422):
-            return frozenset()
-        said = error.response.text
-        if "Unexpected fields in the request" in said and "generation_config" not in said:
-            return frozenset({*_EXTENSIONS, "transformers"})
-        if "max_completion_tokens" in said and re.search("support", said, re.IGNORECASE):
-            return frozenset({"max_tokens"})
-        optional = [*_EXTENSIONS, "seed", "generation_config"] + ["top_p"] * (
-            request.sampling.top_p == 1
-        )
-        named = frozenset(name for name in optional if re.search(rf"\b{name}\b", said))
-        return named or frozenset(() if self._learnt else _EXTENSIONS)
+    def _can_stop(self, request: Request, received: Received) -> bool:
+        if not request.is_whole or received.finish_reason:
+            return False
+        # Most servers say how much of the prompt they read only at the reply's end.
+        if not received.prompt_tokens and _size(request) > self._read_whole:
+            return False
+        return request.is_whole(received.text)
 
-    def _fault(self, error: openai.APIStatusError) -> RtlbenchError:
-        said = error.response.text.replace(self._key, "[key]") if self._key else error.response.text
-        status = error.status_code
-        message = f"{self._place} answered HTTP {status}: {clip(' '.join(said.split()), 400)}"
-        if status in (401, 403):
-            return FatalError(f"{message}\nCheck the API key in {' or '.join(self._key_names)}.")
-        if status in (404, 405):
+    def _stopped(self, request: Request, received: Received) -> Reply:
+        self._check_whole(request, received.prompt_tokens)
+        received.finish_reason = "stop"
+        reply, tokenizer = received.reply(), self.profile.tokenizer
+        written = reply.completion_tokens
+        if not written and tokenizer:
+            written = tokenizer.count((reply.reasoning or "") + reply.text)
+        read = reply.prompt_tokens or request.prompt.tokens
+        return replace(reply, prompt_tokens=read, completion_tokens=written)
+
+    def _meet_ollama(self) -> None:
+        """Its context can be small, and it cuts a longer prompt without a word."""
+        self._is_ollama, self._read_whole = True, 0
+
+    def _notice_shared_context(self, fault: PassingFaultError) -> None:
+        """By default llama.cpp's slots share one context, and all fail when it runs over."""
+        if "Context size has been exceeded" in str(fault):
+            self._room.tokens = self.profile.context or 0
+
+    def _explained(self, error: RefusedError) -> RtlbenchError:
+        if error.status in (401, 403):
+            keys = " or ".join(self._key_names)
+            return FatalError(f"{error}\nCheck the API key in {keys}.{self._retirement()}")
+        if error.status == 407:
+            return FatalError(f"{error}\nCheck the proxy's name and password, or set NO_PROXY.")
+        is_gone = self._id in _RETIRED and re.search("deprecated|retired", error.said)
+        if error.status in (404, 405, 410) or is_gone:
             names = some(str(model.get("id")) for model in self._listed)
             hint = f"It lists: {names}." if names else "An endpoint usually ends in /v1."
             return FatalError(
-                f"{message}\nCheck the model name {self._id!r} and --rtlbench-mode. {hint}"
+                f"{error}\nCheck the model name {self._id!r} and --rtlbench-mode. "
+                f"{hint}{self._retirement()}"
             )
-        if re.search(r"context|too long", said, re.IGNORECASE):
-            message += "\nGive the server's limit with --rtlbench-context=TOKENS."
-        return RtlbenchError(message)
+        if re.search(r"context|too long", error.said, re.IGNORECASE):
+            return RtlbenchError(
+                f"{error}\nGive the server's limit with --rtlbench-context=TOKENS."
+            )
+        if refused := re.findall(r"\b(temperature|top_p)\b", error.said):
+            options = (
+                f"--rtlbench-{name.replace('_', '-')}=default" for name in sorted({*refused})
+            )
+            return FatalError(f"{error}\nLeave it to the server with {' or '.join(options)}.")
+        return RtlbenchError(str(error))
 
-    def _read(self, answer: Any, request: Request) -> Reply:
-        try:
-            choice = answer["choices"][0]
-            message = choice["message"] if self.profile.chat else {"content": choice["text"]}
-            reasoning = message.get("reasoning") or message.get("reasoning_content")
-            usage = answer.get("usage") or {}
-            reply = Reply(
-                encodable(message.get("content") or ""),
-                finish_reason=choice.get("finish_reason"),
-                reasoning=encodable(reasoning) if reasoning else None,
-                prompt_tokens=usage.get("prompt_tokens"),
-                completion_tokens=usage.get("completion_tokens"),
-            )
-        except (LookupError, TypeError, AttributeError):
-            raise RtlbenchError(
-                f"{self._place} returned no usable choice, where one was asked for"
-            ) from None
-        if reply.finish_reason in ("abort", "error", "content_filter"):
-            raise RtlbenchError(f"{self._place} gave up on the reply: {reply.finish_reason}")
-        self._check_whole(request, reply.prompt_tokens)
-        return reply
+    def _retirement(self) -> str:
+        if self._id not in _RETIRED:
+            return ""
+        return f"\nOpenAI retired {self._id} on {_RETIRED[self._id]}. Name a current model."
 
     def _check_whole(self, request: Request, read: int | None) -> None:
         sent = request.prompt.tokens
-        characters = len("".join(request.text.split()))
-        least = sent * _WHOLE_PROMPT - 16 if sent else characters / _MOST_CHARACTERS_PER_TOKEN
+        if sent:
+            least, size = sent * _WHOLE_PROMPT - 16, f"{sent:,} tokens"
+        else:
+            least = len("".join(request.text.split())) / _MOST_CHARACTERS_PER_TOKEN
+            size = f"{len(request.text):,} characters"
         if read and read < least:
-            size = f"{sent:,} tokens" if sent else f"{len(request.text):,} characters"
             raise FatalError(
-                f"{self._place} cut the prompt: it read {read:,} tokens of a prompt of {size}. "
-                "Raise the server's context length, or give it with --rtlbench-context=TOKENS."
+                f"{self._connection.place} cut the prompt: it read {read:,} tokens of a prompt of "
+                f"{size}. Raise the server's context length, or give it with "
+                "--rtlbench-context=TOKENS."
             )
 
-    def _list_models(self) -> list[dict[str, Any]]:
-        """Also the test of whether anything is there. Not every server or key can list."""
+
+class _Room:
+    """Keeps the tokens of all requests in flight within a limit. One request always fits."""
+
+    def __init__(self) -> None:
+        self.tokens: float = math.inf
+        self._used = 0
+        self._changed = threading.Condition()
+
+    @contextmanager
+    def taken(self, tokens: int) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._used or self._used + tokens <= self.tokens)
+            self._used += tokens
         try:
-            answer: Any = self._client.with_options(max_retries=2, timeout=10).get(
-                "/models", cast_to=object
-            )
-            return [model for model in answer["data"] if isinstance(model, dict)]
-        except openai.APIConnectionError:
-            raise FatalError(f"cannot connect to {self._place}. Is the server running?") from None
-        except (openai.APIError, ValueError, LookupError, TypeError):
-            return []
+            yield
+        finally:
+            with self._changed:
+                self._used -= tokens
+                self._changed.notify_all()
+
+
+def _size(request: Request) -> int:
+    """The prompt's tokens, or a generous guess at them."""
+    return request.prompt.tokens or len(request.text) // 2
+
+
+def _served_model(listed: list[dict[str, Any]], name: str) -> dict[str, Any]:
+    for model in listed:
+        if model.get("id") in (name, f"{name}:latest"):
+            return model
+    # llama.cpp lists its file's name, and SGLang its path. Both answer to any name.
+    return listed[0] if len(listed) == 1 else {}
+
+
+def _context_length(served: dict[str, Any], listed: list[dict[str, Any]]) -> int | None:
+    """vLLM gives a LoRA adapter's only in the entry of its parent."""
+    parents = [model for model in listed if model.get("id") == served.get("parent")]
+    for model in (served, *parents):
+        meta = model.get("meta")
+        in_llama_cpp = meta.get("n_ctx") if isinstance(meta, dict) else None
+        if limit := read_count(model.get("max_model_len") or in_llama_cpp):
+            return limit
+    return None

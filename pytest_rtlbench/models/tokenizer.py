@@ -1,21 +1,26 @@
-"""Counting tokens, with a model's tokenizer.json or with tiktoken."""
+"""Counting tokens, with a model's own tokenizer or with tiktoken."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
 
 from pytest_rtlbench.cache import cache_dir
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.files import read_text
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.suites.base import Tokenizer
 
 STAND_IN = "cl100k_base"
+# A tokenizer must give this back as it is. Some lose the white space, and with it the line ends.
+ROUND_TRIP = "module m(input [1:0] a);\n\tassign Y = a[0] ^ 1'b1 ;\n\n    // A_b\nendmodule"
 
 
-class Tiktoken:
+class Tiktoken(Tokenizer):
     def __init__(self, name: str, data: Path | None) -> None:
         import tiktoken
 
+        self.name = name
         local = data / "tiktoken" if data else None
         folder = (
             local if local and local.is_dir() and name == STAND_IN else cache_dir() / "tiktoken"
@@ -33,32 +38,49 @@ class Tiktoken:
             if ours:
                 del os.environ["TIKTOKEN_CACHE_DIR"]
 
-    def count(self, text: str) -> int:
-        return len(self._encoding.encode_ordinary(text))
+    def encode(self, text: str) -> list[int]:
+        return self._encoding.encode_ordinary(text)
 
-    def prefix(self, text: str, tokens: int) -> int:
-        return len(self._encoding.decode(self._encoding.encode_ordinary(text)[:tokens], "ignore"))
+    def decode(self, ids: list[int]) -> str:
+        return self._encoding.decode(ids)
 
 
-class HubTokenizer:
-    def __init__(self, definition: str) -> None:
+class HubTokenizer(Tokenizer):
+    """A tokenizer.json, with either API of the tokenizers package."""
+
+    def __init__(self, name: str, definition: str) -> None:
         import tokenizers
 
-        self._tokenizer = tokenizers.Tokenizer.from_str(definition)
+        self.name = name
         # A fine-tune often saves its training limits here, which would hide a prompt's length.
-        self._tokenizer.no_truncation()
-        self._tokenizer.no_padding()
+        unlimited = json.loads(definition) | {"truncation": None, "padding": None}
+        self._tokenizer: Any = tokenizers.Tokenizer.from_str(json.dumps(unlimited))
+        if hasattr(self._tokenizer, "compile"):
+            # From version 1.0, only a compiled tokenizer can encode.
+            self._tokenizer = self._tokenizer.compile()
 
-    def count(self, text: str) -> int:
-        return len(self._encode(text))
-
-    def prefix(self, text: str, tokens: int) -> int:
-        encoding = self._encode(text)
-        return len(text) if len(encoding) <= tokens else int(encoding.token_to_chars(tokens)[0])
-
-    def _encode(self, text: str) -> Any:
+    def encode(self, text: str) -> list[int]:
         # Unlike encode, this lets other threads run.
-        return self._tokenizer.encode_batch([text], add_special_tokens=False)[0]
+        return list(self._tokenizer.encode_batch([text], add_special_tokens=False)[0].ids)
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._tokenizer.decode(ids, skip_special_tokens=False))
+
+
+class SentencePiece(Tokenizer):
+    """A tokenizer.model, which is all that some older checkpoints have."""
+
+    def __init__(self, name: str, path: Path) -> None:
+        import sentencepiece
+
+        self.name = name
+        self._processor = sentencepiece.SentencePieceProcessor(model_file=str(path))
+
+    def encode(self, text: str) -> list[int]:
+        return list(self._processor.encode(text))
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self._processor.decode(ids))
 
 
 def openai_encoding(name: str) -> str | None:
@@ -75,8 +97,33 @@ def openai_encoding(name: str) -> str | None:
 
 
 def own_tokenizer(checkpoint: Checkpoint) -> Tokenizer | None:
-    path = checkpoint.file("tokenizer.json")
-    return HubTokenizer(path.read_text(encoding="utf-8")) if path else None
+    tokenizer: Tokenizer
+    try:
+        if path := checkpoint.file("tokenizer.json"):
+            tokenizer = HubTokenizer(checkpoint.name, read_text(path))
+        elif path := checkpoint.file("tokenizer.model"):
+            tokenizer = SentencePiece(checkpoint.name, path)
+        else:
+            return None
+        returned = tokenizer.decode(tokenizer.encode(ROUND_TRIP))
+    except Exception as error:
+        # The tokenizers package raises plain Exceptions.
+        raise RtlbenchError(
+            f"cannot load the tokenizer of {checkpoint.name}: {error}. "
+            "Name another with --rtlbench-tokenizer."
+        ) from None
+    require_round_trip(checkpoint.name, returned)
+    return tokenizer
+
+
+def require_round_trip(name: str, returned: str) -> None:
+    # Many tokenizers put a space before the first word.
+    if returned.removeprefix(" ") != ROUND_TRIP:
+        raise RtlbenchError(
+            f"the tokenizer of {name} does not give back the text that it was given, so its "
+            f"counts and replies cannot be trusted: {ROUND_TRIP!r} became {returned!r}. "
+            "Repair the checkpoint's tokenizer files."
+        )
 
 
 def named_tokenizer(name: str | None, data: Path | None) -> Tokenizer | None:
@@ -87,4 +134,6 @@ def named_tokenizer(name: str | None, data: Path | None) -> Tokenizer | None:
         return Tiktoken(encoding, data)
     if found := own_tokenizer(Checkpoint(name)):
         return found
-    raise RtlbenchError(f"--rtlbench-tokenizer: no tokenizer.json could be read for {name!r}")
+    raise RtlbenchError(
+        f"--rtlbench-tokenizer: no tokenizer.json or tokenizer.model could be read for {name!r}"
+    )

@@ -1,6 +1,8 @@
 """A Hub id or checkpoint folder, through a vLLM server that lives as long as the run."""
 
+import argparse
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -33,13 +35,17 @@ def vllm_command() -> str | None:
 
 
 class VllmModel(Model):
-    def __init__(self, entry: ModelEntry, data: Path | None) -> None:
+    def __init__(self, entry: ModelEntry, data: Path | None, arguments: tuple[str, ...]) -> None:
         self._checkpoint = checkpoint = Checkpoint(entry.id)
         checkpoint.require()
+        self._arguments = arguments
+        if limit := _own_context(arguments):
+            entry = replace(entry, context=min(limit, entry.context or limit))
         self._entry = entry
         profile = profile_of(entry, checkpoint, data, chat_if_unknown=False)
         self.profile = profile._replace(concurrency=64)
         self._process: subprocess.Popen[bytes] | None = None
+        self._log: Path | None = None
         self._server: ServerModel | None = None
 
     def start(self) -> None:
@@ -47,16 +53,18 @@ class VllmModel(Model):
 
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
+        command = [*self._command(port), *self._arguments]
         key = secrets.token_hex(16)
         self._checkpoint.announce_download()
         print(f"rtlbench: starting vLLM for {self._entry.id}", file=sys.stderr)
-        with tempfile.TemporaryFile() as log:
+        with tempfile.NamedTemporaryFile(prefix="vllm-", suffix=".log", delete=False) as log:
+            self._log = Path(log.name)
             self._process = subprocess.Popen(
                 [
                     sys.executable,
                     "-I",
                     str(Path(__file__).with_name("tether.py")),
-                    *self._command(port),
+                    *command,
                 ],
                 stdin=subprocess.PIPE,
                 stdout=log,
@@ -66,12 +74,11 @@ class VllmModel(Model):
             )
             while not _healthy(port):
                 if self._process.poll() is not None:
-                    log.seek(0)
-                    said = b"".join(log.readlines()[-15:]).decode(errors="replace")
                     raise FatalError(
-                        f"vLLM could not serve {self._entry.id}. If memory is short, lower "
-                        "--rtlbench-context; or use --rtlbench-engine=transformers. "
-                        f"It said:\n{said}"
+                        f"vLLM could not serve {self._entry.id}: {_root_cause(self._log)}\n"
+                        f"Its full log is {self._log}. If memory is short, lower "
+                        "--rtlbench-context, or give more GPUs with "
+                        "--rtlbench-engine-args='--tensor-parallel-size 2'."
                     )
                 time.sleep(0.5)
         mode = "chat" if self.profile.chat else "completion"
@@ -112,14 +119,43 @@ class VllmModel(Model):
         return [*command, "--enable-lora", *lora]
 
     def reply(self, request: Request) -> Reply:
-        assert self._server
-        return self._server.reply(request)
+        assert self._server and self._process and self._log
+        try:
+            return self._server.reply(request)
+        except FatalError:
+            if self._process.poll() is None:
+                raise
+            raise FatalError(
+                f"vLLM has ended: {_root_cause(self._log)}\nIts full log is {self._log}."
+            ) from None
+
+    def not_applied(self) -> set[str]:
+        return self._server.not_applied() if self._server else set()
 
     def close(self) -> None:
         if self._server:
             self._server.close()
-        if self._process:
+        # The log of a vLLM that ended by itself stays, since a message names it.
+        if self._process and self._log and self._process.poll() is None:
             self._process.communicate()
+            self._log.unlink()
+
+
+def _own_context(arguments: tuple[str, ...]) -> int | None:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--max-model-len", "--max_model_len", nargs="?")
+    given = parser.parse_known_args(arguments)[0].max_model_len
+    if given and not given.isdecimal():
+        raise FatalError("--rtlbench-engine-args: give --max-model-len as a plain number")
+    return int(given) if given else None
+
+
+def _root_cause(log: Path) -> str:
+    """vLLM's last lines only say that its engine failed. The reason is the first error above."""
+    lines = log.read_text(errors="replace").strip().splitlines() or ["it said nothing"]
+    lines = [line for line in lines if "WARNING" not in line] or lines
+    errors = (re.search(r"(?:[\w.]*(?:Error|Exception)|\berror): .*", line) for line in lines)
+    return next((error[0] for error in errors if error), lines[-1])
 
 
 def _healthy(port: int) -> bool:

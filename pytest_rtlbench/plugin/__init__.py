@@ -1,8 +1,13 @@
 """The pytest plugin. Until --rtlbench-model is given it adds its options and nothing else."""
 
+from typing import Any
+
 import pytest
 
 from pytest_rtlbench.options import OPTIONS
+
+# TOML has numbers of its own, and only pytest 9.2 lets a key take them as well as text.
+_INI_VALUE: Any = str | int | float if pytest.version_tuple >= (9, 2) else None
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -17,7 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
             parser.addini(key, f"as {flag}", type="linelist", default="")
         else:
             group.addoption(flag, metavar=option.metavar, help=option.help)
-            parser.addini(key, f"as {flag}", type=str | int | float, default="")
+            parser.addini(key, f"as {flag}", type=_INI_VALUE, default="")
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -13,7 +13,7 @@ import pytest
 
 from pytest_rtlbench.check import Checked, CheckerSettings
 from pytest_rtlbench.config import FILE_NAME
-from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
 from pytest_rtlbench.plugin.arguments import plan_items, read_settings, split_arguments
 from pytest_rtlbench.plugin.items import PAYLOAD, Runner
 from pytest_rtlbench.plugin.plan import Delivery, Fault, Plan
@@ -23,13 +23,23 @@ from pytest_rtlbench.run import Run
 from pytest_rtlbench.sim.limits import Limits
 from pytest_rtlbench.text import visible
 
+_LISTING_OPTIONS = (
+    *("collectonly", "showfixtures", "show_fixtures_per_test"),
+    *("setupplan", "setuponly", "markers", "cacheshow"),
+)
+
 
 @contextmanager
 def _as_usage_error() -> Iterator[None]:
     try:
         yield
-    except RtlbenchError as error:
-        raise pytest.UsageError(f"rtlbench: {visible(str(error))}") from None
+    except Exception as error:
+        raise pytest.UsageError(f"rtlbench: {visible(explain(error))}") from None
+
+
+def _only_looks(config: pytest.Config) -> bool:
+    """Whether pytest was asked to list things, and to run no item."""
+    return any(config.getoption(name, False) for name in _LISTING_OPTIONS)
 
 
 def configure_controller(config: pytest.Config) -> None:
@@ -44,6 +54,8 @@ def configure_controller(config: pytest.Config) -> None:
         run = Run(settings, config.rootpath if in_root else config.invocation_params.dir)
         config.add_cleanup(run.close)
         items = plan_items(run, nodeids, distributed=distributed)
+        if not _only_looks(config):
+            run.open_model()
     checker = CheckerSettings(
         settings.iverilog, Limits(settings.timeout), settings.cold, settings.no_cache
     )
@@ -73,7 +85,7 @@ class Controller:
         config.add_cleanup(partial(self._sender.shutdown, cancel_futures=True))
 
     def select(self, nodeids: list[str], selection: str) -> None:
-        if self._started or self._config.getoption("collectonly"):
+        if self._started or _only_looks(self._config):
             return
         self._started = True
         with _as_usage_error():
@@ -100,6 +112,12 @@ class Controller:
             return Delivery(fault=Fault(str(error), True, not self._told_fatal.acquire(False)))
         except RtlbenchError as error:
             return Delivery(fault=Fault(str(error)))
+        except Exception as error:
+            return Delivery(fault=Fault(explain(error), stops_run=True))
+
+    def pytest_keyboard_interrupt(self) -> None:
+        # xdist takes seconds to wind its workers down, and no request may go out meanwhile.
+        self._run.stop_asking()
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from pytest_rtlbench.check import Checked, Checker
-from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
 from pytest_rtlbench.plugin.misses import explain_miss
 from pytest_rtlbench.plugin.plan import Fault, Link, Plan, Planned
 from pytest_rtlbench.text import digest, visible
@@ -40,13 +40,18 @@ class BenchmarkItem(pytest.Item):
     def setup(self) -> None:
         # The work is done here, since pytest reports a failure as an error only during set-up.
         self.checked = self.miss = None
+        if self.config.getoption("setuponly", False):
+            return
         delivery = self.runner.link.fetch(self.nodeid)
         self.fault = delivery.fault
         if delivery.task:
             try:
                 self.checked = self.runner.checker.check(delivery.task)
-            except RtlbenchError as error:
-                self.fault = Fault(str(error), isinstance(error, FatalError))
+            except Exception as error:
+                of_this_item = isinstance(error, RtlbenchError) and not isinstance(
+                    error, FatalError
+                )
+                self.fault = Fault(explain(error), stops_run=not of_this_item)
             else:
                 if not any(verdict.passed for verdict in self.checked.verdicts):
                     self.miss = explain_miss(delivery.task, self.checked.verdicts)

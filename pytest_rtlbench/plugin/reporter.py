@@ -23,6 +23,7 @@ class Reporter:
     def pytest_report_header(self) -> list[str]:
         run = self._run
         lines = [visible(f"rtlbench: model {run.settings.model}, suites {', '.join(run.suites)}")]
+        lines += [visible(f"rtlbench: {name}: {value}") for name, value in run.profile.items()]
         if any("pass" in suite.metrics for suite in run.suites.values()):
             landlock = "Landlock on" if landlock_version() else "NO Landlock on this system"
             lines.append(f"rtlbench: protection: {landlock}, resource limits, file access refused")
@@ -30,6 +31,7 @@ class Reporter:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._run.stop_asking()
         self._summary = summary = self._run.finish()
         if not summary:
             return

@@ -58,7 +58,8 @@ def require_comparable(
         if name not in baseline.tallies:
             raise RtlbenchError(f"the baseline has no {name}; it has {some(baseline.tallies)}")
         before, after = (
-            msgspec.structs.asdict(run.suites[name].setup) for run in (baseline.summary, candidate)
+            msgspec.structs.asdict(run.suites[name].setup.as_asked())
+            for run in (baseline.summary, candidate)
         )
         # Saved output does not say how it was asked for, and a deep check changes no other score.
         for key in ("prompts", "sampling", "deep"):
@@ -100,6 +101,8 @@ def compare(
             notes.append(
                 "one run is saved output, so its prompts and sampling could not be checked"
             )
+        if changed := sorted(old.setup.not_applied.keys() ^ new.setup.not_applied.keys()):
+            notes.append(f"only one run records that its model did not take {some(changed)}")
         comparisons[name] = SuiteComparison(
             len(pairs),
             found,

@@ -155,6 +155,8 @@ class FolderWriter:
             raise RtlbenchError(
                 f"cannot resume {self.folder} with fewer items than it had selected"
             )
+        for name, was in earlier.suites.items():
+            summary.suites[name].setup = summary.suites[name].setup.without(was.setup.not_applied)
         saved: dict[Key, dict[int, Reply]] = {}
         if (path := self.folder / REPLIES).exists():
             # A kill can leave half a line at the end.
@@ -205,5 +207,5 @@ class FolderWriter:
 
 def run_identity(summary: Summary) -> dict[str, Any]:
     """What every part of one run has in common."""
-    setups = {name: suite.setup for name, suite in summary.suites.items()}
+    setups = {name: suite.setup.as_asked() for name, suite in summary.suites.items()}
     return {"model": summary.model, **summary.identity, "shard": summary.shard, "suites": setups}

@@ -28,6 +28,7 @@ def merge(folders: list[Path], extra_ks: list[int]) -> Scored:
         parts = [shard.summary.suites[name] for shard in shards]
         joined = replace(
             suite,
+            setup=suite.setup.without({key for part in parts for key in part.setup.not_applied}),
             selected=sum(part.selected for part in parts),
             unwinnable=sorted({task_id for part in parts for task_id in part.unwinnable}),
             notes=list(dict.fromkeys(note for part in parts for note in part.notes)),

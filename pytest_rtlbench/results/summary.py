@@ -1,8 +1,10 @@
 """What a run folder holds. Fields may be added with a default; none may change its meaning."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from pytest_rtlbench.records import Waveform
 
@@ -57,7 +59,27 @@ class Setup(Struct):
     timeout: float | None = None
     deep: int | None = None
     prompts: dict[str, Any] | None = None
+    # The sampling that applied. A setting that the model did not take is None.
     sampling: dict[str, Any] | None = None
+    # Those settings, with the values that were asked for.
+    not_applied: dict[str, Any] = {}
+
+    def as_asked(self) -> "Setup":
+        """The set-up as it was known before the first request, which is when runs are matched."""
+        return replace(
+            self, sampling=self.sampling and self.sampling | self.not_applied, not_applied={}
+        )
+
+    def without(self, settings: Iterable[str]) -> "Setup":
+        """The set-up, once these settings are known to have had no effect."""
+        sampling = self.sampling or {}
+        dropped = {
+            name: sampling[name]
+            for name in sorted(settings)
+            if sampling.get(name) not in (None, "default")
+        }
+        applied = self.sampling and sampling | dict.fromkeys(dropped)
+        return replace(self, sampling=applied, not_applied=self.not_applied | dropped)
 
 
 class SuiteSummary(Scores, kw_only=True):
@@ -121,6 +143,8 @@ class Summary(Struct, kw_only=True):
     model: str = ""
     # All that resumed parts or shards of one run must share, beyond each suite's setup.
     identity: dict[str, Any] = {}
+    # A live model's mode, context length and tokenizer, and where each came from.
+    profile: dict[str, str] = {}
     k: list[int] = []
     shard: tuple[int, int] | None = None
     # A digest of the items that were selected, before sharding.

@@ -44,6 +44,10 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
     simulator = suite.setup.simulator
     if simulator and not simulator.startswith(f"Icarus {UPSTREAM_VERSION}."):
         found.append(f"{simulator}, not upstream's {UPSTREAM_VERSION}")
+    for name, value in suite.setup.not_applied.items():
+        # Neither of these two would have changed anything.
+        if (name, value) not in (("top_k", 0), ("top_p", 1)):
+            found.append(f"the server has no {name.replace('_', '-')}")
     return found + suite.notes
 
 

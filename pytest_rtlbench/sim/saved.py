@@ -16,7 +16,11 @@ _decode = msgspec.msgpack.Decoder(Verdict).decode
 def checker_version() -> bytes:
     """A digest of the code that decides verdicts, so that no one has to remember to raise it."""
     here = Path(__file__).parent
-    sources = [*sorted(here.glob("*.py")), here.parent / "records.py", here.parent / "verilog.py"]
+    sources = [
+        *sorted(here.glob("*.py")),
+        here.parent / "records.py",
+        here.parent / "verilog/__init__.py",
+    ]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 

@@ -1,5 +1,6 @@
 """Finding Icarus Verilog, or installing it into the cache."""
 
+import platform
 import re
 import shutil
 import subprocess
@@ -16,10 +17,10 @@ UPSTREAM_VERSION = "12"
 # In a process of its own, so that rattler's threads and memory do not stay in ours.
 _INSTALL = """
 import asyncio, os, sys, rattler
-async def main(spec, prefix, packages):
+async def main(prefix, packages, *specs):
     gateway = rattler.Gateway(cache_dir=packages)
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], [spec], gateway, virtual_packages=machine)
+    records = await rattler.solve(["conda-forge"], specs, gateway, virtual_packages=machine)
     await rattler.install(records, prefix, cache_dir=packages, show_progress=False)
 asyncio.run(main(*sys.argv[1:]))
 os._exit(0)
@@ -69,25 +70,46 @@ def _installed(prefix: Path) -> Icarus | None:
     )
 
 
+def install_from_conda_forge(specs: list[str], prefix: Path) -> None:
+    """Install packages into an emptied `prefix`. It needs neither root nor conda."""
+    shutil.rmtree(prefix, ignore_errors=True)
+    packages = writable_cache_dir() / "conda"
+    command = [sys.executable, "-I", "-c", _INSTALL, str(prefix), str(packages), *specs]
+    ran = subprocess.run(command, capture_output=True, text=True, check=False)
+    if ran.returncode:
+        raise FatalError((ran.stderr.strip().splitlines() or ["the installer was killed"])[-1])
+
+
 def _install(major: str, prefix: Path) -> Icarus:
     from filelock import FileLock
 
-    cache = writable_cache_dir()
-    with FileLock(cache / f"{prefix.name}.lock"):
+    with FileLock(writable_cache_dir() / f"{prefix.name}.lock"):
         if found := _installed(prefix):
             return found
         print(f"rtlbench: installing Icarus Verilog {major} into {prefix}", file=sys.stderr)
-        shutil.rmtree(prefix, ignore_errors=True)
-        spec = f"iverilog={major}"
-        command = [sys.executable, "-I", "-c", _INSTALL, spec, str(prefix), str(cache / "conda")]
-        ran = subprocess.run(command, capture_output=True, text=True, check=False)
-        if ran.returncode == 0 and (found := _inspect(prefix / "bin")):
-            (prefix / "installed-at").write_text(str(prefix))
-            return found
-    reason = (ran.stderr.strip().splitlines() or ["the installed vvp does not run"])[-1]
-    packaged = "brew install icarus-verilog" if sys.platform == "darwin" else "apt install iverilog"
+        reason = "the installed vvp does not run"
+        try:
+            install_from_conda_forge([f"iverilog={major}"], prefix)
+        except FatalError as error:
+            reason = str(error)
+        else:
+            if found := _inspect(prefix / "bin"):
+                (prefix / "installed-at").write_text(str(prefix))
+                return found
     raise FatalError(
         f"Icarus Verilog {major} is not on PATH and could not be installed from conda-forge "
-        f"({reason}). Install it with `conda install -c conda-forge {spec}`, or with `{packaged}` "
-        f"where that gives version {major}. --rtlbench-iverilog=PATH accepts any version."
+        f"({reason}). {_other_ways(major)} --rtlbench-iverilog=PATH accepts any version."
+    )
+
+
+def _other_ways(major: str) -> str:
+    packaged = "brew install icarus-verilog" if sys.platform == "darwin" else "apt install iverilog"
+    if platform.machine() in ("aarch64", "arm64"):
+        return (
+            f"conda-forge has no Icarus for ARM. Use `{packaged}` where that gives version {major} "
+            f"(Debian 13 and Ubuntu 24.04 have 12), or build the tag v{major}_0 from its source."
+        )
+    return (
+        f"Install it with `conda install -c conda-forge iverilog={major}`, or with `{packaged}` "
+        f"where that gives version {major}."
     )

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from pytest_rtlbench.config import Config, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.suites import upstream_prompts
 from pytest_rtlbench.suites.base import Suite
-from pytest_rtlbench.suites.sources import locate
+from pytest_rtlbench.suites.sources import locate, locate_file
 from pytest_rtlbench.text import suggestion
 
 
@@ -29,9 +30,21 @@ def suite_class(name: str, config: Config) -> type[Suite]:
     return found
 
 
-def open_suite(name: str, config: Config, data: Path | None, *, errata: bool = False) -> Suite:
+def open_suite(
+    name: str, config: Config, data: Path | None, *, errata: bool = False, prompts: str = "own"
+) -> Suite:
     kind, entry = suite_class(name, config), config.suites[name]
-    return kind(name, entry, locate(entry, config, data), errata=errata)
+    suite = kind(name, entry, locate(entry, config, data), errata=errata)
+    if prompts == "upstream" and entry.source == upstream_prompts.SOURCE:
+        if entry.system is not None or entry.template is not None:
+            raise RtlbenchError(
+                f"--rtlbench-prompts=upstream would replace the wording that suites.{name} sets"
+            )
+        path, sha256 = upstream_prompts.SCRIPT, upstream_prompts.SCRIPT_SHA256
+        script = locate_file(upstream_prompts.SOURCE, path, sha256, config, data)
+        has_header = any(problem.header for problem in suite.problems.values())
+        suite.upstream_wording = upstream_prompts.read_wording(script, has_header=has_header)
+    return suite
 
 
 def _kind(kind: str) -> type[Suite] | None:

@@ -4,18 +4,33 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple
 
 from pytest_rtlbench.config import Sampling, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Answer, Doubt, Problem, Prompt, Reply, Testbench
+from pytest_rtlbench.suites.upstream_prompts import Wording
 
 
-class Tokenizer(Protocol):
-    def count(self, text: str) -> int: ...
+class Tokenizer(ABC):
+    name: str
+
+    @abstractmethod
+    def encode(self, text: str) -> list[int]: ...
+
+    @abstractmethod
+    def decode(self, ids: list[int]) -> str: ...
+
+    def count(self, text: str) -> int:
+        return len(self.encode(text))
 
     def prefix(self, text: str, tokens: int) -> int:
         """How many characters the first `tokens` tokens of `text` cover."""
+        ids = self.encode(text)
+        if len(ids) <= tokens:
+            return len(text)
+        # Half of a character decodes to U+FFFD.
+        return min(len(self.decode(ids[:tokens]).rstrip("\ufffd")), len(text) - 1)
 
 
 class Style(NamedTuple):
@@ -40,6 +55,8 @@ class Suite(ABC):
     can_deepen = False
     system = ""
     template = ""
+    # Set by --rtlbench-prompts=upstream, where upstream publishes its wording.
+    upstream_wording: Wording | None = None
 
     def __init__(self, name: str, entry: SuiteEntry, root: Path, *, errata: bool = False) -> None:
         self.name, self.entry, self.root = name, entry, root
@@ -78,8 +95,13 @@ class Suite(ABC):
         """The reference, as it should follow the prompt."""
         return problem.reference.code
 
-    def truncated(self, reply: Reply) -> bool:
-        return reply.finish_reason == "length"
+    @abstractmethod
+    def can_stop(self, problem: Problem, text: str, *, chat: bool) -> bool:
+        """Whether `text`, the start of a reply, already decides the answer."""
+
+    @abstractmethod
+    def truncated(self, problem: Problem, reply: Reply) -> bool:
+        """Whether the token limit cut the answer. A base model runs to the limit regardless."""
 
     def deepen(self, problem: Problem) -> list[Testbench]:
         return []
@@ -107,7 +129,11 @@ class Suite(ABC):
 
     def system_message(self, style: Style) -> str:
         """Ours is for chat models. One from benchmarks.yaml goes to base models too."""
-        return self.system * style.chat if self.entry.system is None else self.entry.system
+        if self.entry.system is not None:
+            return self.entry.system
+        if not style.chat:
+            return ""
+        return self.upstream_wording.system if self.upstream_wording else self.system
 
     def fill(self, **values: str) -> str:
         # Not str.format: templates hold Verilog, which is full of braces.

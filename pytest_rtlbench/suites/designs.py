@@ -9,6 +9,7 @@ from pytest_rtlbench.files import read_text
 from pytest_rtlbench.records import Answer, Problem, Prompt, Reply
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.suites.extract import extract_design
+from pytest_rtlbench.suites.whole import can_stop_after_design, design_is_finished
 from pytest_rtlbench.text import digest
 from pytest_rtlbench.verilog import blanked, module_names, without_layout
 
@@ -47,19 +48,28 @@ class DesignSuite(Suite):
         return digest(*(facts(self.problems[key]) for key in sorted(self.problems)))
 
     def prompt(self, problem: Problem, style: Style) -> Prompt:
-        description, examples = problem.question.strip(), ""
+        description, examples = problem.question.strip(), self.examples(style)
         if problem.header and self.entry.template is None:
             description = "\n".join(f"// {line}".rstrip() for line in description.split("\n"))
-        if style.shots and self.entry.examples:
-            path = self.root / self.entry.examples.replace("{shots}", str(style.shots))
-            examples = read_text(path).strip() + "\n\n"
         text = self.fill(
             description=description,
             header=problem.header.strip(),
             module=problem.module,
-            examples=examples,
+            examples=examples and examples.strip() + "\n\n",
         )
         return Prompt(text, self.system_message(style))
+
+    def examples(self, style: Style) -> str:
+        if not style.shots or not self.entry.examples:
+            return ""
+        return read_text(self.root / self.entry.examples.replace("{shots}", str(style.shots)))
+
+    def can_stop(self, problem: Problem, text: str, *, chat: bool) -> bool:
+        # A chat model may correct itself at any point, and ends its turn by itself.
+        return not chat and can_stop_after_design(text, problem)
+
+    def truncated(self, problem: Problem, reply: Reply) -> bool:
+        return reply.finish_reason == "length" and not design_is_finished(reply.text, problem)
 
     def ideal_reply(self, problem: Problem) -> str:
         """After a prompt that ends with the module's header, only the rest."""

@@ -45,6 +45,7 @@ _STATEMENT = re.compile(
     r"|(?:wire|reg|logic|integer|localparam|parameter|genvar|typedef)\b[^;]{0,2000};)",
     re.MULTILINE,
 )
+_INSTANCE = re.compile(r"^[ \t]*+\w+[ \t]++(?:#|\w+\s*+\()", re.MULTILINE)
 _SENTENCE = re.compile(r"[ \t]*(?:#+ .*|\*\*.*|[A-Z][\w']*[,!.:]?(?: [^;]*)?[:.!?])[ \t\r*]*")
 
 
@@ -77,20 +78,36 @@ def final_text(reply: str) -> str:
     return re.split(_SPECIAL_TOKEN, _LEADING_TOKENS.sub("", reply), maxsplit=1)[0]
 
 
+class Design(NamedTuple):
+    answer: Answer
+    # Whether the top module has logic, and it and its helpers have their `endmodule`.
+    closed: bool = False
+    # Whether the reply starts with this code, as a base model's does.
+    opens_reply: bool = False
+
+
 def extract_design(reply: str, module: str, header: str) -> Answer:
+    return find_design(reply, module, header).answer
+
+
+def find_design(reply: str, module: str, header: str) -> Design:
     """`header` is the start of `module` that the prompt gave, if it gave one."""
     reply = final_text(reply[-_MOST_CHARACTERS:])
     blocks = list(dict.fromkeys(_blocks(reply)))
     found = {block: list(_modules(block)) for block in blocks}
     parts = [part for block in blocks for part in found[block]]
     if not parts:
-        return Answer("")
+        return Design(Answer(""))
 
     def rank(part: _Module) -> tuple[bool, ...]:
         is_answer = part.name == module or (part.name is None and bool(header))
         whole = is_answer and part.has_logic and part.closed
         # A base model goes straight on from the header, and may then invent a next problem.
-        goes_on = whole and reply.startswith(part.text) and bool(_STATEMENT.search(part.code))
+        goes_on = (
+            whole
+            and reply.startswith(part.text)
+            and bool(_STATEMENT.search(part.code) or _INSTANCE.search(part.code))
+        )
         return whole, goes_on, part.name == module, is_answer
 
     # The first of equals, as upstream takes: what follows is a variant or a new problem.
@@ -100,8 +117,13 @@ def extract_design(reply: str, module: str, header: str) -> Answer:
     for user in used:
         words = dict.fromkeys(re.findall(r"[\w$]+", user.code))
         used += [others.pop(word) for word in words if word in others and word != top.name]
+    whole, goes_on, named, _ = rank(top)
+    closed = whole and all(part.closed for part in used)
+    starts_as_module = re.match(r"\s*(?:\[BEGIN\]\s*)?(?:module\b|`\w)", blanked(reply))
+    opens_reply = goes_on or (named and bool(starts_as_module))
     if top.name is None:
-        return Answer("\n".join(part.text for part in used) + "\n", header)
+        code = "\n".join(part.text for part in used) + "\n"
+        return Design(Answer(code, header), closed, opens_reply)
     # A package or macros may have a block of their own.
     shared = [
         declaration
@@ -113,7 +135,7 @@ def extract_design(reply: str, module: str, header: str) -> Answer:
     ]
     kept = set(used)
     pieces = [piece for block in blocks for piece in _with_declarations(found[block], kept)]
-    return Answer("\n".join(shared + pieces) + "\n")
+    return Design(Answer("\n".join(shared + pieces) + "\n"), closed, opens_reply)
 
 
 def extract_line(reply: str) -> str:

@@ -8,7 +8,8 @@ from pytest_rtlbench.config import Sampling
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Answer, Problem, Prompt, Reply
 from pytest_rtlbench.suites.base import Style, Suite, Tokenizer
-from pytest_rtlbench.suites.extract import extract_line, final_text
+from pytest_rtlbench.suites.extract import extract_line
+from pytest_rtlbench.suites.whole import can_stop_after_line, line_is_finished
 
 _QUESTION_LINES = 12
 
@@ -56,11 +57,11 @@ class LineSuite(Suite):
     def answer(self, problem: Problem, reply: Reply) -> Answer:
         return Answer(extract_line(reply.text) if reply.raw else reply.text)
 
-    def truncated(self, reply: Reply) -> bool:
-        """A base model always runs to the limit. That matters only if the line was not finished."""
-        line = extract_line(reply.text)
-        finished = line.strip() and f"{line}\n" in final_text(reply.text)
-        return reply.finish_reason == "length" and not finished
+    def can_stop(self, problem: Problem, text: str, *, chat: bool) -> bool:
+        return can_stop_after_line(text, chat=chat)
+
+    def truncated(self, problem: Problem, reply: Reply) -> bool:
+        return reply.finish_reason == "length" and not line_is_finished(reply.text)
 
 
 def question(cropped_code: str) -> str:

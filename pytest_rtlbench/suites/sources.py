@@ -1,9 +1,12 @@
 """Where a suite's files are: the user's copy, the package, or a checked download in the cache."""
 
 import hashlib
+import shutil
 import sys
 import tempfile
 from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
 
 from pytest_rtlbench.cache import cache_dir, writable_cache_dir
 from pytest_rtlbench.config import Config, SourceEntry, SuiteEntry
@@ -46,6 +49,13 @@ def locate(entry: SuiteEntry, config: Config, data: Path | None) -> Path:
     return folder
 
 
+def locate_file(name: str, path: str, sha256: str, config: Config, data: Path | None) -> Path:
+    """A file of a source's archive that its suites do not need, and so is pinned by itself."""
+    source = replace(config.sources[name], files=(path,), sha256=_listing_digest({path: sha256}))
+    alone = replace(config, sources={name: source})
+    return locate(SuiteEntry("", path, name), alone, data) / path
+
+
 def file_digest(path: Path) -> str:
     with reading(path), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -54,7 +64,11 @@ def file_digest(path: Path) -> str:
 def files_digest(folder: Path, patterns: tuple[str, ...]) -> str:
     """Of the files used, not of the archive: GitHub's archives of one commit can differ."""
     names = {path.relative_to(folder).as_posix() for glob in patterns for path in folder.glob(glob)}
-    listing = "".join(f"{file_digest(folder / name)}  {name}\n" for name in sorted(names))
+    return _listing_digest({name: file_digest(folder / name) for name in names})
+
+
+def _listing_digest(digests: dict[str, str]) -> str:
+    listing = "".join(f"{digests[name]}  {name}\n" for name in sorted(digests))
     return hashlib.sha256(listing.encode()).hexdigest()
 
 
@@ -68,9 +82,12 @@ def _cached_name(name: str, config: Config) -> str:
 
 
 def _fetch_file(source: SourceEntry, entry: SuiteEntry, folder: Path) -> None:
-    url = source.url.replace("{path}", entry.path)
+    url = source.url.replace("{path}", entry.path) or f"{source.dataset} on the Hugging Face Hub"
     with replacing(folder / entry.path) as partial:
-        _download(url, partial)
+        if source.url:
+            _download(url, partial)
+        else:
+            shutil.copyfile(_hub_file(source, entry.path, url), partial)
         if entry.path.endswith(".parquet"):
             import pyarrow.parquet
 
@@ -81,6 +98,28 @@ def _fetch_file(source: SourceEntry, entry: SuiteEntry, folder: Path) -> None:
         # These digests are known only second-hand, so another one is reported and not refused.
         if entry.sha256 and (found := file_digest(partial)) != entry.sha256:
             print(f"rtlbench: {url} has SHA-256 {found}, not {entry.sha256}", file=sys.stderr)
+
+
+def _hub_file(source: SourceEntry, path: str, place: str) -> str:
+    """Through huggingface_hub, so that HF_ENDPOINT, HF_TOKEN and HF_HUB_OFFLINE apply."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import RevisionNotFoundError
+
+    try:
+        try:
+            return hf_hub_download(
+                source.dataset, path, repo_type="dataset", revision=source.revision
+            )
+        except RevisionNotFoundError:
+            # The revision is known only second-hand, and the file's digest is checked anyway.
+            print(
+                f"rtlbench: {place} has no revision {source.revision}; using main", file=sys.stderr
+            )
+            return hf_hub_download(source.dataset, path, repo_type="dataset")
+    except Exception as error:
+        # Its errors have no common base, and differ between its versions.
+        reason = str(error).strip().partition("\n")[0]
+        raise _DownloadError(f"{place}: {reason.rstrip('.')}") from None
 
 
 def _fetch_archive(source: SourceEntry, entry: SuiteEntry, folder: Path) -> None:
@@ -128,6 +167,6 @@ def _download(url: str, target: Path) -> None:
             with tqdm(total=size, unit="B", unit_scale=True, desc=label, mininterval=1) as bar:
                 for chunk in response.iter_content(1 << 20):
                     bar.update(file.write(chunk))
-    except requests.RequestException as error:
+    except (requests.RequestException, ValueError) as error:
         broke_off = isinstance(error, requests.exceptions.ChunkedEncodingError)
         raise _DownloadError(f"{url}: {'it broke off' if broke_off else 'no connection'}") from None

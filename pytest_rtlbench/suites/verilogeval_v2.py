@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from pytest_rtlbench.files import read_text
-from pytest_rtlbench.records import Answer, Problem, Testbench
+from pytest_rtlbench.records import Answer, Problem, Prompt, Testbench
+from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.verilogeval import VerilogEval
 
 _PART = re.compile(r"([^.].*)_(?:prompt\.txt|ref\.sv|test\.sv)")
@@ -26,6 +27,16 @@ class VerilogEvalV2(VerilogEval):
             solution = Answer(re.sub(r"\bRefModule\b", "TopModule", reference))
             testbench = Testbench("v2", f"{test}\n{reference}", "tb", solution)
             yield Problem(name, question, testbench, module="TopModule", header=header)
+
+    def prompt(self, problem: Problem, style: Style) -> Prompt:
+        if not (wording := self.upstream_wording):
+            return super().prompt(problem, style)
+        if problem.header:
+            asked = read_text(self.path / f"{problem.task_id}_prompt.txt")
+            text = wording.code_completion(self.examples(style), asked)
+        else:
+            text = wording.spec_to_rtl(self.examples(style), problem.question)
+        return Prompt(text, self.system_message(style))
 
 
 SUITE = VerilogEvalV2

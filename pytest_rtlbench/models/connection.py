@@ -1,0 +1,221 @@
+"""HTTP to a model server: the key, proxies, retries, and how long silence is put up with."""
+
+import json
+import logging
+import os
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import requests
+
+from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.text import clip
+
+T = TypeVar("T")
+RETRIES = 5
+# In seconds. Each later pause is twice as long.
+FIRST_PAUSE = 0.5
+_PATIENCE_VARIABLE = "RTLBENCH_SERVER_TIMEOUT"
+_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+_log = logging.getLogger(__name__)
+
+
+class PassingFaultError(RtlbenchError):
+    """A fault that the same request may not meet again, so it is tried again."""
+
+    # How long the server asked us to wait, in seconds.
+    pause: float | None = None
+
+
+class RefusedError(RtlbenchError):
+    """An HTTP status that says that the request itself is at fault."""
+
+    status = 0
+    said = ""
+
+
+class Connection:
+    def __init__(self, endpoint: str, key: str) -> None:
+        try:
+            self.url = url = urlsplit(endpoint)
+            valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        except ValueError:
+            valid = False
+        if not valid:
+            raise RtlbenchError("--rtlbench-endpoint: expected a URL like http://localhost:8000/v1")
+        # For messages. A password or a query may be secret.
+        self.place = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+        self._key = key
+        self._session = self._open_session(endpoint)
+        self._patience = _patience()
+        self._last_heard = time.monotonic()
+        self._has_replied = False
+        self._closed = threading.Event()
+
+    def _open_session(self, endpoint: str) -> requests.Session:
+        session = requests.Session()
+        session.mount(f"{self.url.scheme}://", requests.adapters.HTTPAdapter(pool_maxsize=1000))
+        # The environment is read once here, so that a proxy never catches a loopback request.
+        found = session.merge_environment_settings(endpoint, {}, None, None, None)
+        session.trust_env = False
+        session.verify = os.environ.get("SSL_CERT_FILE") or found["verify"]
+        if self.url.hostname not in _LOOPBACK:
+            session.proxies = dict(found["proxies"])
+        headers = {
+            "Authorization": f"Bearer {self._key or 'none'}",
+            "OpenAI-Organization": os.environ.get("OPENAI_ORG_ID"),
+            "OpenAI-Project": os.environ.get("OPENAI_PROJECT_ID"),
+            # Azure's endpoints have this query, and want their key in a header of their own.
+            "api-key": self._key if "api-version=" in self.url.query else None,
+        }
+        session.headers.update({name: value for name, value in headers.items() if value})
+        return session
+
+    def close(self) -> None:
+        self._closed.set()
+        self._session.close()
+
+    def list_models(self) -> list[dict[str, Any]]:
+        """Also the test of whether anything is there. Not every server or key can list."""
+        try:
+            answer = self._retried(self._get_models, retries=2)
+        except PassingFaultError as error:
+            raise FatalError(f"{error}. Is the server running?") from None
+        models = answer.get("data") if isinstance(answer, dict) else None
+        return [m for m in models if isinstance(m, dict)] if isinstance(models, list) else []
+
+    def _get_models(self) -> Any:
+        try:
+            return self._session.get(self._address("/models"), timeout=10).json()
+        except requests.JSONDecodeError:
+            return None
+        except (OSError, ValueError) as error:
+            raise PassingFaultError(f"cannot connect to {self._route(error)}") from None
+
+    def post(
+        self,
+        path: str,
+        body: dict[str, Any],
+        read: Callable[[Iterator[Any]], T],
+        turn: Callable[[], AbstractContextManager[None]],
+    ) -> T:
+        """Each try waits for its `turn`. `read` is given the answer's JSON objects and then None
+        for a proper end. When it returns, the stream is closed, which ends the generation."""
+
+        def attempt() -> T:
+            with turn():
+                return self._patiently(lambda: self._exchange(path, body, read))
+
+        result = self._retried(attempt)
+        self._has_replied = True
+        return result
+
+    def _exchange(self, path: str, body: dict[str, Any], read: Callable[[Iterator[Any]], T]) -> T:
+        if self._closed.is_set():
+            raise FatalError("the run has ended")
+        _log.info("POST %s%s with seed %s", self.place, path, body.get("seed"))
+        try:
+            with self._session.post(
+                self._address(path), json=body, stream=True, timeout=(10, None)
+            ) as response:
+                self._last_heard = time.monotonic()
+                if not response.ok:
+                    raise self._status_fault(response)
+                return read(self._objects(response))
+        except (json.JSONDecodeError, requests.JSONDecodeError, UnicodeDecodeError):
+            raise RtlbenchError(
+                f"{self.place} returned no usable choice: its answer is not JSON"
+            ) from None
+        except OSError as error:
+            # This raises if the whole server is gone.
+            self.list_models()
+            raise PassingFaultError(f"lost the connection to {self._route(error)}") from None
+
+    def _objects(self, response: requests.Response) -> Iterator[Any]:
+        if "event-stream" not in response.headers.get("Content-Type", ""):
+            yield from (response.json(), None)
+            return
+        # Without chunked encoding, a read waits until it has its full size.
+        size = None if "chunked" in response.headers.get("Transfer-Encoding", "") else 1
+        for line in response.iter_lines(size):
+            field, _, value = line.partition(b":")
+            if field == b"data" and value.strip() == b"[DONE]":
+                yield None
+            elif field in (b"data", b"error") and value.strip():
+                self._last_heard = time.monotonic()
+                content = json.loads(value)
+                yield content if field == b"data" else {"error": content}
+
+    def _status_fault(self, response: requests.Response) -> RtlbenchError:
+        status = response.status_code
+        message = f"{self.place} answered HTTP {status}: {self.quote(response.text)}"
+        if status in (408, 409, 429) or status >= 500:
+            fault = PassingFaultError(message)
+            for header, unit in (("Retry-After", 1), ("Retry-After-Ms", 0.001)):
+                if (value := response.headers.get(header, "")).isdecimal():
+                    fault.pause = min(int(value) * unit, 60)
+            return fault
+        refusal = RefusedError(message)
+        refusal.status, refusal.said = status, response.text
+        return refusal
+
+    def quote(self, said: str) -> str:
+        """The server's words on one line, without the key, which some servers echo."""
+        if self._key:
+            said = said.replace(self._key, "[key]")
+        return clip(" ".join(said.split()), 400)
+
+    def _retried(self, attempt: Callable[[], T], retries: int = RETRIES) -> T:
+        tried = 0
+        while True:
+            try:
+                return attempt()
+            except PassingFaultError as fault:
+                tried += 1
+                if tried > retries:
+                    raise
+                pause = fault.pause or FIRST_PAUSE * 2 ** (tried - 1) * random.uniform(0.8, 1)
+                _log.info("retry %d of %d in %.1f s: %s", tried, retries, pause, fault)
+                self._closed.wait(pause)
+
+    def _patiently(self, exchange: Callable[[], T]) -> T:
+        """A request may queue for as long as the server answers others, so no timeout will do."""
+        result: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                result.set_result(exchange())
+            except Exception as error:
+                result.set_exception(error)
+
+        started = time.monotonic()
+        threading.Thread(target=run, daemon=True).start()
+        while (left := max(started, self._last_heard) + self._patience - time.monotonic()) > 0:
+            if wait([result], left).done:
+                return result.result()
+        silence = f"{self.place} took the request and said nothing for {self._patience:g} s"
+        if self._has_replied and self._last_heard > started - self._patience:
+            # The server worked until lately, so it may have lost only this request.
+            raise PassingFaultError(silence)
+        raise FatalError(f"{silence}. If it is only slow, raise {_PATIENCE_VARIABLE}.")
+
+    def _address(self, path: str) -> str:
+        return self.url._replace(path=self.url.path.rstrip("/") + path).geturl()
+
+    def _route(self, error: Exception) -> str:
+        proxied = requests.utils.select_proxy(self.place, self._session.proxies)
+        way = " through the proxy that the environment names" if proxied else ""
+        return f"{self.place}{way} ({type(error).__name__})"
+
+
+def _patience() -> float:
+    seconds = os.environ.get(_PATIENCE_VARIABLE) or "300"
+    if not seconds.isdecimal() or not int(seconds):
+        raise RtlbenchError(f"{_PATIENCE_VARIABLE}={seconds}: expected a whole number of seconds")
+    return int(seconds)

@@ -1,0 +1,127 @@
+"""Reading a server's answer, whole or streamed, into a reply. Servers differ in every field."""
+
+import json
+from typing import Any
+
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.models.connection import Connection, PassingFaultError
+from pytest_rtlbench.records import Reply
+from pytest_rtlbench.text import encodable
+
+# The endings that are an answer. Any other is a fault, and is never scored.
+_STOPPED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete")
+_AT_THE_LIMIT = ("length", "max_tokens", "max_output_tokens", "model_length", "repetition")
+_WORTH_A_RETRY = ("error", "insufficient_system_resource")
+
+
+class Received:
+    """What has arrived of one reply."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.text = self._reasoning = ""
+        self.finish_reason: str | None = None
+        self.prompt_tokens: int | None = None
+        self.completion_tokens: int | None = None
+        self.fingerprint = ""
+        self._has_choice = False
+        # Whether the server has sent its last piece.
+        self.ended = False
+
+    def add(self, piece: Any) -> None:
+        """`piece` is a whole answer or a chunk of a stream. None is the stream's end mark."""
+        self.ended = self.ended or piece is None
+        piece = _mapping(piece)
+        choices = piece.get("choices")
+        choice = _mapping(choices[0]) if isinstance(choices, list) and choices else {}
+        if error := piece.get("error") or choice.get("error"):
+            raise PassingFaultError(
+                f"{self._connection.place} gave up on the reply: {self._quote(error)}"
+            )
+        message = choice.get("delta") or choice.get("message")
+        if message is not None or "text" in choice or "delta" in choice:
+            self._has_choice = True
+            self._add_message(_mapping(message) or {"content": choice.get("text")})
+        self._add_ending(choice.get("finish_reason"))
+        self._add_counts(_mapping(piece.get("usage")), _mapping(piece.get("timings")))
+        self.fingerprint = str(piece.get("system_fingerprint") or self.fingerprint)
+
+    def reply(self) -> Reply:
+        if not self.ended and not self.finish_reason:
+            raise PassingFaultError(f"{self._connection.place} broke off in the middle of a reply")
+        if not self._has_choice:
+            raise RtlbenchError(
+                f"{self._connection.place} returned no usable choice, where one was asked for"
+            )
+        return Reply(
+            encodable(self.text),
+            finish_reason=self.finish_reason,
+            reasoning=encodable(self._reasoning) or None,
+            prompt_tokens=self.prompt_tokens,
+            completion_tokens=self.completion_tokens,
+        )
+
+    def _add_message(self, message: dict[str, Any]) -> None:
+        self._reasoning += _text(message.get("reasoning") or message.get("reasoning_content"))
+        content = message.get("content") or message.get("refusal") or ""
+        for part in content if isinstance(content, list) else [content]:
+            if not isinstance(part, str | dict):
+                raise RtlbenchError(
+                    f"{self._connection.place} returned no usable choice: "
+                    f"its content is {self._quote(content)}"
+                )
+            if isinstance(part, dict) and part.get("type") in ("thinking", "reasoning"):
+                self._reasoning += _text(part.get("thinking") or part)
+            else:
+                self.text += _text(part)
+
+    def _add_ending(self, reason: object) -> None:
+        if isinstance(reason, dict):
+            reason = reason.get("type")
+        if not isinstance(reason, str) or not reason:
+            return
+        if reason.lower() in _STOPPED:
+            self.finish_reason = "stop"
+        elif reason.lower() in _AT_THE_LIMIT:
+            self.finish_reason = "length"
+        else:
+            fault = PassingFaultError if reason.lower() in _WORTH_A_RETRY else RtlbenchError
+            raise fault(f"{self._connection.place} gave up on the reply: {self._quote(reason)}")
+
+    def _add_counts(self, usage: dict[str, Any], timings: dict[str, Any]) -> None:
+        prompt, completion = (
+            read_count(usage.get("prompt_tokens")),
+            read_count(usage.get("completion_tokens")),
+        )
+        if not usage and (predicted := read_count(timings.get("predicted_n"))):
+            # llama.cpp gives these with each token, and its usage only at the end.
+            prompt = sum(read_count(timings.get(key)) or 0 for key in ("cache_n", "prompt_n"))
+            completion = predicted
+        self.prompt_tokens = prompt or self.prompt_tokens
+        if completion is not None:
+            self.completion_tokens = completion
+
+    def _quote(self, value: object) -> str:
+        return self._connection.quote(value if isinstance(value, str) else json.dumps(value))
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(value: object) -> str:
+    """The text of a string, of a part such as {"type": "text", "text": ...}, or of a list."""
+    if isinstance(value, list):
+        return "".join(map(_text, value))
+    if isinstance(value, dict):
+        return _text(value.get("text"))
+    return value if isinstance(value, str) else ""
+
+
+def read_count(value: Any) -> int | None:
+    """A number of tokens, also from 7.0 or "7". Anything else is ignored."""
+    try:
+        count = int(float(value))
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return count if 0 <= count < 2**31 else None

@@ -1,0 +1,42 @@
+"""Which names a design uses without defining them, found with the slang parser."""
+
+from typing import Any, NamedTuple
+
+
+class Undefined(NamedTuple):
+    modules: set[str]
+    # Functions, types, packages, parameters and signals.
+    others: set[str]
+
+
+def undefined_names(source: str) -> Undefined:
+    """Scopes are not followed: a name counts as defined if the source defines it anywhere."""
+    from pyslang import SourceManager
+    from pyslang.parsing import Token, TokenKind
+    from pyslang.syntax import SyntaxKind, SyntaxTree
+
+    found = Undefined(set(), set())
+    defined: set[str] = set()
+    # The places of identifiers that do not define a name.
+    mentions: set[int] = set()
+
+    def mention(token: Any, names: set[str]) -> None:
+        if token.location.offset not in mentions and not token.isMissing:
+            mentions.add(token.location.offset)
+            names.add(token.valueText)
+
+    def visit(node: Any) -> None:
+        if isinstance(node, Token):
+            if node.kind == TokenKind.Identifier and node.location.offset not in mentions:
+                defined.add(node.valueText)
+        elif node.kind == SyntaxKind.HierarchyInstantiation:
+            mention(node.type, found.modules)
+        elif node.kind == SyntaxKind.PackageImportItem:
+            mention(node.package, found.others)
+        elif node.kind in (SyntaxKind.IdentifierName, SyntaxKind.IdentifierSelectName):
+            mention(node.identifier, found.others)
+
+    # Without its backticks, the text can neither include a file nor expand a macro without end.
+    tree = SyntaxTree.fromText(source.replace("`", " "), SourceManager())
+    tree.root.visit(visit)
+    return Undefined(found.modules - defined, found.others - defined)
