@@ -50,7 +50,9 @@ def run(data, folder, workers):
         command = [*PYTEST, "-n", str(workers), *(f"--rtlbench-{option}" for option in options)]
         ran = measure([*command, server.endpoint], folder)
     assert len(arrivals) == SAMPLES
-    busy = SAMPLES * DELAY / (SLOTS * (max(arrivals) + DELAY - min(arrivals)))
+    # From the first request to the last. After that there is nothing left to send.
+    first, last = min(arrivals), max(arrivals)
+    busy = sum(min(DELAY, last - arrival) for arrival in arrivals) / (SLOTS * (last - first))
     print(
         f"-n {workers}: {busy:.0%} of {SLOTS} slots busy, {ran.seconds:.0f} s in all, "
         f"controller {ran.controller_mb:.0f} MB, largest worker {ran.worker_mb:.0f} MB"

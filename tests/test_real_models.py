@@ -46,7 +46,7 @@ def test_transformers_serve(with_data, short_temp, require, name, mode):
 
 def replies(project, name, folder, *options):
     options = [LOCAL, "--rtlbench-max-tokens=12", f"--rtlbench-out={folder}", *options]
-    ran = project.pytest(name, *ONLY_MAJORITY, *options)
+    ran = project.pytest(name, *ONLY_MAJORITY, ONLY_STARTER, *options)
     assert project.summary(folder)["complete"], ran.text
     return [row["response"] for row in project.samples(folder)]
 
@@ -56,6 +56,21 @@ def test_a_samples_seed_decides_its_reply_whatever_its_batch(project):
     batched = replies(project, BASE, "batched", *options)
     assert len(set(batched)) == 3
     assert replies(project, BASE, "alone", *options, "--rtlbench-concurrency=1") == batched
+
+
+def test_greedy_replies_in_a_batch_are_those_of_transformers_own_generate(project):
+    options = ["--rtlbench-temperature=0", "--rtlbench-max-tokens=12", "--rtlbench-samples=2"]
+    selection = [ONLY_STARTER, "-k", "majority3 or parity8", "--rtlbench-out=run"]
+    project.pytest(BASE, LOCAL, *selection, *options)
+    generate = (
+        "import json, torch, transformers\n"
+        f"ask = transformers.pipeline('text-generation', {BASE!r}, dtype=torch.float32)\n"
+        "prompts = [json.loads(row)['prompt'] for row in open('run/prompts.jsonl')]\n"
+        "replies = ask(prompts, max_new_tokens=12, do_sample=False, return_full_text=False)\n"
+        "print(json.dumps([reply[0]['generated_text'] for reply in replies]))"
+    )
+    first, second = json.loads(project.run(sys.executable, "-c", generate).out)
+    assert [row["response"] for row in project.samples()] == [first, first, second, second]
 
 
 def test_stopping_changes_no_line_and_saves_tokens(project):

@@ -47,20 +47,22 @@ def decode(
 
 def _forward(model: Any, tokens: Any, mask: Any, cache: Any) -> tuple[Any, Any]:
     """The logits of each row's next token, and the cache, if the model keeps one."""
+    takes = inspect.signature(model.forward).parameters
+    # transformers has renamed this. With neither name, each step reads the whole text again.
+    cache_name = next((name for name in ("cache", "past_key_values") if name in takes), "")
     unread = slice(None) if cache is None else slice(-1, None)
     optional = {
         "position_ids": (mask.cumsum(1) - 1).clamp_min(0)[:, unread],
-        "past_key_values": cache,
+        cache_name: cache,
         "logits_to_keep": 1,
     }
-    takes = inspect.signature(model.forward).parameters
     output = model(
         input_ids=tokens[:, unread],
         attention_mask=mask,
         use_cache=True,
         **{name: value for name, value in optional.items() if name in takes},
     )
-    return output.logits[:, -1].float(), output.get("past_key_values")
+    return output.logits[:, -1].float(), output.get(cache_name)
 
 
 class Sampler:

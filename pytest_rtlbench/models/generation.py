@@ -13,6 +13,8 @@ from pytest_rtlbench.records import Key, Reply
 
 # So many faults in a row, on more than one problem, are the model's and not a prompt's.
 _FAULTS_IN_A_ROW = 5
+# Prompts are made this far ahead, so that a free slot never waits for the tokenizer.
+_ROUNDS_AHEAD = 3
 
 
 class Generation:
@@ -30,13 +32,15 @@ class Generation:
         self._open = dict(self.replies)
         self._lock = threading.RLock()
         self._faults: list[Key] = []
+        # Set once the first requests are ready, which also lets an engine batch them.
+        self._stocked = threading.Event()
         self.fatal: FatalError | None = None
         for key in samples:
             self._settle(key)
 
     def start(self, requests: Callable[[Key], Iterator[Request]], concurrency: int) -> None:
         # Daemons, so that Ctrl-C does not wait for replies that no one will read.
-        ready: queue.Queue[Request | None] = queue.Queue(2 * concurrency)
+        ready: queue.Queue[Request | None] = queue.Queue(_ROUNDS_AHEAD * concurrency)
         threading.Thread(target=self._prepare, args=(requests, ready), daemon=True).start()
         for _ in range(min(concurrency, sum(self._samples.values()))):
             threading.Thread(target=self._ask, args=(ready,), daemon=True).start()
@@ -57,12 +61,16 @@ class Generation:
             try:
                 for request in requests(key):
                     if request.sample not in had:
+                        if ready.full():
+                            self._stocked.set()
                         ready.put(request)
             except Exception as error:
                 self._fault(key, error)
+        self._stocked.set()
         ready.put(None)
 
     def _ask(self, ready: "queue.Queue[Request | None]") -> None:
+        self._stocked.wait()
         while request := ready.get():
             key = request.suite, request.task_id
             if key not in self._open:

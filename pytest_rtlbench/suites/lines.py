@@ -12,6 +12,8 @@ from pytest_rtlbench.suites.extract import extract_line
 from pytest_rtlbench.suites.whole import can_stop_after_line, line_is_finished
 
 _QUESTION_LINES = 12
+_CHARACTERS_PER_TOKEN = 2.5
+_TOKENS_AT_THE_JOINT = 8
 
 
 class Place(NamedTuple):
@@ -70,6 +72,10 @@ def question(cropped_code: str) -> str:
 
 def fit(other: str, own: str, tokenizer: Tokenizer, budget: int) -> tuple[str, int]:
     """The prompt and its token count. Lines go from the end of `other`, then the start of `own`."""
+    # A prompt that is likely to fit is counted only once.
+    is_short = len(other) + len(own) < budget * _CHARACTERS_PER_TOKEN
+    if is_short and (tokens := tokenizer.count(other + own)) <= budget - _TOKENS_AT_THE_JOINT:
+        return other + own, tokens
     own_tokens = tokenizer.count(own)
     while (room := budget - own_tokens) > 0 and other:
         keep = _leading(other, tokenizer, room)
@@ -96,4 +102,4 @@ def _leading(text: str, tokenizer: Tokenizer, tokens: int) -> int:
 
 
 def _squeezed(text: str) -> str:
-    return re.sub(r"\n{4,}", "\n\n", text)
+    return re.sub("\n\n\n\n+", "\n\n", text)
