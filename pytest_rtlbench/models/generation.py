@@ -1,5 +1,6 @@
 """Asking a live model for every selected sample, ahead of judging and at a set concurrency."""
 
+import math
 import queue
 import threading
 from collections.abc import Callable, Iterator
@@ -15,6 +16,8 @@ from pytest_rtlbench.records import Key, Reply
 _FAULTS_IN_A_ROW = 5
 # Prompts are made this far ahead, so that a free slot never waits for the tokenizer.
 _ROUNDS_AHEAD = 3
+# One thread can cut long prompts about as fast as this many slots answer them.
+_SLOTS_PER_TOKENIZER = 32
 
 
 class Generation:
@@ -41,7 +44,9 @@ class Generation:
     def start(self, requests: Callable[[Key], Iterator[Request]], concurrency: int) -> None:
         # Daemons, so that Ctrl-C does not wait for replies that no one will read.
         ready: queue.Queue[Request | None] = queue.Queue(_ROUNDS_AHEAD * concurrency)
-        threading.Thread(target=self._prepare, args=(requests, ready), daemon=True).start()
+        threading.Thread(
+            target=self._prepare, args=(requests, ready, concurrency), daemon=True
+        ).start()
         for _ in range(min(concurrency, sum(self._samples.values()))):
             threading.Thread(target=self._ask, args=(ready,), daemon=True).start()
 
@@ -52,20 +57,31 @@ class Generation:
                 self._fail(key, self.fatal)
 
     def _prepare(
-        self, requests: Callable[[Key], Iterator[Request]], ready: "queue.Queue[Request | None]"
+        self,
+        requests: Callable[[Key], Iterator[Request]],
+        ready: "queue.Queue[Request | None]",
+        concurrency: int,
     ) -> None:
-        for key in self._samples:
-            if self.fatal:
-                break
-            had = set(self._arrived.get(key, range(self._samples[key])))
-            try:
-                for request in requests(key):
-                    if request.sample not in had:
+        keys = iter(self._samples)
+
+        def fill() -> None:
+            while not self.fatal and (key := next(keys, None)):
+                had = set(self._arrived.get(key, range(self._samples[key])))
+                try:
+                    for request in requests(key):
+                        if request.sample not in had:
+                            ready.put(request)
                         if ready.full():
                             self._stocked.set()
-                        ready.put(request)
-            except Exception as error:
-                self._fault(key, error)
+                except Exception as error:
+                    self._fault(key, error)
+
+        count = min(math.ceil(concurrency / _SLOTS_PER_TOKENIZER), 8)
+        threads = [threading.Thread(target=fill, daemon=True) for _ in range(count)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
         self._stocked.set()
         ready.put(None)
 
