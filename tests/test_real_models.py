@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from harness import ONLY_MAJORITY
+from harness import ONLY_MAJORITY, ONLY_STARTER
 from llama import BASE, INSTRUCT, REAL_ITEMS, assert_scored
 from loopback import free_port, wait_for_health
 
@@ -46,7 +46,7 @@ def test_transformers_serve(with_data, short_temp, require, name, mode):
 
 def replies(project, name, folder, *options):
     options = [LOCAL, "--rtlbench-max-tokens=12", f"--rtlbench-out={folder}", *options]
-    ran = project.pytest(name, *ONLY_MAJORITY, ONLY_STARTER, *options)
+    ran = project.pytest(name, *ONLY_MAJORITY, *options)
     assert project.summary(folder)["complete"], ran.text
     return [row["response"] for row in project.samples(folder)]
 

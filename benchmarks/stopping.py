@@ -1,0 +1,46 @@
+"""The tokens that stopping saves, and whether it changes an answer, with SmolLM2-135M.
+
+usage: python benchmarks/stopping.py DATA [OPTION...]
+
+Without options the model runs in the transformers engine. Add --rtlbench-endpoint=URL for a server.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from measuring import PYTEST, measure
+
+MODEL = ["--rtlbench-model=HuggingFaceTB/SmolLM2-135M", "--rtlbench-engine=transformers"]
+WORK = {
+    "rtl_repo": ["--rtlbench-context=256"],
+    "starter": ["--rtlbench-max-tokens=256"],
+}
+
+
+def run(suite, options, folder):
+    command = [*PYTEST, *MODEL, f"--rtlbench-suite={suite}", "--rtlbench-out=run", *options]
+    folder.mkdir()
+    seconds = measure(command, folder).seconds
+    rows = [json.loads(line) for line in (folder / "run/samples.jsonl").open()]
+    return [row["completion"] for row in rows], sum(r["completion_tokens"] for r in rows), seconds
+
+
+def compare(suite, options, scratch):
+    answers, tokens, seconds = run(suite, options, scratch / f"{suite}-stopped")
+    unstopped = run(suite, [*options, "--rtlbench-no-stop"], scratch / suite)
+    same = sum(ours == theirs for ours, theirs in zip(answers, unstopped[0], strict=True))
+    print(
+        f"{suite}: {same} of {len(answers)} answers identical; {tokens:,} tokens against "
+        f"{unstopped[1]:,} ({tokens / unstopped[1]:.2f}); {seconds / unstopped[2]:.2f} of the time"
+    )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    common = [f"--rtlbench-data={Path(sys.argv[1]).resolve()}", *sys.argv[2:]]
+    with tempfile.TemporaryDirectory() as temporary:
+        for name, own in WORK.items():
+            compare(name, own + common, Path(temporary))
