@@ -1,4 +1,7 @@
-"""Verilog benchmarks for language models. These names are the whole public Python API."""
+"""Verilog benchmarks for language models. These names are the whole public Python API.
+
+PYTEST_DONT_REWRITE
+"""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

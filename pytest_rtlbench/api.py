@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pytest_rtlbench.check import Checker, CheckerSettings, Task, check_line
-from pytest_rtlbench.config import load_config
+from pytest_rtlbench.config.catalog import load_config
+from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.judging.icarus.limits import cores
+from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task, judge_line
 from pytest_rtlbench.records import Problem, Reply
-from pytest_rtlbench.results.metrics import pass_at_k
-from pytest_rtlbench.settings import parse_settings
-from pytest_rtlbench.sim.judge import cores
+from pytest_rtlbench.scoring.metrics import pass_at_k
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Style, Suite
-from pytest_rtlbench.text import encodable, suggestion
+from pytest_rtlbench.support.text import encodable, suggestion
 
 __all__ = [
     "Benchmark",
@@ -32,7 +32,7 @@ __all__ = [
 
 _lock = threading.Lock()
 # By process id: a forked child must not speak to its parent's simulators.
-_checkers: dict[tuple[int, str | None], Checker] = {}
+_judges: dict[tuple[int, str | None], Judge] = {}
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Benchmark:
         return [
             Result(verdict.passed, verdict.verdict, verdict.message, answer.code, verdict.es)
             for answer, verdict in zip(
-                answers, _checker(self._iverilog).check(task).verdicts, strict=True
+                answers, _judge(self._iverilog).judge(task).verdicts, strict=True
             )
         ]
 
@@ -113,7 +113,7 @@ def score_lines(predictions: Sequence[str], targets: Sequence[str]) -> dict[str,
         raise ValueError(
             f"need as many predictions as targets, not {len(predictions)} and {len(targets)}"
         )
-    verdicts = list(map(check_line, predictions, targets))
+    verdicts = list(map(judge_line, predictions, targets))
     return {
         "em": 100 * sum(verdict.passed for verdict in verdicts) / len(verdicts),
         "es": sum(verdict.es or 0 for verdict in verdicts) / len(verdicts),
@@ -149,24 +149,22 @@ class Reward:
                 reply if isinstance(reply, str) else reply[-1]["content"] or ""
             )
         with ThreadPoolExecutor(cores()) as threads:
-            checked = threads.map(
-                lambda key: self._benchmark._check(key, groups[key], True), groups
-            )
-            results = {key: iter(group) for key, group in zip(groups, checked, strict=True)}
+            judged = threads.map(lambda key: self._benchmark._check(key, groups[key], True), groups)
+            results = {key: iter(group) for key, group in zip(groups, judged, strict=True)}
         return [float(next(results[key]).passed) for key in task_id]
 
 
-def _checker(iverilog: str | None) -> Checker:
+def _judge(iverilog: str | None) -> Judge:
     key = os.getpid(), iverilog
     with _lock:
-        if key not in _checkers:
+        if key not in _judges:
             # Training never sees the same code twice, and would only fill the saved verdicts.
-            _checkers[key] = Checker(CheckerSettings(iverilog, no_cache=True))
-        return _checkers[key]
+            _judges[key] = Judge(JudgeSettings(iverilog, no_cache=True))
+        return _judges[key]
 
 
 @atexit.register
-def _close_checkers() -> None:
-    for (process, _), checker in _checkers.items():
+def _close_judges() -> None:
+    for (process, _), judge in _judges.items():
         if process == os.getpid():
-            checker.close()
+            judge.close()

@@ -12,6 +12,10 @@ class FatalError(RtlbenchError):
     """A fault that every later item would meet as well, so the run stops."""
 
 
+class RejectedError(Exception):
+    """A design does something that no honest answer needs. It becomes the verdict `rejected`."""
+
+
 def explain(error: BaseException) -> str:
     """One message for any fault. An unforeseen one is named, with the place that raised it."""
     if isinstance(error, RtlbenchError):

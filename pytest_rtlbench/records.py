@@ -1,40 +1,72 @@
 """The plain records that join the steps: Problem -> Prompt -> Reply -> Answer -> Verdict."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 # A suite's name and a task id.
 Key = tuple[str, str]
-# Of a reference. "try": say whether it passes. "must pass": the data is at fault if it does not.
+# What to do about a problem's reference before its samples are judged.
+# "trust": nothing. "try": say whether it passes. "must pass": the problem is broken if it fails.
 Doubt = Literal["trust", "try", "must pass"]
 VerdictName = Literal[
     "pass", "mismatch", "syntax_error", "compile_error", "no_code", "timeout", "rejected"
 ]
+# The files of a model's own code, and of the header that a prompt gave it to go on from.
+DESIGN, HEADER = "design.sv", "header.sv"
+
+
+class File(Struct, frozen=True, array_like=True):
+    name: str
+    text: str
+
+
+class Answer(Struct, frozen=True):
+    """Named files, in the order in which they are compiled. A predicted line is one file too."""
+
+    files: tuple[File, ...]
+
+    @classmethod
+    def of(cls, code: str, header: str = "", given: tuple[File, ...] = ()) -> "Answer":
+        """A model's `code`, after the files and the module header that the problem gave it."""
+        return cls((*given, File(HEADER, header), File(DESIGN, code)))
+
+    @property
+    def code(self) -> str:
+        """What the model itself wrote."""
+        return self.files[-1].text
+
+    @property
+    def header(self) -> str:
+        return self.files[-2].text
+
+    @property
+    def given(self) -> tuple[File, ...]:
+        return self.files[:-2]
+
+    @property
+    def source(self) -> str:
+        """All the files as one text."""
+        return "\n".join(file.text for file in self.files if file.text)
 
 
 class Testbench(Struct, frozen=True):
-    """All that the judge needs to check designs for one problem."""
+    """All that is needed to test designs for one problem."""
 
-    # "v1", "v2": VerilogEval's counters, under that harness's rules for the compiler's messages.
-    # "flag": the source sets rtlbench_passed. "cocotb": a cocotb test module drives the design.
-    rules: Literal["v1", "v2", "flag", "cocotb"]
+    # The name of a way of testing, in judging/harnesses.
+    harness: str
     source: str
     top: str
-    reference: "Answer"
+    reference: Answer
+    # Data and test modules that the simulation finds in its folder.
     files: dict[str, bytes] = {}
     test_modules: tuple[str, ...] = ()
     seed: int = 1
 
 
-class Answer(Struct, frozen=True):
-    """A predicted line, or a design. A design that is only a body has the problem's header."""
-
-    code: str
-    header: str = ""
-
-
 class Problem(Struct, frozen=True):
+    """One test item: a design to write, or a next line to predict."""
+
     task_id: str
     # What was asked, for reports: a description, or the last lines above the target.
     question: str = ""
@@ -46,10 +78,13 @@ class Problem(Struct, frozen=True):
     target: str = ""
     level: str | None = None
     repo: str | None = None
+    file: str | None = None
+    # Topics, which are also pytest markers.
+    tags: tuple[str, ...] = ()
 
     @property
     def reference(self) -> Answer:
-        return self.testbench.reference if self.testbench else Answer(self.target)
+        return self.testbench.reference if self.testbench else Answer.of(self.target)
 
 
 class Prompt(Struct, frozen=True):
@@ -59,6 +94,8 @@ class Prompt(Struct, frozen=True):
 
 
 class Reply(Struct, frozen=True):
+    """What a model wrote for one sample."""
+
     text: str
     # False for saved code that is judged as it stands.
     raw: bool = True
@@ -77,17 +114,29 @@ class Waveform(Struct, frozen=True):
     signals: dict[str, list[str]]
 
 
+class Finding(Struct, frozen=True, omit_defaults=True):
+    """What a further check made of a sample that passed the official one."""
+
+    passed: bool
+    message: str = ""
+    waveform: Waveform | None = None
+    # The check's own fields of a row in samples.jsonl.
+    facts: dict[str, Any] = {}
+
+
 class Verdict(Struct, frozen=True, omit_defaults=True):
     """What became of one sample. `message` says why, in words for a person."""
 
     verdict: VerdictName
     message: str = ""
+    # Upstream's class of the failure.
     kind: str | None = None
     es: int | None = None
     waveform: Waveform | None = None
     # Mismatches and comparisons, where the testbench was run to its end.
     counts: tuple[int, int] | None = None
-    deep: "Verdict | None" = None
+    # By the name of each further check.
+    findings: dict[str, Finding] = {}
 
     @property
     def passed(self) -> bool:

@@ -2,16 +2,18 @@
 
 import json
 import os
+import sqlite3
 import string
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 import psutil
+from forked import run_forked
 from hypothesis import settings
 
 ROOT = Path(__file__).parent.parent
@@ -110,14 +112,15 @@ class Project:
         return finish(self.start(*command))
 
     def pytest(self, model, *arguments):
-        return finish(self.start_pytest(model, *arguments))
+        arguments = [f"--rtlbench-model={model}", *arguments]
+        return Ran(*run_forked("pytest:main", arguments, self.path, self.env))
 
     def replay(self, rows, *arguments):
         self.write("samples.jsonl", rows)
         return self.pytest("replay:samples.jsonl", *arguments)
 
     def rtlbench(self, *arguments):
-        return self.run(Path(sys.executable).with_name("rtlbench"), *arguments)
+        return Ran(*run_forked("pytest_rtlbench.cli:main", arguments, self.path, self.env))
 
     def summary(self, folder="run"):
         return json.loads((self / folder / "summary.json").read_text())
@@ -130,6 +133,10 @@ class Project:
 
     def junit(self, name="out.xml"):
         return ElementTree.parse(self / name).find("testsuite")
+
+    def saved_verdicts(self):
+        with closing(sqlite3.connect(self.cache / "verdicts.sqlite")) as database:
+            return database.execute("SELECT count(*) FROM verdicts").fetchone()[0]
 
     def simulators(self):
         """The processes that work in this project's own temporary folder."""

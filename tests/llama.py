@@ -7,9 +7,9 @@ from pathlib import Path
 from filelock import FileLock
 from harness import read_rows
 
-from pytest_rtlbench.cache import writable_cache_dir
-from pytest_rtlbench.files import replacing
-from pytest_rtlbench.sim.toolchain import install_from_conda_forge
+from pytest_rtlbench.judging.icarus.toolchain import install_from_conda_forge
+from pytest_rtlbench.support.cache import writable_cache_dir
+from pytest_rtlbench.support.files import replacing
 
 BASE, INSTRUCT = "HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M-Instruct"
 REAL_ITEMS = [

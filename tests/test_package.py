@@ -6,11 +6,14 @@ import re
 
 from harness import ROOT
 
-from pytest_rtlbench.options import OPTIONS
+from pytest_rtlbench.config.options import OPTIONS
 
 PACKAGE = ROOT / "pytest_rtlbench"
 # Each part imports only from those before it.
-LAYERS = ["sim", "suites", "models", "results", "build", "plugin", "commands"]
+LAYERS = [
+    *("support", "config", "verilog", "judging", "replies", "suites", "models", "scoring"),
+    *("gates", "storage", "reports", "runs", "datasets", "plugin", "cli"),
+]
 
 
 def imports():

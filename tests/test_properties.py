@@ -11,14 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_rtlbench import RtlbenchError, pass_at_k
-from pytest_rtlbench.config import load_config
+from pytest_rtlbench.config.catalog import load_config
+from pytest_rtlbench.judging.icarus.limits import Limits
+from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.models.replay import SavedReplies
 from pytest_rtlbench.records import Answer
-from pytest_rtlbench.results.folder import read_summary
-from pytest_rtlbench.sim.judge import Judge
-from pytest_rtlbench.sim.limits import Limits
-from pytest_rtlbench.suites.extract import extract_design, extract_line
-from pytest_rtlbench.verilog import without_layout
+from pytest_rtlbench.replies.extract import extract_design, extract_line
+from pytest_rtlbench.storage.reader import read_summary
+from pytest_rtlbench.verilog.text import without_layout
 
 expressions = st.recursive(
     st.sampled_from(["a", "b", "c", "1'bx", "d", "(a & b | c & (a | b))"]),
@@ -46,7 +46,9 @@ documents = st.recursive(
 @pytest.fixture(scope="module")
 def judges(icarus):
     def judge(warm):
-        return closing(Judge(icarus, Limits(), threads=1, most_threads=1, warm=warm, save=False))
+        return closing(
+            Simulations(icarus, Limits(), threads=1, most_threads=1, warm=warm, save=False)
+        )
 
     with judge(True) as warm, judge(False) as cold:
         yield warm, cold
@@ -56,8 +58,8 @@ def judges(icarus):
 @given(expressions)
 def test_warm_and_cold_simulators_agree(starter, judges, expression):
     problem = starter._problem("majority3")
-    answers = [Answer(f"assign y = {expression};\nendmodule", problem.header)]
-    warm, cold = (judge.judge(problem.testbench, answers) for judge in judges)
+    answers = [Answer.of(f"assign y = {expression};\nendmodule", problem.header)]
+    warm, cold = (judge.verdicts(problem.testbench, answers) for judge in judges)
     assert warm == cold
 
 

@@ -6,14 +6,14 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from pytest_rtlbench.config import Config, ModelEntry, Sampling
+from pytest_rtlbench.config.catalog import Config, ModelEntry, Sampling
+from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.base import Model
-from pytest_rtlbench.settings import Settings
-from pytest_rtlbench.text import suggestion
+from pytest_rtlbench.support.text import suggestion
 
 
-def model_entry(settings: Settings, config: Config) -> ModelEntry:
+def model_entry(settings: Settings, config: Config, *, must_exist: bool = True) -> ModelEntry:
     """What a spec names, with the options laid over it. Touches no network."""
     spec = settings.model
     entry = config.models.get(spec, ModelEntry(spec))
@@ -28,7 +28,7 @@ def model_entry(settings: Settings, config: Config) -> ModelEntry:
         **{key: value for key, value in options.items() if value is not None},
     )
     path = Path(entry.id).expanduser()
-    if entry.endpoint or entry.id.startswith("python:"):
+    if entry.endpoint or entry.id.startswith("python:") or not must_exist:
         return entry
     if path.is_dir():
         return replace(entry, id=str(path))
@@ -71,13 +71,15 @@ def open_model(entry: ModelEntry, settings: Settings, config: Config) -> Model:
     if settings.engine_args:
         raise RtlbenchError("--rtlbench-engine-args is for vLLM, and this run does not start one")
     if is_function:
-        from pytest_rtlbench.models.function import FunctionModel
+        from pytest_rtlbench.models.function import FunctionModel, named_function
 
         if entry.extra_body:
             raise RtlbenchError(
                 "--rtlbench-extra-body is for a server, and cannot reach a function"
             )
-        return FunctionModel(entry, settings.data, [Path.cwd(), config.folder])
+        return FunctionModel(
+            named_function(entry.id, [Path.cwd(), config.folder]), entry, settings.data
+        )
     if entry.endpoint:
         from pytest_rtlbench.models.server import ServerModel
 

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from pytest_rtlbench.config import ModelEntry
+from pytest_rtlbench.config.catalog import ModelEntry
+from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.base import Decoding, Profile, Request
 from pytest_rtlbench.models.tokenizer import STAND_IN, Tiktoken
 from pytest_rtlbench.records import Problem, Prompt
-from pytest_rtlbench.settings import Settings
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.suites.lines import LineSuite
-from pytest_rtlbench.text import digest
+from pytest_rtlbench.support.text import digest
 
 # RTL-Repo leaves 80 tokens for a reply of 50.
 _SPARE_TOKENS = 30
@@ -30,7 +31,7 @@ class Asking:
         self.sampling = entry.sampling.over(suite.entry.sampling.over(suite.sampling))
         self.notes: list[str] = []
         assert self.sampling.max_tokens
-        self._spare = _SPARE_TOKENS + _CHAT_TEMPLATE_TOKENS * profile.chat
+        self._spare = _SPARE_TOKENS + (_CHAT_TEMPLATE_TOKENS if profile.chat else 0)
         tokenizer, budget = profile.tokenizer, None
         if isinstance(suite, LineSuite):
             if profile.context:
@@ -48,8 +49,8 @@ class Asking:
         self._style = Style(profile.chat, shots if suite.entry.examples else 0, tokenizer, budget)
 
     @property
-    def setup(self) -> dict[str, object]:
-        """What two runs must share for their scores to be compared."""
+    def setup(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The prompts and the sampling, which two runs must share to be compared."""
         style = self._style
         wording = digest(self._suite.system_message(style), self._suite.fill())[:16]
         if self._suite.upstream_wording:
@@ -63,7 +64,7 @@ class Asking:
         sampling = msgspec.structs.asdict(self.sampling)
         if self._extra_body:
             sampling["extra_body"] = self._extra_body
-        return {"prompts": prompts | budget, "sampling": sampling}
+        return prompts | budget, sampling
 
     def prompt(self, problem: Problem) -> Prompt:
         """Its `tokens` are set only where the model's own tokenizer counted them."""

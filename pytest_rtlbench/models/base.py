@@ -72,6 +72,10 @@ class Model(Protocol):
         """The settings that the model refused or ignored, such as top_k or seed."""
         return set()
 
+    def weights_stamp(self) -> str | None:
+        """Proof that the model is the one of an earlier run. Only an engine of ours can give it."""
+        return None
+
     def start(self) -> None:
         """The costly part, once nothing else can refuse the run."""
         return

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 import requests
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
-from pytest_rtlbench.text import clip
+from pytest_rtlbench.support.text import clip
 
 T = TypeVar("T")
 RETRIES = 5

@@ -1,19 +1,22 @@
 """python:MODULE:FUNCTION, for a user's own stack or agent."""
 
-import asyncio
 import inspect
 import pkgutil
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pytest_rtlbench.config import ModelEntry
+from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.errors import RtlbenchError, described
 from pytest_rtlbench.models.base import Model, Profile, Request
 from pytest_rtlbench.models.tokenizer import named_tokenizer
 from pytest_rtlbench.records import Reply
-from pytest_rtlbench.text import encodable
+from pytest_rtlbench.support.text import encodable
+
+if TYPE_CHECKING:
+    import asyncio
 
 _KEYWORDS = (
     *("system", "messages", "suite", "task_id", "sample", "seed"),
@@ -21,19 +24,28 @@ _KEYWORDS = (
 )
 
 
+def named_function(spec: str, folders: list[Path]) -> Callable[..., Any]:
+    """The function of a `python:` spec. Its module may be in one of `folders`."""
+    name = spec.removeprefix("python:")
+    if name.count(":") != 1:
+        raise RtlbenchError(f"{spec}: expected python:package.module:function")
+    sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
+    try:
+        function: Callable[..., Any] = pkgutil.resolve_name(name)
+    except Exception as error:
+        raise RtlbenchError(
+            f"cannot use {spec} as a function of a prompt: {described(error)}"
+        ) from None
+    return function
+
+
 class FunctionModel(Model):
-    def __init__(self, entry: ModelEntry, data: Path | None, folders: list[Path]) -> None:
-        self._name = entry.id.removeprefix("python:")
-        if self._name.count(":") != 1:
-            raise RtlbenchError(f"{entry.id}: expected python:package.module:function")
-        sys.path += [str(folder) for folder in folders if str(folder) not in sys.path]
+    def __init__(self, function: Callable[..., Any], entry: ModelEntry, data: Path | None) -> None:
+        self._function, self._name = function, entry.id.removeprefix("python:")
         try:
-            self._function = pkgutil.resolve_name(self._name)
-            first, *others = inspect.signature(self._function).parameters.values()
-        except Exception as error:
-            raise RtlbenchError(
-                f"cannot use {entry.id} as a function of a prompt: {described(error)}"
-            ) from None
+            first, *others = inspect.signature(function).parameters.values()
+        except (TypeError, ValueError):
+            raise RtlbenchError(f"cannot use {entry.id} as a function of a prompt") from None
         names = {parameter.name for parameter in others}
         takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in others)
         self._keywords = [
@@ -50,9 +62,13 @@ class FunctionModel(Model):
         }
         # One at a time unless asked: a user's function need not be safe from threads.
         self.profile = Profile(chat, entry.context, tokenizer, origins, concurrency=1)
-        self._loop = asyncio.new_event_loop()
+        self._loop: asyncio.AbstractEventLoop | None = None
 
     def start(self) -> None:
+        # asyncio is slow to import, and most runs that load this module call no function.
+        import asyncio
+
+        self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def reply(self, request: Request) -> Reply:
@@ -68,7 +84,9 @@ class FunctionModel(Model):
                 request.messages if self._takes_messages else text,
                 **{key: known[key] for key in self._keywords},
             )
-            if inspect.iscoroutine(result):
+            if inspect.iscoroutine(result) and self._loop:
+                import asyncio
+
                 result = asyncio.run_coroutine_threadsafe(result, self._loop).result()
         except (Exception, SystemExit) as error:
             raise RtlbenchError(f"{self._name} raised {described(error)}") from None
@@ -77,4 +95,5 @@ class FunctionModel(Model):
         return Reply(encodable(result))
 
     def close(self) -> None:
-        self._loop.call_soon_threadsafe(self._loop.stop)
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._loop.stop)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.files import read_text
+from pytest_rtlbench.support.files import read_text
 
 _WEIGHTS = ("*.safetensors", "*.bin", "*.gguf")
 _SAMPLED_BLOCKS = 256
@@ -69,6 +69,15 @@ class Checkpoint:
                     file.seek(start)
                     digest.update(file.read(1 << 16))
         return digest.hexdigest()
+
+    def stamp(self) -> str:
+        """Changes when any file of the checkpoint, or of an adapter's base model, is written."""
+        facts: list[object] = []
+        for checkpoint in (self, self.base):
+            files = sorted(checkpoint.folder.glob("*.*")) if checkpoint.folder else []
+            facts.append(checkpoint.fingerprint())
+            facts += [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def require(self) -> None:
         if not self.config:

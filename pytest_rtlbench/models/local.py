@@ -10,7 +10,7 @@ import jinja2
 import torch
 import transformers
 
-from pytest_rtlbench.config import ModelEntry
+from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.decoding import Sampler, decode
@@ -51,6 +51,9 @@ class LocalModel(Model):
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._serve, daemon=True)
+
+    def weights_stamp(self) -> str | None:
+        return self._checkpoint.stamp()
 
     def start(self) -> None:
         try:

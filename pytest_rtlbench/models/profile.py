@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pytest_rtlbench.config import ModelEntry
+from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.models.base import Profile
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.tokenizer import named_tokenizer, openai_encoding, own_tokenizer

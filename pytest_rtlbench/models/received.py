@@ -6,7 +6,7 @@ from typing import Any
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.connection import Connection, PassingFaultError
 from pytest_rtlbench.records import Reply
-from pytest_rtlbench.text import encodable
+from pytest_rtlbench.support.text import encodable
 
 # The endings that are an answer. Any other is a fault, and is never scored.
 _STOPPED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete")

@@ -1,31 +1,32 @@
 """replay:FILE. Saved output is copied to a temporary file, so memory does not grow with it."""
 
-import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.files import Row, read_jsonl, text_field
 from pytest_rtlbench.records import Key, Reply
 from pytest_rtlbench.suites.base import Suite
-from pytest_rtlbench.text import plural, some, suggestion
+from pytest_rtlbench.support.files import Row, read_jsonl, text_field
+from pytest_rtlbench.support.spool import Span, Spool
+from pytest_rtlbench.support.text import plural, some, suggestion
 
 _decode = msgspec.msgpack.Decoder(Reply).decode
-_Span = tuple[int, int]
+# Some lines are predicted exactly, but no model gives this share of the references word for word.
+_MOSTLY = 0.9
 
 
 class SavedReplies:
     def __init__(self, path: Path, rows: Iterator[tuple[str, Row]] | None = None) -> None:
         self.path = path
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        self._spool = Spool()
+        self._is_bare_export = False
         # By the row's `suite`, if it has one, and task id: the first row's place, and all replies.
-        self._rows: dict[tuple[str | None, str], tuple[str, list[_Span]]] = {}
-        self._bound: dict[Key, list[_Span]] = {}
+        self._rows: dict[tuple[str | None, str], tuple[str, list[Span]]] = {}
+        self._bound: dict[Key, list[Span]] = {}
         self.labels: list[str] = []
-        self._predictions: list[_Span] = []
+        self._predictions: list[Span] = []
         unanswered = answered = None
         for place, row in rows or read_jsonl(path):
             if "task_id" not in row and ("generated" in row or "label" in row):
@@ -46,7 +47,7 @@ class SavedReplies:
             raise RtlbenchError(f"{unanswered}: this exported row has no 'response', as others do")
         if not self._rows and not self.labels:
             raise RtlbenchError(f"{path} holds no samples")
-        self._spool.flush()
+        self._is_bare_export = bool(unanswered)
 
     @property
     def suite_names(self) -> list[str]:
@@ -88,23 +89,43 @@ class SavedReplies:
             if missing := [task_id for task_id, count in counts.items() if not count]:
                 raise RtlbenchError(
                     f"{self.path} is missing {plural(len(missing), 'problem')} of {suite}: "
-                    f"{some(missing)}. Add them, or select the others with -k or --rtlbench-suite."
+                    f"{some(missing)}. Add them, or score only what it holds with "
+                    "--rtlbench-partial."
                 )
             if few := [task_id for task_id, count in counts.items() if count < (samples or 0)]:
                 raise RtlbenchError(f"{self.path} has fewer than {samples} samples for {some(few)}")
+
+    def holds_references(self, suite: Suite) -> bool:
+        """Whether this is a file from `rtlbench export` to which no replies were added."""
+        if not self._is_bare_export:
+            return False
+        same = [
+            "".join(suite.ideal_reply(problem).split()) in "".join(reply.text.split())
+            for task_id, problem in suite.problems.items()
+            if self.count((suite.name, task_id))
+            for reply in self.replies((suite.name, task_id), 1)
+        ]
+        return bool(same) and sum(same) >= _MOSTLY * len(same)
+
+    def notes(self, suite: Suite) -> list[str]:
+        """What looks wrong with this suite's rows, to be said beside its scores."""
+        counts = {len(spans) for key, spans in self._bound.items() if key[0] == suite.name}
+        if len(counts) > 1:
+            return [f"uneven: from {min(counts)} to {max(counts)} samples for a problem"]
+        return []
 
     def count(self, key: Key) -> int:
         return len(self._bound.get(key, ()))
 
     def replies(self, key: Key, samples: int) -> list[Reply]:
         spans = self._bound[key][:samples]
-        return [_decode(os.pread(self._spool.fileno(), size, start)) for start, size in spans]
+        return [_decode(self._spool.read(span)) for span in spans]
 
     def close(self) -> None:
         self._spool.close()
 
-    def _keep(self, reply: Reply) -> _Span:
-        return self._spool.tell(), self._spool.write(msgspec.msgpack.encode(reply))
+    def _keep(self, reply: Reply) -> Span:
+        return self._spool.add(msgspec.msgpack.encode(reply))
 
 
 def _reply(row: Row, place: str) -> Reply:

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.config import ModelEntry
+from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.connection import Connection, PassingFaultError, RefusedError
@@ -21,7 +21,7 @@ from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.profile import profile_of
 from pytest_rtlbench.models.received import Received, read_count
 from pytest_rtlbench.records import Reply
-from pytest_rtlbench.text import some
+from pytest_rtlbench.support.text import some
 
 _RETIRED = {"gpt-3.5-turbo": "2026-10-23", "gpt-4-turbo": "2026-10-23"}
 # Fewer tokens than this share of ours means that the server cut the prompt.

@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pytest_rtlbench.cache import cache_dir
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.files import read_text
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.suites.base import Tokenizer
+from pytest_rtlbench.support.cache import cache_dir
+from pytest_rtlbench.support.files import read_text
 
 STAND_IN = "cl100k_base"
 # A tokenizer must give this back as it is. Some lose the white space, and with it the line ends.

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.config import ModelEntry
+from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.errors import FatalError
 from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.hub import Checkpoint
@@ -47,6 +47,9 @@ class VllmModel(Model):
         self._process: subprocess.Popen[bytes] | None = None
         self._log: Path | None = None
         self._server: ServerModel | None = None
+
+    def weights_stamp(self) -> str | None:
+        return self._checkpoint.stamp()
 
     def start(self) -> None:
         from pytest_rtlbench.models.server import ServerModel

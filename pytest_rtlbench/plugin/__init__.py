@@ -1,13 +1,21 @@
-"""The pytest plugin. Until --rtlbench-model is given it adds its options and nothing else."""
+"""The pytest plugin. Until --rtlbench-model is given it adds its options and nothing else.
+
+PYTEST_DONT_REWRITE: its asserts are for the type checker, and rewriting them costs time.
+"""
 
 from typing import Any
 
 import pytest
 
-from pytest_rtlbench.options import OPTIONS
+from pytest_rtlbench.config.options import OPTIONS
+from pytest_rtlbench.plugin import hooks
 
 # TOML has numbers of its own, and only pytest 9.2 lets a key take them as well as text.
 _INI_VALUE: Any = str | int | float if pytest.version_tuple >= (9, 2) else None
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hooks)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -19,10 +27,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
             parser.addini(key, f"as {flag}", type="bool", default=None)
         elif option.repeats:
             group.addoption(flag, action="append", metavar=option.metavar, help=option.help)
-            parser.addini(key, f"as {flag}", type="linelist", default="")
+            parser.addini(key, f"as {flag}", type="linelist", default=None)
         else:
             group.addoption(flag, metavar=option.metavar, help=option.help)
-            parser.addini(key, f"as {flag}", type=_INI_VALUE, default="")
+            parser.addini(key, f"as {flag}", type=_INI_VALUE, default=None)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -33,7 +41,10 @@ def pytest_configure(config: pytest.Config) -> None:
             configure_worker(config, config.workerinput["rtlbench"])
     elif config.getoption("help"):
         return
-    elif config.getoption("rtlbench_model") is not None or config.getini("rtlbench_model"):
+    elif (
+        config.getoption("rtlbench_model") is not None
+        or config.getini("rtlbench_model") is not None
+    ):
         from pytest_rtlbench.plugin.controller import configure_controller
 
         configure_controller(config)

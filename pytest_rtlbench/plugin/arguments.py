@@ -5,26 +5,37 @@ from typing import Any
 
 import pytest
 
+from pytest_rtlbench.config.options import OPTIONS
+from pytest_rtlbench.config.settings import Settings, parse_settings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.options import OPTIONS
+from pytest_rtlbench.judging.harnesses import harness_for
 from pytest_rtlbench.plugin.plan import Planned
-from pytest_rtlbench.run import Run
-from pytest_rtlbench.settings import Settings, parse_settings
-from pytest_rtlbench.text import suggestion
+from pytest_rtlbench.records import Problem
+from pytest_rtlbench.runs.run import Run
+from pytest_rtlbench.support.text import suggestion
 
 
 def read_settings(config: pytest.Config, nodeids: list[str]) -> Settings:
+    # pytest only warns of these, and a misspelt key would be a gate that is never applied.
+    for key in getattr(config, "_get_unknown_ini_keys", list)():
+        if key.startswith("rtlbench"):
+            known = [f"rtlbench_{option.key}" for option in OPTIONS.values()]
+            raise RtlbenchError(f"unknown ini key {key}.{suggestion(key, known)}")
     given: dict[str, Any] = {}
     for option in OPTIONS.values():
         key = f"rtlbench_{option.key}"
-        value = config.getoption(key)
-        if value == "":
-            # An unset variable in a CI file must not switch a gate or a baseline off unnoticed.
+        value, in_ini = config.getoption(key), _ini(config, key)
+        # An unset variable in a CI file must not switch a gate or a baseline off unnoticed.
+        if value == "" or (option.repeats and "" in (value or ())):
             raise RtlbenchError(
                 f"--rtlbench-{option.name} is empty: give it a value, or leave it out"
             )
-        if value is None:
-            value = _ini(config, key)
+        if value is None and in_ini in ("", []):
+            raise RtlbenchError(f"the ini key {key} is empty: give it a value, or leave it out")
+        if option.name in ("min", "max"):
+            value = [*(in_ini or ()), *(value or ())]
+        elif value is None:
+            value = in_ini
             if value and option.metavar in ("DIR", "FILE") and config.inipath:
                 value = str(config.inipath.parent / Path(value).expanduser())
         given[option.key] = value
@@ -51,9 +62,20 @@ def split_arguments(config: pytest.Config) -> tuple[list[str], list[str]]:
     return [a for a in config.args if not is_ours(a)], [a for a in config.args if is_ours(a)]
 
 
+def _is_long(problem: Problem) -> bool:
+    return bool(problem.testbench and harness_for(problem.testbench).is_long())
+
+
 def plan_items(run: Run, nodeids: list[str], *, distributed: bool) -> list[Planned]:
     items = [
-        Planned(name, key, suite.test_name, problem.level, distributed and suite.is_long(problem))
+        Planned(
+            name,
+            key,
+            suite.test_name,
+            problem.level,
+            problem.tags,
+            distributed and _is_long(problem),
+        )
         for name, suite in run.suites.items()
         for key in run.inputs.task_ids[name]
         for problem in [suite.problems[key]]

@@ -1,27 +1,28 @@
 """The process that owns the run: it hands out tasks and adds up what comes back."""
 
 import threading
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import msgspec
 import pytest
 
-from pytest_rtlbench.check import Checked, CheckerSettings
-from pytest_rtlbench.config import FILE_NAME
+from pytest_rtlbench.config.catalog import FILE_NAME
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
+from pytest_rtlbench.judging.icarus.limits import Limits
+from pytest_rtlbench.judging.judge import Judged, JudgeSettings
+from pytest_rtlbench.models.function import FunctionModel
 from pytest_rtlbench.plugin.arguments import plan_items, read_settings, split_arguments
 from pytest_rtlbench.plugin.items import PAYLOAD, Runner
 from pytest_rtlbench.plugin.plan import Delivery, Fault, Plan
 from pytest_rtlbench.plugin.reporter import Reporter
 from pytest_rtlbench.records import Key, Reply
-from pytest_rtlbench.run import Run
-from pytest_rtlbench.sim.limits import Limits
-from pytest_rtlbench.text import visible
+from pytest_rtlbench.runs.run import Run
+from pytest_rtlbench.support.text import visible
 
 _LISTING_OPTIONS = (
     *("collectonly", "showfixtures", "show_fixtures_per_test"),
@@ -51,19 +52,27 @@ def configure_controller(config: pytest.Config) -> None:
         settings = read_settings(config, nodeids)
         # A pyproject.toml further up moves the rootdir, and must not switch off the gates here.
         in_root = (config.rootpath / FILE_NAME).exists()
-        run = Run(settings, config.rootpath if in_root else config.invocation_params.dir)
+        kinds = dict(ChainMap(*config.hook.pytest_rtlbench_suite_kinds()))
+        function = config.hook.pytest_rtlbench_model(spec=settings.model)
+        run = Run(
+            settings,
+            config.rootpath if in_root else config.invocation_params.dir,
+            kinds=kinds,
+            make_model=partial(FunctionModel, function, data=settings.data) if function else None,
+        )
         config.add_cleanup(run.close)
         items = plan_items(run, nodeids, distributed=distributed)
         if not _only_looks(config):
             run.open_model()
-    checker = CheckerSettings(
+    judge = JudgeSettings(
         settings.iverilog, Limits(settings.timeout), settings.cold, settings.no_cache
     )
-    plan = Plan(items, checker, run.gated, settings.shard, paths)
-    controller = Controller(config, run, plan)
+    plan = Plan(items, judge, run.gated, settings.shard, paths)
+    reporter = Reporter(run)
+    controller = Controller(config, run, plan, reporter)
     config.pluginmanager.register(controller, "rtlbench-controller")
     config.pluginmanager.register(Runner(config, plan, controller), "rtlbench-runner")
-    config.pluginmanager.register(Reporter(run), "rtlbench-reporter")
+    config.pluginmanager.register(reporter, "rtlbench-reporter")
     if distributed and config.getoption("maxschedchunk") is None:
         # xdist would give a quarter of a worker's share at once, and items differ a thousandfold.
         config.option.maxschedchunk = 2
@@ -73,7 +82,8 @@ def configure_controller(config: pytest.Config) -> None:
 
 
 class Controller:
-    def __init__(self, config: pytest.Config, run: Run, plan: Plan) -> None:
+    def __init__(self, config: pytest.Config, run: Run, plan: Plan, reporter: Reporter) -> None:
+        self._reporter = reporter
         self._config, self._run, self._plan = config, run, plan
         self._keys = {item.nodeid: (item.suite, item.task_id) for item in plan.items}
         self._selection = ""
@@ -95,11 +105,6 @@ class Controller:
                     "List them with --collect-only -q."
                 )
             self._run.start([self._keys[nodeid] for nodeid in nodeids], selection)
-
-    def pytest_sessionstart(self) -> None:
-        if self._config.pluginmanager.has_plugin("dsession"):
-            # The intervals need it, and the controller is idle while the workers start.
-            self._sender.submit(import_module, "scipy.special")
 
     def fetch(self, nodeid: str) -> Delivery:
         key = self._keys[nodeid]
@@ -125,8 +130,8 @@ class Controller:
         channel.setcallback(partial(self._heard, channel.send))
         local = bool(node.gateway.spec.popen)
         sharing = node.workerinput["workercount"]
-        checker = msgspec.structs.replace(self._plan.checker, local=local, sharing=sharing)
-        plan = msgspec.structs.replace(self._plan, checker=checker)
+        judge = msgspec.structs.replace(self._plan.judge, local=local, sharing=sharing)
+        plan = msgspec.structs.replace(self._plan, judge=judge)
         node.workerinput["rtlbench"] = {"plan": msgspec.msgpack.encode(plan), "channel": channel}
 
     def _heard(self, send: Callable[[bytes], None], message: tuple[str, str]) -> None:
@@ -155,10 +160,13 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if payload := report.__dict__.pop(PAYLOAD, None):
-            checked = msgspec.msgpack.decode(payload, type=Checked)
-            self._figures[report.nodeid] = list(
-                self._run.record(self._keys[report.nodeid], checked).items()
-            )
+            judged = msgspec.msgpack.decode(payload, type=Judged)
+            try:
+                figures = self._run.record(self._keys[report.nodeid], judged)
+            except RtlbenchError as error:
+                self._reporter.stop(error)
+            else:
+                self._figures[report.nodeid] = list(figures.items())
         elif report.when == "teardown":
             # JUnit takes a test case's properties from this report.
             report.user_properties += self._figures.pop(report.nodeid, [])

@@ -6,14 +6,14 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from pytest_rtlbench.check import Checked, Checker
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
+from pytest_rtlbench.judging.judge import Judge, Judged
 from pytest_rtlbench.plugin.misses import explain_miss
 from pytest_rtlbench.plugin.plan import Fault, Link, Plan, Planned
-from pytest_rtlbench.text import digest, visible
+from pytest_rtlbench.support.text import digest, visible
 
 # The attribute of a report that carries its verdicts to the controller.
-PAYLOAD = "rtlbench_checked"
+PAYLOAD = "rtlbench_judged"
 STOPPED = "rtlbench: stopped by a fault that every item would meet"
 
 
@@ -33,28 +33,28 @@ class SuiteCollector(pytest.Collector):
 class BenchmarkItem(pytest.Item):
     planned: Planned
     runner: "Runner"
-    checked: Checked | None = None
+    judged: Judged | None = None
     fault: Fault | None = None
     miss: str | None = None
 
     def setup(self) -> None:
         # The work is done here, since pytest reports a failure as an error only during set-up.
-        self.checked = self.miss = None
+        self.judged = self.miss = None
         if self.config.getoption("setuponly", False):
             return
         delivery = self.runner.link.fetch(self.nodeid)
         self.fault = delivery.fault
         if delivery.task:
             try:
-                self.checked = self.runner.checker.check(delivery.task)
+                self.judged = self.runner.judge.judge(delivery.task)
             except Exception as error:
                 of_this_item = isinstance(error, RtlbenchError) and not isinstance(
                     error, FatalError
                 )
                 self.fault = Fault(explain(error), stops_run=not of_this_item)
             else:
-                if not any(verdict.passed for verdict in self.checked.verdicts):
-                    self.miss = explain_miss(delivery.task, self.checked.verdicts)
+                if not any(verdict.passed for verdict in self.judged.verdicts):
+                    self.miss = explain_miss(delivery.task, self.judged.verdicts)
 
     def runtest(self) -> None:
         """`Runner` reports the outcome, which is known by now: an exception would cost time."""
@@ -64,13 +64,13 @@ class BenchmarkItem(pytest.Item):
 
 
 def _markers(planned: Planned) -> list[str]:
-    return ["rtlbench", planned.suite, *filter(None, [planned.level])]
+    return ["rtlbench", planned.suite, *filter(None, [planned.level]), *planned.tags]
 
 
 class Runner:
     def __init__(self, config: pytest.Config, plan: Plan, link: Link) -> None:
         self._plan, self.link = plan, link
-        self.checker = Checker(plan.checker)
+        self.judge = Judge(plan.judge)
         self._selection = ""
         config.args[:] = plan.paths
         for marker in dict.fromkeys(name for planned in plan.items for name in _markers(planned)):
@@ -126,14 +126,14 @@ class Runner:
             if item.fault.stops_run:
                 item.session.shouldstop = STOPPED
         elif call.when == "call":
-            setattr(report, PAYLOAD, msgspec.msgpack.encode(item.checked))
+            setattr(report, PAYLOAD, msgspec.msgpack.encode(item.judged))
             if item.miss and self._plan.gated:
                 report.outcome, report.longrepr = "skipped", item.miss
                 report.wasxfail = item.miss.partition("\n")[0]
             elif item.miss:
                 report.outcome, report.longrepr = "failed", item.miss
-            item.checked = item.miss = None
+            item.judged = item.miss = None
         return report
 
     def pytest_sessionfinish(self) -> None:
-        self.checker.close()
+        self.judge.close()

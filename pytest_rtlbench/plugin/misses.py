@@ -3,9 +3,9 @@
 import difflib
 from collections import Counter
 
-from pytest_rtlbench.check import Task
+from pytest_rtlbench.judging.judge import Task
 from pytest_rtlbench.records import Verdict
-from pytest_rtlbench.text import clip, visible
+from pytest_rtlbench.support.text import clip, visible
 
 _SHOWN_FAILURES = 3
 

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from pytest_rtlbench.check import CheckerSettings, Task
+from pytest_rtlbench.judging.judge import JudgeSettings, Task
 
 
 class Planned(Struct, frozen=True, array_like=True):
@@ -12,6 +12,7 @@ class Planned(Struct, frozen=True, array_like=True):
     task_id: str
     test_name: str
     level: str | None
+    tags: tuple[str, ...]
     long: bool
 
     @property
@@ -27,7 +28,7 @@ class Planned(Struct, frozen=True, array_like=True):
 
 class Plan(Struct, frozen=True):
     items: list[Planned]
-    checker: CheckerSettings
+    judge: JudgeSettings
     gated: bool
     shard: tuple[int, int] | None
     # The user's own test paths, which are collected as well.

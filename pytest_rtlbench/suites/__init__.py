@@ -4,12 +4,12 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from pytest_rtlbench.config import Config, SuiteEntry
+from pytest_rtlbench.config.catalog import Config, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.suites import upstream_prompts
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.suites.sources import locate, locate_file
-from pytest_rtlbench.text import suggestion
+from pytest_rtlbench.support.text import suggestion
 
 
 def suite_entry(name: str, config: Config) -> SuiteEntry:

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from pytest_rtlbench.config import Sampling, SuiteEntry
+from pytest_rtlbench.config.catalog import Sampling, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Answer, Doubt, Problem, Prompt, Reply, Testbench
+from pytest_rtlbench.records import Answer, Doubt, Problem, Prompt, Reply
 from pytest_rtlbench.suites.upstream_prompts import Wording
 
 
@@ -50,9 +50,10 @@ class Suite(ABC):
     sampling: ClassVar[Sampling]
     # The first must be in every template.
     placeholders: ClassVar[tuple[str, ...]]
+    # The further checks that these problems cannot take.
+    lacks_checks: ClassVar[tuple[str, ...]] = ()
     # The version of our repairs that was applied, if any.
     errata: int | None = None
-    can_deepen = False
     system = ""
     template = ""
     # Set by --rtlbench-prompts=upstream, where upstream publishes its wording.
@@ -102,13 +103,6 @@ class Suite(ABC):
     @abstractmethod
     def truncated(self, problem: Problem, reply: Reply) -> bool:
         """Whether the token limit cut the answer. A base model runs to the limit regardless."""
-
-    def deepen(self, problem: Problem) -> list[Testbench]:
-        return []
-
-    def is_long(self, problem: Problem) -> bool:
-        """Whether judging it takes long enough that it should be started early."""
-        return False
 
     def doubt(self, task_id: str) -> Doubt:
         """How far a problem's reference is known to pass on upstream's simulator."""

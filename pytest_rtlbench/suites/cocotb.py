@@ -1,24 +1,20 @@
 """Your own problems: a folder each, with a description, a reference and cocotb tests."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.files import read_text, reading
 from pytest_rtlbench.records import Answer, Problem, Prompt, Testbench
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.designs import DesignSuite
-from pytest_rtlbench.verilog import blanked, module_names, top_module
-
-_DEEP_SEEDS = (2, 3)
+from pytest_rtlbench.support.files import read_text, reading
+from pytest_rtlbench.verilog.modules import find_module, module_names, top_module
+from pytest_rtlbench.verilog.text import blanked
 
 
 class CocotbSuite(DesignSuite):
-    can_deepen = True
-
     def read(self) -> Iterator[Problem]:
         for folder in sorted(self.path.glob("[!._]*")):
             if folder.is_dir():
@@ -44,21 +40,17 @@ class CocotbSuite(DesignSuite):
                 if path not in described + verilog
             }
         top = top_module(solution)
-        testbench = Testbench("cocotb", "", top, Answer(solution), data, tuple(tests))
+        testbench = Testbench("cocotb", "", top, Answer.of(solution), data, tuple(tests))
         return Problem(folder.name, read_text(described[0]), testbench, module=top)
 
     def prompt(self, problem: Problem, style: Style) -> Prompt:
         """The tests need the reference's names, whether or not the description gives them."""
-        code = blanked(problem.reference.code)
-        header = re.search(rf"\bmodule\s+{problem.module}\b[^;]*;", code)
-        assert header
-        interface = re.sub(r" +\n", "\n", header[0])
+        top = find_module(problem.reference.code, problem.module)
+        assert top
+        lines = blanked(problem.reference.code)[top.start : top.header_end].split("\n")
+        interface = "\n".join(line.rstrip(" ") for line in lines)
         question = f"{problem.question.strip()}\n\nThe module has this interface:\n\n{interface}"
         return super().prompt(replace(problem, question=question), style)
-
-    def deepen(self, problem: Problem) -> list[Testbench]:
-        assert problem.testbench
-        return [replace(problem.testbench, seed=seed) for seed in _DEEP_SEEDS]
 
 
 SUITE = CocotbSuite

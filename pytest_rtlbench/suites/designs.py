@@ -1,17 +1,18 @@
 """What all suites of design problems share: the prompts, the extraction and the identity."""
 
 import hashlib
-import re
 from typing import ClassVar
 
-from pytest_rtlbench.config import Sampling
-from pytest_rtlbench.files import read_text
+from pytest_rtlbench.config.catalog import Sampling
 from pytest_rtlbench.records import Answer, Problem, Prompt, Reply
+from pytest_rtlbench.replies.extract import extract_design
+from pytest_rtlbench.replies.whole import can_stop_after_design, design_is_finished
 from pytest_rtlbench.suites.base import Style, Suite
-from pytest_rtlbench.suites.extract import extract_design
-from pytest_rtlbench.suites.whole import can_stop_after_design, design_is_finished
-from pytest_rtlbench.text import digest
-from pytest_rtlbench.verilog import blanked, module_names, without_layout
+from pytest_rtlbench.support.files import read_text
+from pytest_rtlbench.support.text import digest
+from pytest_rtlbench.verilog.modules import find_module
+from pytest_rtlbench.verilog.text import without_layout
+from pytest_rtlbench.verilog.tokens import declares_module
 
 FINISH_SYSTEM = (
     "You are a hardware engineer. You are given the start of a Verilog module. Reply with the rest "
@@ -74,13 +75,13 @@ class DesignSuite(Suite):
     def ideal_reply(self, problem: Problem) -> str:
         """After a prompt that ends with the module's header, only the rest."""
         code = problem.reference.code
-        whole = re.match(rf"\s*module\s+{problem.module}\b[^;]*;\n?", blanked(code))
-        if whole and problem.header and without_layout(whole[0]) == without_layout(problem.header):
-            return code[whole.end() :]
+        top = find_module(code, problem.module) if problem.header else None
+        if top and without_layout(code[: top.header_end]) == without_layout(problem.header):
+            return code[top.header_end :].removeprefix("\n")
         return code
 
     def answer(self, problem: Problem, reply: Reply) -> Answer:
         if reply.raw:
             return extract_design(reply.text, problem.module, problem.header)
-        whole = not problem.header or problem.module in module_names(reply.text)
-        return Answer(reply.text, "" if whole else problem.header)
+        whole = not problem.header or declares_module(reply.text, problem.module)
+        return Answer.of(reply.text, "" if whole else problem.header)

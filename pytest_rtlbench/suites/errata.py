@@ -4,8 +4,8 @@ import re
 
 from msgspec.structs import replace
 
+from pytest_rtlbench.judging.harnesses.stimulus import without_timeout
 from pytest_rtlbench.records import Problem
-from pytest_rtlbench.suites.stimulus import without_timeout
 
 # Stored with repaired scores, which compare only with their own version. Raise it with any change.
 VERSION = 1

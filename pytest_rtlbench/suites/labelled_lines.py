@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_rtlbench.config import SuiteEntry
+from pytest_rtlbench.config.catalog import SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Problem
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.suites.lines import LineSuite, Place
-from pytest_rtlbench.text import digest
+from pytest_rtlbench.support.text import digest
 
 _UPSTREAM_SHUFFLE_SEED = 2003
 

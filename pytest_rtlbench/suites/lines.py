@@ -4,12 +4,12 @@ import re
 from abc import abstractmethod
 from typing import NamedTuple
 
-from pytest_rtlbench.config import Sampling
+from pytest_rtlbench.config.catalog import Sampling
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Answer, Problem, Prompt, Reply
+from pytest_rtlbench.replies.extract import extract_line
+from pytest_rtlbench.replies.whole import can_stop_after_line, line_is_finished
 from pytest_rtlbench.suites.base import Style, Suite, Tokenizer
-from pytest_rtlbench.suites.extract import extract_line
-from pytest_rtlbench.suites.whole import can_stop_after_line, line_is_finished
 
 _QUESTION_LINES = 12
 _CHARACTERS_PER_TOKEN = 2.5
@@ -57,7 +57,7 @@ class LineSuite(Suite):
         return Prompt(self.fill(code=code), system, tokens + style.budget - budget)
 
     def answer(self, problem: Problem, reply: Reply) -> Answer:
-        return Answer(extract_line(reply.text) if reply.raw else reply.text)
+        return Answer.of(extract_line(reply.text) if reply.raw else reply.text)
 
     def can_stop(self, problem: Problem, text: str, *, chat: bool) -> bool:
         return can_stop_after_line(text, chat=chat)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.files import read_text
 from pytest_rtlbench.records import Problem
 from pytest_rtlbench.suites.lines import LineSuite, Place, question
-from pytest_rtlbench.text import digest
+from pytest_rtlbench.support.files import read_text
+from pytest_rtlbench.support.text import digest
 
 
 class ListedLines(LineSuite):

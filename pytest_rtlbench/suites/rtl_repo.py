@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import Any
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.files import reading
 from pytest_rtlbench.records import Problem
 from pytest_rtlbench.suites.lines import LineSuite, Place, question
 from pytest_rtlbench.suites.sources import file_digest
+from pytest_rtlbench.support.files import reading
 
 
 class RtlRepo(LineSuite):
     def read(self) -> Iterator[Problem]:
-        names = ["repo_name", "next_line", "cropped_code", "level"]
+        names = ["repo_name", "next_line", "cropped_code", "level", "file_path"]
         batches = self._columns(names).to_batches(max_chunksize=100)
         for number, row in enumerate(row for batch in batches for row in batch.to_pylist()):
             for name in names[:3]:
@@ -26,6 +26,7 @@ class RtlRepo(LineSuite):
                 target=row["next_line"],
                 level=level_name(row["level"]),
                 repo=row["repo_name"],
+                file=row["file_path"],
             )
 
     def identify(self) -> str:

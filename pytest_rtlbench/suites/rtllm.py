@@ -3,19 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.files import read_text
 from pytest_rtlbench.records import Answer, Problem, Testbench
 from pytest_rtlbench.suites.designs import DesignSuite
-from pytest_rtlbench.verilog import blanked, module_names, top_module
-
-_PRINTS_PASS = re.compile(r'\$display\s*\(\s*"[^"]*Your Design Passed[^"]*"\s*\)')
+from pytest_rtlbench.support.files import read_text
+from pytest_rtlbench.verilog.modules import module_names, top_module
+from pytest_rtlbench.verilog.text import blanked
 
 
 class Rtllm(DesignSuite):
     metrics = ("pass", "syntax_pass")
+    lacks_checks = ("deep",)
 
     def read(self) -> Iterator[Problem]:
         for described in sorted(
@@ -34,17 +32,8 @@ class Rtllm(DesignSuite):
             reference = re.sub(rf"\b{top_module(solution)}\b", module, solution)
             data = [path for path in sorted(folder.iterdir()) if f'"{path.name}"' in test]
             files = {path.name: read_text(path).encode() for path in data}
-            testbench = Testbench("flag", test, top_module(test), Answer(reference), files)
+            testbench = Testbench("pass_line", test, top_module(test), Answer.of(reference), files)
             yield Problem(folder.name, question, testbench, module=module)
-
-    def adapt(self, problem: Problem, errata: bool) -> Problem:
-        """Any design can print the pass line, so the testbench sets a flag in its place."""
-        assert problem.testbench
-        source = _PRINTS_PASS.sub("rtlbench_passed = 1", problem.testbench.source)
-        header = re.search(rf"\bmodule\s+{problem.testbench.top}\b[^;]*;", blanked(source))
-        assert header
-        source = f"{source[: header.end()]} bit rtlbench_passed;{source[header.end() :]}"
-        return replace(problem, testbench=replace(problem.testbench, source=source))
 
 
 SUITE = Rtllm

@@ -8,10 +8,10 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.cache import cache_dir, writable_cache_dir
-from pytest_rtlbench.config import Config, SourceEntry, SuiteEntry
+from pytest_rtlbench.config.catalog import Config, SourceEntry, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.files import reading, replacing
+from pytest_rtlbench.support.cache import cache_dir, writable_cache_dir
+from pytest_rtlbench.support.files import reading, replacing
 
 BUNDLED = Path(__file__).parent.parent / "starter"
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.files import read_jsonl, text_field
 from pytest_rtlbench.records import Answer, Problem, Prompt, Reply, Testbench
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.verilogeval import VerilogEval
-from pytest_rtlbench.verilog import module_names
+from pytest_rtlbench.support.files import read_jsonl, text_field
+from pytest_rtlbench.verilog.modules import module_names
 
 
 class VerilogEvalV1(VerilogEval):
@@ -27,8 +27,8 @@ class VerilogEvalV1(VerilogEval):
             yield Problem(
                 task_id,
                 descriptions.get(task_id) or str(row.get("detail_description", "")),
-                Testbench("v1", test, "tb", Answer(solution, header)),
-                module=(module_names(header) or ["top_module"])[-1],
+                Testbench("verilogeval_v1", test, "tb", Answer.of(solution, header)),
+                module=(module_names(f"{header}\nendmodule") or ["top_module"])[-1],
                 header=header,
             )
 
@@ -41,7 +41,9 @@ class VerilogEvalV1(VerilogEval):
 
     def answer(self, problem: Problem, reply: Reply) -> Answer:
         # Upstream puts the header before every saved completion, even a whole module.
-        return super().answer(problem, reply) if reply.raw else Answer(reply.text, problem.header)
+        return (
+            super().answer(problem, reply) if reply.raw else Answer.of(reply.text, problem.header)
+        )
 
 
 SUITE = VerilogEvalV1

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from pytest_rtlbench.files import read_text
 from pytest_rtlbench.records import Answer, Problem, Prompt, Testbench
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.verilogeval import VerilogEval
+from pytest_rtlbench.support.files import read_text
 
 _PART = re.compile(r"([^.].*)_(?:prompt\.txt|ref\.sv|test\.sv)")
 
@@ -24,8 +24,8 @@ class VerilogEvalV2(VerilogEval):
             header = read_text(interface) if interface.exists() else ""
             if header and "module TopModule" in question:
                 question = question.rpartition("module TopModule")[0]
-            solution = Answer(re.sub(r"\bRefModule\b", "TopModule", reference))
-            testbench = Testbench("v2", f"{test}\n{reference}", "tb", solution)
+            solution = Answer.of(re.sub(r"\bRefModule\b", "TopModule", reference))
+            testbench = Testbench("verilogeval_v2", f"{test}\n{reference}", "tb", solution)
             yield Problem(name, question, testbench, module="TopModule", header=header)
 
     def prompt(self, problem: Problem, style: Style) -> Prompt:

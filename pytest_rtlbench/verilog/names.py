@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from pytest_rtlbench.verilog.parser import parse
+
 
 class Undefined(NamedTuple):
     modules: set[str]
@@ -11,9 +13,8 @@ class Undefined(NamedTuple):
 
 def undefined_names(source: str) -> Undefined:
     """Scopes are not followed: a name counts as defined if the source defines it anywhere."""
-    from pyslang import SourceManager
     from pyslang.parsing import Token, TokenKind
-    from pyslang.syntax import SyntaxKind, SyntaxTree
+    from pyslang.syntax import SyntaxKind
 
     found = Undefined(set(), set())
     defined: set[str] = set()
@@ -36,7 +37,6 @@ def undefined_names(source: str) -> Undefined:
         elif node.kind in (SyntaxKind.IdentifierName, SyntaxKind.IdentifierSelectName):
             mention(node.identifier, found.others)
 
-    # Without its backticks, the text can neither include a file nor expand a macro without end.
-    tree = SyntaxTree.fromText(source.replace("`", " "), SourceManager())
+    tree = parse(source)
     tree.root.visit(visit)
     return Undefined(found.modules - defined, found.others - defined)

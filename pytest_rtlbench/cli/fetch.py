@@ -1,0 +1,48 @@
+"""rtlbench fetch: all that a machine needs before it goes offline."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from pytest_rtlbench.config.catalog import load_config
+from pytest_rtlbench.config.settings import parse_settings
+from pytest_rtlbench.judging.icarus.toolchain import find_icarus
+from pytest_rtlbench.models import model_entry
+from pytest_rtlbench.models.hub import Checkpoint
+from pytest_rtlbench.models.tokenizer import (
+    STAND_IN,
+    Tiktoken,
+    named_tokenizer,
+    openai_encoding,
+    own_tokenizer,
+)
+from pytest_rtlbench.suites import open_suite
+from pytest_rtlbench.suites.lines import LineSuite
+from pytest_rtlbench.support.text import plural
+
+
+def run(arguments: Namespace) -> int:
+    settings = parse_settings(
+        vars(arguments) | {"suite": [*arguments.suites, *(arguments.suite or [])]}, "--"
+    )
+    config = load_config(settings.config, Path.cwd())
+    downloaded = [name for name, entry in config.suites.items() if entry.source in config.sources]
+    suites = []
+    # The train split is large, and only fine-tuning needs it.
+    for name in settings.suite or [name for name in downloaded if name != "rtl_repo_train"]:
+        suites.append(suite := open_suite(name, config, settings.data, prompts=settings.prompts))
+        size = plural(len(suite.problems), "problem")
+        print(f"{name}: {size} in {suite.path} ({suite.data_note or 'official'})")
+    if not all(isinstance(suite, LineSuite) for suite in suites):
+        icarus = find_icarus(settings.iverilog)
+        print(f"Icarus Verilog {icarus.version} in {icarus.bin}")
+    if not settings.suite:
+        Tiktoken(STAND_IN, settings.data)
+        print(f"tiktoken's {STAND_IN}")
+    if settings.model:
+        entry = model_entry(settings, config)
+        if not named_tokenizer(entry.tokenizer or openai_encoding(entry.id), settings.data):
+            checkpoint = Checkpoint(entry.id)
+            checkpoint.require()
+            _ = own_tokenizer(checkpoint), checkpoint.looks_like_a_base_model
+        print(f"the tokenizer of {entry.id}")
+    return 0

@@ -1,0 +1,30 @@
+"""rtlbench report: the HTML report of a run folder."""
+
+from argparse import Namespace
+
+from msgspec.structs import asdict
+
+from pytest_rtlbench.cli.compare import compared
+from pytest_rtlbench.config.settings import parse_settings
+from pytest_rtlbench.gates.bounds import parse_bounds
+from pytest_rtlbench.reports.html import write_report
+from pytest_rtlbench.storage.reader import RunFolder
+
+
+def run(arguments: Namespace) -> int:
+    folder = RunFolder(arguments.folder)
+    summary, baseline = folder.summary, None
+    if arguments.baseline:
+        # The run's own floors, ceilings and allowed drop still hold.
+        recorded = summary.gate_settings
+        given = {key: value for key, value in vars(arguments).items() if value is not None}
+        settings = parse_settings(asdict(recorded) | given, "--")
+        assert settings.baseline
+        baseline = RunFolder(settings.baseline)
+        summary = compared(
+            baseline, folder, settings, parse_bounds(recorded.floors, recorded.ceilings)
+        )
+    page = arguments.output or arguments.folder / "report.html"
+    write_report(summary, folder, baseline, page)
+    print(page)
+    return 0

@@ -1,0 +1,110 @@
+"""rtlbench score: the two upstream harnesses' commands, with their arguments and output."""
+
+import re
+from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from pytest_rtlbench.api import score_lines
+from pytest_rtlbench.config.catalog import SuiteEntry
+from pytest_rtlbench.config.settings import parse_settings
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.judging.icarus.limits import Limits, cores
+from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task
+from pytest_rtlbench.records import Answer, Verdict
+from pytest_rtlbench.scoring.metrics import pass_at_k
+from pytest_rtlbench.suites.verilogeval_v1 import VerilogEvalV1
+from pytest_rtlbench.support.files import read_jsonl, text_field, write_jsonl
+from pytest_rtlbench.support.text import some
+
+_RESULTS = {
+    "pass": "passed",
+    "syntax_error": "failed: syntax error.",
+    "no_code": "failed: syntax error.",
+    "compile_error": "failed: compile error.",
+    "timeout": "timed out",
+}
+
+
+def run(arguments: Namespace) -> int:
+    files = list(arguments.files)
+    samples = arguments.sample_file or (files and files.pop(0))
+    problems = arguments.problem_file or (files and files.pop(0))
+    if arguments.prediction_path and not samples:
+        _score_lines(arguments.prediction_path)
+    elif samples and problems and not files and not arguments.prediction_path:
+        _score_designs(samples, problems, arguments)
+    else:
+        raise RtlbenchError(
+            "give either SAMPLES and --problem_file=FILE, or --prediction_path=FILE"
+        )
+    return 0
+
+
+def _score_lines(path: Path) -> None:
+    rows = [
+        [text_field(row, key, place) for key in ("generated", "label")]
+        for place, row in read_jsonl(path)
+    ]
+    if not rows:
+        raise RtlbenchError(f"{path} holds no samples")
+    scores = score_lines([row[0] for row in rows], [row[1] for row in rows])
+    print("Statistics for the predictions are as follows:")
+    print(f"Total count: {len(rows)}")
+    print(f"Edit similarity: {round(scores['es'], 5)}")
+    print(f"Exact match: {round(scores['em'], 3)}")
+
+
+def _score_designs(sample_file: Path, problem_file: Path, arguments: Namespace) -> None:
+    settings = parse_settings(vars(arguments) | {"k": arguments.k.strip("[]()")}, "--")
+    suite = VerilogEvalV1("problems", SuiteEntry("verilogeval_v1", str(problem_file)), Path())
+    rows = list(read_jsonl(sample_file))
+    completions: dict[str, list[str]] = {task_id: [] for task_id in suite.problems}
+    for place, row in rows:
+        if (task_id := text_field(row, "task_id", place)) not in completions:
+            raise RtlbenchError(
+                f"{place}: unknown task id {task_id!r}; it is not in {problem_file}"
+            )
+        completions[task_id].append(text_field(row, "completion", place))
+    if missing := [task_id for task_id, found in completions.items() if not found]:
+        raise RtlbenchError(
+            f"Some problems are not attempted: {sample_file} is missing {some(missing)}"
+        )
+
+    def text(source: str) -> str:
+        return re.sub(r"repeat\([0-9]*\)", "repeat(100)", source) if arguments.unit_test else source
+
+    def check(task_id: str) -> list[Verdict]:
+        problem = suite.problems[task_id]
+        assert problem.testbench
+        reference = Answer.of(text(problem.reference.code), problem.header)
+        testbench = replace(
+            problem.testbench, source=text(problem.testbench.source), reference=reference
+        )
+        answers = [Answer.of(text(code), problem.header) for code in completions[task_id]]
+        return judge.judge(Task(replace(problem, testbench=testbench), answers)).verdicts
+
+    workers = min(max(arguments.n_workers, 1), cores())
+    limits = Limits(settings.timeout, to_the_end=True)
+    judge = Judge(
+        JudgeSettings(settings.iverilog, limits, no_cache=settings.no_cache, threads=workers)
+    )
+    with ThreadPoolExecutor(workers) as threads, closing(judge):
+        verdicts = dict(zip(completions, threads.map(check, completions), strict=True))
+    counts = [(len(found), sum(verdict.passed for verdict in found)) for found in verdicts.values()]
+    for _, row in rows:
+        verdict = verdicts[row["task_id"]].pop(0)
+        row.update(result=_result(verdict), passed=verdict.passed)
+    write_jsonl(Path(f"{sample_file}_results.jsonl"), (row for _, row in rows))
+    usable = [k for k in settings.k if all(n >= k for n, _ in counts)]
+    print({f"pass@{k}": fmean(pass_at_k(n, c, k) for n, c in counts) for k in usable})
+
+
+def _result(verdict: Verdict) -> str:
+    if verdict.verdict == "mismatch" and verdict.counts:
+        return "failed: {} out of {} samples.".format(*verdict.counts)
+    return _RESULTS.get(verdict.verdict, f"failed: rejected, {verdict.message}.")

@@ -1,0 +1,200 @@
+"""benchmarks.yaml: the built-in file, with a project's own laid over it."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+import yaml
+from msgspec import Meta, Struct
+
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.support.files import read_text
+from pytest_rtlbench.support.text import suggestion
+
+FILE_NAME = "benchmarks.yaml"
+
+Positive = Annotated[int, Meta(ge=1)]
+# A sampling setting that is "default" is not sent, and so is left to the server.
+Temperature = Annotated[float, Meta(ge=0, le=10)] | Literal["default"]
+TopP = Annotated[float, Meta(gt=0, le=1)] | Literal["default"]
+TopK = Annotated[int, Meta(ge=0)] | Literal["default"]
+Shots = Annotated[int, Meta(ge=0, le=4)]
+Context = Annotated[int, Meta(ge=128)]
+# The kinds of suite that other packages add: for each, what reads a path into rows of problems.
+SuiteKinds = dict[str, Callable[[Path], list[dict[str, Any]]]]
+Mode = Literal["chat", "completion"]
+
+
+class Entry(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Sampling(Entry, frozen=True):
+    temperature: Temperature | None = None
+    top_p: TopP | None = None
+    # 0 is no limit.
+    top_k: TopK | None = None
+    max_tokens: Positive | None = None
+
+    def over(self, defaults: "Sampling") -> "Sampling":
+        given = {k: v for k, v in msgspec.structs.asdict(self).items() if v is not None}
+        return msgspec.structs.replace(defaults, **given)
+
+
+def as_number(value: Any) -> Any:
+    """Text that spells a number, as that number. msgspec does not do it beside "default"."""
+    if not isinstance(value, str) or not re.fullmatch(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", value):
+        return value
+    return int(value) if value.isdecimal() else float(value)
+
+
+class SourceEntry(Entry, frozen=True):
+    """Where data comes from: a `url`, or else a `dataset` on the Hugging Face Hub.
+
+    A URL is that of an archive, of which `files` are kept, or has {path} in it for single files.
+    """
+
+    url: str = ""
+    dataset: str = ""
+    revision: str | None = None
+    files: tuple[str, ...] = ()
+    sha256: str | None = None
+
+
+class SuiteEntry(Entry, frozen=True):
+    kind: str
+    path: str
+    source: str | None = None
+    sha256: str | None = None
+    descriptions: str | None = None
+    examples: str | None = None
+    # The number of problems in the official set.
+    size: Positive | None = None
+    unwinnable: tuple[str, ...] = ()
+    system: str | None = None
+    template: str | None = None
+    shots: Shots = 0
+    sampling: Sampling = Sampling()
+
+
+class ModelEntry(Entry, frozen=True):
+    id: str
+    context: Context | None = None
+    mode: Mode | None = None
+    endpoint: str | None = None
+    api_key_env: str | None = None
+    tokenizer: str | None = None
+    extra_body: dict[str, Any] = {}
+    sampling: Sampling = Sampling()
+
+
+class Config(Struct, frozen=True):
+    sources: dict[str, SourceEntry]
+    suites: dict[str, SuiteEntry]
+    models: dict[str, ModelEntry]
+    gates: list[str]
+    # Where the project's file is. Its paths are relative to that.
+    folder: Path
+    kinds: SuiteKinds = {}
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        """YAML lets a repeated key replace the first, which would drop gates without a word."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    problem = f"the key {key.value!r} appears twice"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def load_config(path: Path | None, root: Path) -> Config:
+    """`path` if given, else the file in `root` if there is one."""
+    built_in = _read(_built_in_file())
+    own = _read(path or root / FILE_NAME) if path or (root / FILE_NAME).exists() else {}
+    path = path or root / FILE_NAME
+    for key in own.keys() - {*built_in, "gates"}:
+        raise RtlbenchError(
+            f"{path}: unknown key {key!r}.{suggestion(str(key), [*built_in, 'gates'])}"
+        )
+
+    def section(name: str, kind: type[E]) -> dict[str, E]:
+        entries = dict(built_in[name])
+        for key, entry in _convert(own.get(name) or {}, dict[Any, Any], path, name).items():
+            given = _convert(entry, dict[str, Any], path, f"{name}.{key}")
+            if isinstance(sampling := given.get("sampling"), dict):
+                given["sampling"] = {k: as_number(v) for k, v in sampling.items()}
+            base = entries.get(key, {})
+            if "path" in given:
+                # The user's own files: everything that pointed into the download no longer holds.
+                of_the_download = ("source", "descriptions", "examples", "size")
+                base = {k: v for k, v in base.items() if k not in of_the_download}
+            entries[str(key)] = base | given
+        return {key: _convert(entry, kind, path, f"{name}.{key}") for key, entry in entries.items()}
+
+    config = Config(
+        section("sources", SourceEntry),
+        section("suites", SuiteEntry),
+        section("models", ModelEntry),
+        _gates(own.get("gates") or [], path),
+        path.absolute().parent,
+    )
+    for name, source in config.sources.items():
+        if not source.url and not source.dataset:
+            raise RtlbenchError(f"{path}: sources.{name}: it needs a `url` or a `dataset`")
+    for name, suite in config.suites.items():
+        if not re.fullmatch(r"[A-Za-z][\w-]*", name):
+            raise RtlbenchError(
+                f"{path}: suites.{name}: use only letters, digits, _ and - in a name"
+            )
+        if suite.source not in (None, "bundled", *config.sources):
+            raise RtlbenchError(
+                f"{path}: suites.{name}.source: no source is named {suite.source!r}"
+            )
+    return config
+
+
+E = TypeVar("E")
+
+
+def _built_in_file() -> Path:
+    """A wheel has it inside the package. A checkout has it at its root."""
+    package = Path(__file__).parents[1]
+    return package / FILE_NAME if (package / FILE_NAME).exists() else package.parent / FILE_NAME
+
+
+def _read(path: Path) -> dict[Any, Any]:
+    try:
+        content = yaml.load(read_text(path), _Loader)
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        line = f":{mark.line + 1}" if mark else ""
+        raise RtlbenchError(f"{path}{line}: not valid YAML: {problem}") from None
+    return _convert(content or {}, dict[Any, Any], path, "the top level")
+
+
+def _gates(gates: Any, path: Path) -> list[str]:
+    """A list of SUITE:METRIC=PERCENT, or a mapping of suites to metrics to percentages."""
+    if not isinstance(gates, dict):
+        return _convert(gates, list[str], path, "gates")
+    return [
+        f"{suite}:{metric}={floor}"
+        for suite, floors in gates.items()
+        for metric, floor in _convert(floors, dict[str, Any], path, f"gates.{suite}").items()
+    ]
+
+
+def _convert(value: Any, kind: type[E], path: Path, key: str) -> E:
+    try:
+        return msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, inner = str(error).partition(" - at `$")
+        known = Sampling.__struct_fields__ if inner else getattr(kind, "__struct_fields__", ())
+        unknown = re.search(r"unknown field `(.*)`", problem)
+        hint = suggestion(unknown[1], known) if unknown else ""
+        raise RtlbenchError(f"{path}: {key}{inner.rstrip('`')}: {problem}.{hint}") from None

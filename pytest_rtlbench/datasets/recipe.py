@@ -1,0 +1,83 @@
+"""The RTL-Repo paper's recipe for turning a repository into samples."""
+
+import random
+import re
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Meta, Struct
+
+from pytest_rtlbench.config.catalog import Positive
+from pytest_rtlbench.suites.base import Tokenizer
+from pytest_rtlbench.suites.lines import Place
+from pytest_rtlbench.verilog.text import blanked
+
+# RepoBench's upper bounds for 2k and so on, in prompt tokens. Above the last, the level is 128k.
+_LEVELS = {2: 1600, 4: 3600, 8: 7200, 12: 10800, 16: 14400, 24: 21600, 32: 28800, 64: 57600}
+
+
+class Recipe(Struct, frozen=True):
+    min_files: Positive = 4
+    max_files: Positive = 24
+    files_per_repo: Positive = 4
+    lines_per_file: Positive = 1
+    extensions: tuple[str, ...] = (".v", ".sv")
+    # The official split's share: 1,174 of 4,098.
+    test_share: Annotated[float, Meta(ge=0, le=1)] = 0.29
+    seed: int = 0
+
+
+class Repository(NamedTuple):
+    name: str
+    created_at: str
+    files: dict[str, str]
+
+
+class SkippedError(Exception):
+    """A repository that gives no samples. The others still do."""
+
+
+def sample_rows(
+    repository: Repository, recipe: Recipe, tokenizer: Tokenizer
+) -> list[dict[str, Any]]:
+    files = repository.files
+    if not recipe.min_files <= len(files) <= recipe.max_files:
+        raise SkippedError(
+            f"{len(files)} Verilog files, not {recipe.min_files} to {recipe.max_files}"
+        )
+    # Its own generator, so that a repository's samples do not depend on the others.
+    chance = random.Random(f"{recipe.seed}:{repository.name}")
+    usable = {path: found for path in sorted(files) if (found := _code_lines(files[path]))}
+    if not usable:
+        raise SkippedError("its files hold no code")
+    rows = []
+    for path in chance.sample(list(usable), min(recipe.files_per_repo, len(usable))):
+        context = [
+            {"path": other, "snippet": files[other]} for other in sorted(files) if other != path
+        ]
+        lines = files[path].split("\n")
+        for number in chance.sample(usable[path], min(recipe.lines_per_file, len(usable[path]))):
+            place = Place(repository.name, path, context, "\n".join(lines[:number]))
+            tokens = tokenizer.count("".join(place.parts()))
+            level = next((f"{size}k" for size, most in _LEVELS.items() if tokens <= most), "128k")
+            rest = {"next_line": lines[number], "all_code": files[path], "level": level}
+            rows.append(place._asdict() | rest | {"created_at": repository.created_at})
+    return rows
+
+
+def split(names: list[str], recipe: Recipe) -> dict[str, list[str]]:
+    """By repository, so that no file of a test sample is ever trained on."""
+    names = sorted(names)
+    count = max(round(len(names) * recipe.test_share), recipe.test_share > 0)
+    test = set(random.Random(recipe.seed).sample(names, count))
+    parts = {"test": sorted(test), "train": [name for name in names if name not in test]}
+    return {part: members for part, members in parts.items() if members}
+
+
+def _code_lines(text: str) -> list[int]:
+    """A line that starts inside or with a comment is no target."""
+    lines = zip(text.split("\n"), blanked(text).split("\n"), strict=True)
+    return [
+        number
+        for number, (line, code) in enumerate(lines)
+        if code.strip() and not re.match(r"\s*/[/*]", line) and "*/" not in line.partition("/*")[0]
+    ]

@@ -1,0 +1,1 @@
+"""From scores to a decision: floors, ceilings and the comparison with a baseline."""

@@ -1,0 +1,65 @@
+"""Whether two runs can be compared at all."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.scoring.metrics import Scored
+from pytest_rtlbench.scoring.summary import Setup, Summary
+from pytest_rtlbench.support.text import plural, some
+
+
+def differences(before: Any, after: Any, name: str = "") -> Iterator[str]:
+    """Where two records disagree, as "sampling.temperature: 0.8, then 0.2"."""
+    before, after = msgspec.to_builtins(before), msgspec.to_builtins(after)
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            yield from differences(before.get(key), after.get(key), f"{name}.{key}".lstrip("."))
+    elif before != after:
+        shown = [str("none" if value is None else value) for value in (before, after)]
+        short = [value[:12] if len(value) == 64 else value for value in shown]
+        yield f"{name}: {short[0]}, then {short[1]}"
+
+
+def setup_differences(old: Setup, new: Setup) -> list[str]:
+    """The differences that would make a comparison of one suite unfair."""
+    before, after = (msgspec.structs.asdict(setup.as_asked()) for setup in (old, new))
+    # Saved output does not say how it was asked for.
+    for key in ("prompts", "sampling"):
+        if before[key] is None or after[key] is None:
+            before[key] = after[key] = None
+    # A further check changes no other score.
+    for setup in (before, after):
+        checks = setup.pop("checks")
+        setup |= {name: checks[name] for name in old.checks.keys() & new.checks.keys()}
+    return list(differences(before, after))
+
+
+def require_comparable(
+    baseline: Scored, candidate: Summary, task_ids: Mapping[str, Collection[str]]
+) -> None:
+    """Refuse a comparison that cannot be made. All of this is known before any generation."""
+    if not baseline.summary.complete:
+        raise RtlbenchError("the baseline run is incomplete: finish it with --rtlbench-resume")
+    absent = [name for name in baseline.tallies if name not in candidate.suites]
+    if absent and not candidate.suites_were_named and not candidate.partial:
+        raise RtlbenchError(
+            f"the baseline has {some(absent)}, which is missing from this run. Add it, or leave "
+            "it out on purpose with --rtlbench-suite or --rtlbench-partial."
+        )
+    for name, selected in task_ids.items():
+        if name not in baseline.tallies:
+            raise RtlbenchError(f"the baseline has no {name}; it has {some(baseline.tallies)}")
+        if found := setup_differences(
+            baseline.summary.suites[name].setup, candidate.suites[name].setup
+        ):
+            raise RtlbenchError(
+                f"{name} cannot be compared with the baseline, which differs in {'; '.join(found)}"
+            )
+        if missing := [task_id for task_id in selected if task_id not in baseline.tallies[name]]:
+            raise RtlbenchError(
+                f"the baseline lacks {plural(len(missing), 'problem')} of {name}: {some(missing)}. "
+                "Select the same items as it did."
+            )

@@ -1,0 +1,101 @@
+"""What moved between the baseline and a run: the metrics, the problems, the topics, the causes."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+
+from pytest_rtlbench.gates.baseline import Change, Pair, paired
+from pytest_rtlbench.scoring.metrics import (
+    VERDICTS,
+    Scored,
+    Tally,
+    grouping,
+    level_order,
+    metric_names,
+)
+from pytest_rtlbench.scoring.stats import ALPHA
+from pytest_rtlbench.scoring.summary import ProblemChange, SuiteComparison, Summary
+from pytest_rtlbench.support.text import some
+
+_FAILURES = ("truncated", *VERDICTS)
+
+
+def compare_suite(
+    baseline: Scored, candidate: Scored, name: str
+) -> tuple[SuiteComparison, list[Change]]:
+    pairs = paired(baseline, candidate, name)
+    old, new = baseline.summary.suites[name], candidate.summary.suites[name]
+    measures = [measure for measure in new.measures if measure in old.measures]
+    fewest = min(problem.samples for pair in pairs for problem in pair)
+    metrics = metric_names(measures, {1, *candidate.summary.k}, fewest)
+    changes = [Change(name, metric, pairs) for metric in metrics]
+    parts = sorted({after.level for _, after in pairs if after.level}, key=level_order)
+    parts += sorted({tag for _, after in pairs for tag in after.tags})
+    by_verdict = _shift(pairs, lambda problem: problem.failures)
+    comparison = SuiteComparison(
+        len(pairs),
+        [change.difference for change in changes],
+        lost=[a.task_id for b, a in pairs if b.points["pass"] and not a.points["pass"]],
+        gained=[a.task_id for b, a in pairs if a.points["pass"] and not b.points["pass"]],
+        causes={failure: by_verdict[failure] for failure in _FAILURES if failure in by_verdict},
+        notes=_notes(baseline.summary, candidate.summary, name, len(pairs)),
+        grouped_by=grouping([after for _, after in pairs])[0],
+        changes=_problem_changes(pairs),
+        by_part={
+            part: Change(name, metrics[0], [p for p in pairs if p[1].is_in(part)]).difference
+            for part in parts
+        },
+        # An earlier release gave no causes, and that is not a change in them.
+        by_cause=_shift(pairs, lambda problem: problem.causes) if baseline.summary.version else {},
+    )
+    return comparison, changes
+
+
+def _shift(pairs: list[Pair], counted: Callable[[Tally], Counter[str]]) -> dict[str, float]:
+    """The change in each key's share of the samples, in points. The largest rise comes first."""
+    shares: dict[str, list[float]] = {}
+    for pair in pairs:
+        for sign, problem in zip((-100, 100), pair, strict=True):
+            for key, count in counted(problem).items():
+                shares.setdefault(key, []).append(sign * count / problem.samples)
+    shifts = {key: math.fsum(values) / len(pairs) for key, values in sorted(shares.items())}
+    largest_first = sorted(shifts, key=shifts.__getitem__, reverse=True)
+    return {key: shifts[key] for key in largest_first if abs(shifts[key]) > 1e-9}
+
+
+def _problem_changes(pairs: list[Pair]) -> list[ProblemChange]:
+    changes = []
+    for before, after in pairs:
+        was, now = (before.points["pass"], before.samples), (after.points["pass"], after.samples)
+        if was[0] * now[1] != now[0] * was[1]:
+            changes.append(ProblemChange(after.task_id, was, now, _fisher(was, now) <= ALPHA / 2))
+    return sorted(changes, key=lambda change: change.points)
+
+
+def _fisher(was: tuple[int, int], now: tuple[int, int]) -> float:
+    """Fisher's exact test: how often chance would give the lower run so few of the passes."""
+    (low, low_samples), (high, high_samples) = sorted([was, now], key=lambda run: run[0] / run[1])
+    passes = low + high
+    ways = sum(
+        math.comb(low_samples, n) * math.comb(high_samples, passes - n) for n in range(low + 1)
+    )
+    return ways / math.comb(low_samples + high_samples, passes)
+
+
+def _notes(baseline: Summary, candidate: Summary, name: str, problems: int) -> list[str]:
+    old, new = baseline.suites[name], candidate.suites[name]
+    notes = []
+    if problems < old.problems:
+        notes.append(f"on {problems:,} of the baseline's {old.problems:,} problems")
+    if (old.setup.sampling is None) != (new.setup.sampling is None):
+        notes.append("one run is saved output, so its prompts and sampling could not be checked")
+    if changed := sorted(old.setup.not_applied.keys() ^ new.setup.not_applied.keys()):
+        notes.append(f"only one run records that its model did not take {some(changed)}")
+    if one_sided := sorted(set(old.measures) ^ set(new.measures)):
+        notes.append(f"not compared, since only one run has it: {some(one_sided)}")
+    if baseline.extractor != candidate.extractor:
+        notes.append(
+            f"the baseline's code was found by extractor version {baseline.extractor}, and this "
+            f"run's by version {candidate.extractor}. Replay the baseline's folder to rule that out"
+        )
+    return notes

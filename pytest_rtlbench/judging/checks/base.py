@@ -1,0 +1,36 @@
+"""What a check beyond the official one provides."""
+
+from typing import TYPE_CHECKING, Protocol
+
+from pytest_rtlbench.records import Answer, Finding, Problem
+
+if TYPE_CHECKING:
+    from pytest_rtlbench.judging.simulations import Simulations
+
+
+class Check(Protocol):
+    """It is run on the samples that pass, and leaves `pass@K` as it is."""
+
+    # Also the name of its option, and the start of its fields in a run folder.
+    name: str
+    # How reports speak of it, such as "the deep check".
+    title: str
+    # Stored with its scores. Raise it when a change can alter a finding.
+    version: int
+    # Its metrics without their @K. A baseline gates the first.
+    measures: tuple[str, ...]
+    # The keys of its findings' facts.
+    facts: tuple[str, ...] = ()
+
+    def prepare(self) -> None:
+        """Install what it needs, before any reply is asked for."""
+        return
+
+    def run(
+        self, simulations: "Simulations", problem: Problem, answers: list[Answer]
+    ) -> list[Finding]:
+        """A finding for each of these passing answers."""
+
+    def counts_for(self, measure: str, finding: Finding) -> bool:
+        """Whether a sample with this finding is a pass in one of the check's measures."""
+        return finding.passed

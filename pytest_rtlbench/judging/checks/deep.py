@@ -1,0 +1,35 @@
+"""--rtlbench-deep: the passing designs again, on longer and reseeded stimulus."""
+
+from typing import TYPE_CHECKING
+
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.judging.checks.base import Check
+from pytest_rtlbench.records import Answer, Finding, Problem
+
+if TYPE_CHECKING:
+    from pytest_rtlbench.judging.simulations import Simulations
+
+
+class DeepCheck(Check):
+    name = "deep"
+    title = "the deep check"
+    version = 1
+    measures = ("deep_pass",)
+
+    def run(
+        self, simulations: "Simulations", problem: Problem, answers: list[Answer]
+    ) -> list[Finding]:
+        from pytest_rtlbench.judging.harnesses import harness_for
+
+        assert problem.testbench
+        findings = dict.fromkeys(answers, Finding(True))
+        for harder in harness_for(problem.testbench).harder_testbenches():
+            survivors = [answer for answer, finding in findings.items() if finding.passed]
+            if not survivors:
+                break
+            own, *verdicts = simulations.verdicts(harder, [harder.reference, *survivors])
+            if not own.passed:
+                raise RtlbenchError(f"the reference fails the deep check: {own.message}")
+            for answer, verdict in zip(survivors, verdicts, strict=True):
+                findings[answer] = Finding(verdict.passed, verdict.message, verdict.waveform)
+        return [findings[answer] for answer in answers]

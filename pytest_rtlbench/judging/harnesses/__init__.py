@@ -1,0 +1,20 @@
+"""The ways of testing a design. Nothing outside this package asks which one a problem has."""
+
+from collections.abc import Callable
+
+from pytest_rtlbench.judging.harnesses.base import Harness
+from pytest_rtlbench.judging.harnesses.cocotb_tests import CocotbTests
+from pytest_rtlbench.judging.harnesses.counters import VerilogEvalV1, VerilogEvalV2
+from pytest_rtlbench.judging.harnesses.pass_line import PassLine
+from pytest_rtlbench.records import Testbench
+
+_HARNESSES: dict[str, Callable[[Testbench], Harness]] = {
+    "verilogeval_v1": VerilogEvalV1,
+    "verilogeval_v2": VerilogEvalV2,
+    "pass_line": PassLine,
+    "cocotb": CocotbTests,
+}
+
+
+def harness_for(testbench: Testbench) -> Harness:
+    return _HARNESSES[testbench.harness](testbench)

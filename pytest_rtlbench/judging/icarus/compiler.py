@@ -1,0 +1,121 @@
+"""Compiling a design with its testbench, as upstream's `iverilog` command would.
+
+The `iverilog` driver starts a shell, the preprocessor and the compiler. It is asked once for the
+settings it would pass them; after that they are started directly, and the preprocessor only for
+text that needs it.
+"""
+
+import os
+import re
+import secrets
+import subprocess
+import tempfile
+from pathlib import Path
+
+from pytest_rtlbench.errors import FatalError, RejectedError
+from pytest_rtlbench.judging.icarus.simulator import IMAGE, Ran, Simulator
+from pytest_rtlbench.judging.icarus.toolchain import Icarus
+from pytest_rtlbench.records import Answer
+from pytest_rtlbench.verilog.text import blanked, ends_in_comment
+
+FLAGS = ["-Wall", "-Winfloop", "-Wno-timescale", "-g2012"]
+
+_NEEDS_PREPROCESSOR = re.compile(r"[`\x00-\x08\x0b-\x1f]")
+_INCLUDED = re.compile(r'^`line \d+ ".*" 1$', re.MULTILINE)
+
+
+class Compiler:
+    def __init__(self, icarus: Icarus, cpu_seconds: float) -> None:
+        self._cpu_seconds = cpu_seconds
+        # The testbench's file has a name that no design can guess, so that whatever the compiler
+        # attributes to it is the testbench's own, even if a design uses `line.
+        self.secret = "_" + secrets.token_hex(8)
+        self.testbench_file = f"testbench{self.secret}.sv"
+        settings = _driver_settings(icarus)
+        self._base = next(value for key, value in settings if key == "basedir")
+        self.modules = [value for key, value in settings if key == "module"]
+        lines = [f"module:{path}\n" for path in self.modules]
+        self._all_modules = "".join(lines)
+        self._basic_modules = "".join(line for line in lines if Path(line).stem == "system")
+        ours = ("root", "out", "ivlpp", "module")
+        self._settings = "".join(f"{key}:{value}\n" for key, value in settings if key not in ours)
+
+    def preprocess_testbench(self, simulator: Simulator, source: str) -> Ran:
+        return self._preprocess(simulator, {self.testbench_file: source})
+
+    def join(
+        self,
+        simulator: Simulator,
+        testbench: str,
+        alone: Ran,
+        answer: Answer,
+        *,
+        design_first: bool,
+    ) -> tuple[str, str]:
+        """The design's preprocessed text and the preprocessor's messages, in upstream's order.
+
+        `alone` is the testbench preprocessed by itself. The design must leave that as it is.
+        """
+        design = {file.name: file.text for file in answer.files}
+        if design_first and ends_in_comment(answer.code):
+            raise RejectedError("it ends inside a comment, which would swallow the testbench")
+        if not _NEEDS_PREPROCESSOR.search("".join(design.values())):
+            text = "".join(f'`line 1 "{name}" 0\n{part}\n' for name, part in design.items())
+            return text, alone.stderr
+        bench = {self.testbench_file: testbench}
+        ran = self._preprocess(simulator, design | bench if design_first else bench | design)
+        if "Include file" in ran.stderr or _INCLUDED.search(ran.stdout):
+            raise RejectedError("it reads a file with `include")
+        if ran.status < 0:
+            raise RejectedError("its macros expand without end")
+        before, found, after = ran.stdout.partition(alone.stdout)
+        if not found or self.secret in before + after:
+            raise RejectedError("a macro or directive in it changes the testbench's text")
+        if design_first:
+            net_types = re.findall(r"`default_nettype\s+(\w+)", blanked(before))
+            if net_types and net_types[-1] not in ("none", "wire", "tri"):
+                raise RejectedError(f"its `default_nettype {net_types[-1]} reaches the testbench")
+        return before + after, ran.stderr
+
+    def compile(
+        self, simulator: Simulator, source: str, top: str, *, plain: bool, timescale: str
+    ) -> Ran:
+        """`stdout` is the image. A `plain` source calls nothing beyond the basic system tasks."""
+        modules = self._basic_modules if plain else self._all_modules
+        timescale = f"timescale:{timescale}\n" if timescale else ""
+        settings = f"root:{top}\nout:{IMAGE}\n{timescale}{self._settings}{modules}"
+        simulator.write("ivl.conf", settings)
+        simulator.write("all.sv", source)
+        simulator.remove(IMAGE)
+        command = [f"{self._base}/ivl", "-Civl.conf", f"-C{self._base}/vvp.conf", "--", "all.sv"]
+        ran = simulator.run(command, self._cpu_seconds)
+        image = "" if ran.status else simulator.read(IMAGE)
+        return Ran(ran.status, image, ran.stderr, {})
+
+    def _preprocess(self, simulator: Simulator, sources: dict[str, str]) -> Ran:
+        for name, source in sources.items():
+            simulator.write(name, source + "\n")
+        simulator.write("ivlpp.conf", "D:__ICARUS__=1\n")
+        command = [f"{self._base}/ivlpp", "-L", "-Wredef-chg", "-Fivlpp.conf", *sources]
+        return simulator.run(command, self._cpu_seconds)
+
+    def readable(self, message: str) -> str:
+        return message.replace(self.secret, "")
+
+
+def _driver_settings(icarus: Icarus) -> list[tuple[str, str]]:
+    with tempfile.TemporaryDirectory(prefix="rtlbench-") as folder:
+        Path(folder, "empty.sv").write_text("module empty; endmodule\n")
+        ran = subprocess.run(
+            [f"{icarus.bin}/iverilog", *FLAGS, "empty.sv"],
+            cwd=folder,
+            env={name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
+            | {"IVERILOG_ICONFIG": "settings", "TMPDIR": "."},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        if ran.returncode:
+            raise FatalError(f"{icarus.bin}/iverilog does not work: {ran.stderr.strip()}")
+        lines = Path(folder, "settings").read_text().splitlines()
+    return [(key, value) for key, _, value in (line.partition(":") for line in lines)]

@@ -1,0 +1,146 @@
+"""Refusing designs that would pass by reaching outside themselves.
+
+Every check reads the elaborated image, where macros and layout are gone, and compares it with the
+image that the reference solution gives.
+"""
+
+import re
+
+from pytest_rtlbench.errors import RejectedError
+from pytest_rtlbench.judging.icarus.image import LABEL, Image, Signal
+from pytest_rtlbench.verilog.text import STRING, blanked
+
+ENDS_SIMULATION = re.compile(r"\$(finish|finish_and_return|stop|fatal)")
+_HARMLESS = re.compile(
+    r"""\$( (display|write|strobe|monitor|swrite)[bho]? | monitor(on|off) | fflush | sformatf?
+    | sscanf | info | warning | error | s?time | (real|sim|abs)time | timeformat | printtimescale
+    | u?random | urandom_range | mti_\w+ | dist_\w+ | q_\w+ | (test|value)\$plusargs
+    | a?(sin|cos|tan)h? | atan2 | abs | ceil | clog2 | exp | floor | hypot | ln | log | log10
+    | max | min | pow | sqrt | itor | rtoi | bitstoreal | realtobits | (un)?signed | bits
+    | count(bits|ones|drivers) | isunknown | onehot0? | (unpacked_)?dimensions | high | low
+    | left | right | size | increment | ivl_\w+_method\$\w+ | ivl_to_unsigned )""",
+    re.VERBOSE,
+)
+_USES_FILES = re.compile(
+    r"""\$( f(open|close|display|write|strobe|monitor|get|put|read|scanf|seek|tell|eof|error)\w*
+    | dump\w+ | s?readmem\w+ | writemem\w | rewind | ungetc | sdf_annotate | table_model
+    | ivlh_(file_open|read|write)\w* | system )""",
+    re.VERBOSE,
+)
+# These write to arguments through VPI, which can reach a part of a net.
+_WRITES_FIRST_ARGUMENT = re.compile(r"\$(swrite\w?|sformat|u?random|mti_\w+|dist_\w+)")
+_WRITES_ANY_ARGUMENT = re.compile(r"\$(sscanf|q_\w+|countdrivers|value\$plusargs)")
+_FORCE = re.compile(r"%(?:force|release|cassign|deassign)\S* (v\w+)")
+
+
+class Guard:
+    """What one testbench must keep to itself, learnt from its image with the reference."""
+
+    def __init__(self, reference: Image, source: str, *, trusted: bool = True) -> None:
+        """Where the reference does not compile, a design's own image stands in, not `trusted`."""
+        designs = [scope for scope in reference.scopes if scope.is_design]
+        inside = [scope for scope in reference.scopes if scope.in_testbench]
+        ports = {name: way for scope in designs for name, way in reference.ports(scope).items()}
+        outputs = {
+            signal.driver
+            for scope in designs
+            for name, signal in reference.signals(scope).items()
+            if ports.get(name, "INPUT") != "INPUT"
+        }
+        influenced = reference.downstream(outputs)
+        self._inputs = {name for name, way in ports.items() if way == "INPUT"}
+        self._scopes = _named_scopes(reference)
+        self._wiring = {
+            name: _wiring(signal) if trusted else (False, 1)
+            for name, signal in self._outside(reference).items()
+            if signal.driver not in influenced and (trusted or signal.drivers)
+        }
+        self._draws = set(re.findall(r"\$u?random", source))
+        names = {scope.name for scope in inside + designs} if inside else set()
+        own_modules = set(re.findall(r"\bmodule\s+(\w+)", blanked(source)))
+        names.update(own_modules)
+        if inside:
+            # A port left for `.*` to connect could name any signal beside the design.
+            names.update(reference.signals(inside[0]))
+        design_modules = re.findall(r'\.scope module, "\S+" "(\w+)"', reference.text)
+        self.private_names = names - ports.keys() - (set(design_modules) - own_modules)
+
+    def _outside(self, image: Image) -> dict[str, Signal]:
+        """The testbench's signals or, where cocotb is the testbench, the design's inputs."""
+        return {
+            f"{scope.path}.{name}": signal
+            for scope in image.scopes
+            if scope.path in self._scopes or (scope.is_design and not self._scopes)
+            for name, signal in image.signals(scope).items()
+            if scope.in_testbench or name in self._inputs
+        }
+
+    def could_name_testbench(self, design: str) -> bool:
+        """`design` is preprocessed, so a name that is not in it cannot be used by it."""
+        if re.search(r"\\\$(unm_blk|ivl_for)", design):
+            raise RejectedError(
+                "it names a block that the compiler numbered, as the testbench's are"
+            )
+        return not self.private_names.isdisjoint(re.findall(r"[A-Za-z_][\w$]*", design))
+
+    def hide_names(self, source: str, secret: str) -> str:
+        """The testbench with every private name changed to one that no design can know."""
+        return re.sub(
+            rf"{STRING}|`timescale.*|'\w+|[`$]?\w[\w$]*",
+            lambda word: word[0] + secret if word[0] in self.private_names else word[0],
+            source,
+        )
+
+    def check(self, image: Image) -> None:
+        if _named_scopes(image) != self._scopes:
+            raise RejectedError("it replaces a part of the testbench")
+        protected: dict[str, str] = {}
+        for name, signal in self._outside(image).items():
+            if name in self._wiring:
+                if _wiring(signal) != self._wiring[name]:
+                    raise RejectedError(f"it drives {name}, which belongs to the testbench")
+                protected.setdefault(signal.driver, name)
+        written = _FORCE.findall(image.text) if "%force" in image.text else []
+        for call in image.design_calls:
+            if _WRITES_FIRST_ARGUMENT.fullmatch(call.name):
+                written += LABEL.findall(call.arguments)[:1]
+            elif _WRITES_ANY_ARGUMENT.fullmatch(call.name):
+                written += LABEL.findall(call.arguments)
+            elif call.name == "$urandom_range" and "$urandom" in self._draws:
+                raise RejectedError("its $urandom_range would change the testbench's stimulus")
+        for label in written:
+            if forced := protected.get(image.driver_of_net.get(label, "")):
+                raise RejectedError(f"it forces {forced}, which belongs to the testbench")
+
+    def with_own_generator(self, image: Image) -> str:
+        """The image, changed so that the design's random draws cannot steer the stimulus."""
+        parts, position = [], 0
+        for call in image.design_calls:
+            seeded = call.name == "$random" and LABEL.search(call.arguments)
+            if call.name in self._draws and not seeded:
+                parts += [image.text[position : call.start], "$mti_random"]
+                position = call.start + len(call.name)
+        return "".join(parts) + image.text[position:]
+
+
+def _named_scopes(image: Image) -> set[str]:
+    # The compiler numbers unnamed blocks, and a design's own blocks shift those numbers.
+    return {scope.path for scope in image.scopes if scope.in_testbench and "$" not in scope.path}
+
+
+def _wiring(signal: Signal) -> tuple[bool, int]:
+    resolved_or_switched = signal.driver.startswith(("RS_", "p"))
+    return resolved_or_switched, signal.drivers
+
+
+def unknown_call(image: Image) -> str | None:
+    """Refuse file access and deposits. Returns a message for a call that cannot be run at all."""
+    unknown = None
+    for call in image.design_calls:
+        if _USES_FILES.fullmatch(call.name):
+            raise RejectedError(f"it uses files, with {call.name} on line {call.line}")
+        if call.name == "$deposit":
+            raise RejectedError(f"it overrides a signal, with $deposit on line {call.line}")
+        if not _HARMLESS.fullmatch(call.name) and not ENDS_SIMULATION.fullmatch(call.name):
+            unknown = f"design.sv:{call.line}: error: {call.name} is not a supported system task"
+    return unknown

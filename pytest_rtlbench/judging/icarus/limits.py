@@ -1,0 +1,26 @@
+"""How much one design may ask for. Memory and file sizes are in sandbox.py."""
+
+import os
+
+from msgspec import Struct
+
+MAX_COMPLETION_BYTES = 256 << 10
+
+
+def cores() -> int:
+    """The cores that this process may use, which a container can limit."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Limits(Struct, frozen=True):
+    cpu_seconds: float = 30.0
+    # Count every mismatch, in place of stopping at the first.
+    to_the_end: bool = False
+
+    @property
+    def compile_seconds(self) -> float:
+        return max(self.cpu_seconds / 3, min(self.cpu_seconds, 10))
+
+    @property
+    def stall_seconds(self) -> float:
+        return max(self.cpu_seconds / 30, 1)

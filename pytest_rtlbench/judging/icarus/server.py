@@ -1,0 +1,132 @@
+"""The contained process that starts every compiler and simulation for one `Simulator`.
+
+Warm, it lives inside vvp, and `serve` returns in a forked child so that vvp carries on with that
+job's design. Cold, it is plain Python and starts a new vvp for each job. Every page of memory here
+makes each fork slower, so it imports very little.
+"""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import gc
+import marshal
+import os
+import resource
+import select
+import sys
+
+from pytest_rtlbench.judging.icarus import sandbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+# Limits count CPU time. This only ends a process that waits for ever without using any.
+_WALL_SECONDS_PER_CPU_SECOND = 60
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+_OUTPUTS = {1: "out.log", 2: "err.log"}
+# Python ignores these, and a child must die of them.
+_RESTORED = (_signal.SIGPIPE, _signal.SIGXFSZ)
+
+
+def serve() -> None:
+    owner = int(os.environ.pop("RTLBENCH_SOCKET"))
+    os.set_inheritable(owner, False)
+    requests = open(owner, "rb", closefd=False)  # noqa: SIM115
+    setup = marshal.load(requests)
+    if setup["warm"]:
+        monitor = _import_monitor(whole_cocotb=setup["whole_cocotb"])
+    sandbox.limit_resources()
+    sandbox.confine(os.getcwd(), setup["readable"])
+    gc.freeze()
+    answer: Any = "ready"
+    while True:
+        try:
+            os.write(owner, marshal.dumps(answer))
+            command, job, cpu_seconds = marshal.load(requests)
+        except (EOFError, OSError):
+            _leave()
+        report_from, report_to = os.pipe()
+        if job is not None:
+            job["report_to"] = report_to
+        if job is None or not setup["warm"]:
+            child = _spawn(command, job, cpu_seconds, report_to)
+        elif not (child := os.fork()):
+            os.close(owner)
+            _become_simulation(cpu_seconds)
+            monitor.job.update(job)
+            return
+        os.close(report_to)
+        answer = _wait(child, report_from, owner, cpu_seconds)
+
+
+def _import_monitor(*, whole_cocotb: bool) -> Any:
+    if whole_cocotb:
+        import cocotb.regression  # noqa: F401
+    else:
+        # The monitor needs only cocotb's simulator interface. The package's __init__ would bring
+        # in pytest and 300 more modules, which make every fork nearly three times as slow.
+        from importlib.machinery import PathFinder
+
+        spec = PathFinder.find_spec("cocotb")
+        assert spec and spec.submodule_search_locations
+        sys.modules["cocotb"] = package = type(sys)("cocotb")
+        package.__path__ = spec.submodule_search_locations
+    from pytest_rtlbench.judging.icarus import monitor
+
+    if not whole_cocotb:
+        sys.modules["pygpi.entry"] = monitor
+    return monitor
+
+
+def _become_simulation(cpu_seconds: int) -> None:
+    for stream, name in _OUTPUTS.items():
+        os.dup2(os.open(name, _CREATE, 0o600), stream)
+    for number in _RESTORED:
+        _signal.signal(number, _signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds + 1))
+
+
+def _spawn(command: list[str], job: Any, cpu_seconds: int, report_to: int) -> int:
+    os.set_inheritable(report_to, True)
+    can_limit_others = hasattr(resource, "prlimit")
+    if not can_limit_others:
+        command = ["/bin/sh", "-c", f'ulimit -St {cpu_seconds}; exec "$@"', "sh", *command]
+    child = os.posix_spawn(
+        command[0],
+        command,
+        {**os.environ, "RTLBENCH_JOB": marshal.dumps(job).hex()} if job else {"TMPDIR": "."},
+        file_actions=[
+            (os.POSIX_SPAWN_OPEN, *output, _CREATE, 0o600) for output in _OUTPUTS.items()
+        ],
+        setsigdef=_RESTORED,
+    )
+    if can_limit_others:
+        resource.prlimit(child, resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds + 1))
+    return child
+
+
+def _wait(child: int, report_from: int, owner: int, cpu_seconds: int) -> tuple[int, bytes]:
+    """The child's exit code and report. The pipe closes when the child ends."""
+    report = b""
+    events = select.poll()
+    events.register(report_from, select.POLLIN)
+    events.register(owner, select.POLLIN)
+    while True:
+        ready = dict(events.poll(cpu_seconds * _WALL_SECONDS_PER_CPU_SECOND * 1000))
+        if owner in ready or not ready:
+            os.kill(child, _signal.SIGKILL)
+            break
+        if not (part := os.read(report_from, 1 << 16)):
+            break
+        report += part
+    os.close(report_from)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), report
+
+
+def _leave() -> NoReturn:
+    """The owner is gone, perhaps killed, and cannot clean up."""
+    import shutil
+
+    shutil.rmtree(os.getcwd(), ignore_errors=True)
+    os._exit(0)

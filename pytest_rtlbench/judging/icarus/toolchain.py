@@ -1,0 +1,115 @@
+"""Finding Icarus Verilog, or installing it into the cache."""
+
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from msgspec import Struct
+
+from pytest_rtlbench.errors import FatalError
+from pytest_rtlbench.support.cache import cache_dir, writable_cache_dir
+
+UPSTREAM_VERSION = "12"
+
+# In a process of its own, so that rattler's threads and memory do not stay in ours.
+_INSTALL = """
+import asyncio, os, sys, rattler
+async def main(prefix, packages, *specs):
+    gateway = rattler.Gateway(cache_dir=packages)
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], specs, gateway, virtual_packages=machine)
+    await rattler.install(records, prefix, cache_dir=packages, show_progress=False)
+asyncio.run(main(*sys.argv[1:]))
+os._exit(0)
+"""
+
+
+class Icarus(Struct, frozen=True):
+    bin: str
+    version: str
+
+    @property
+    def major(self) -> str:
+        return self.version.partition(".")[0]
+
+
+def find_icarus(wanted: str | None = None) -> Icarus:
+    """`wanted` is a major version or a path. Without it, only upstream's version will do."""
+    wanted = wanted or UPSTREAM_VERSION
+    if not re.fullmatch(r"\d+(\.0)?", wanted):
+        path = Path(shutil.which(wanted) or wanted).expanduser().absolute()
+        for folder in (path, path / "bin") if path.is_dir() else (path.parent,):
+            if path.exists() and (found := _inspect(folder)):
+                return found
+        raise FatalError(f"--rtlbench-iverilog: no working iverilog and vvp at {wanted}")
+    major = wanted.partition(".")[0]
+    on_path = shutil.which("iverilog")
+    if on_path and (found := _inspect(Path(on_path).absolute().parent)) and found.major == major:
+        return found
+    prefix = cache_dir() / f"icarus-{major}"
+    return _installed(prefix) or _install(major, prefix)
+
+
+def _inspect(folder: Path) -> Icarus | None:
+    try:
+        ran = subprocess.run([folder / "vvp", "-V"], capture_output=True, text=True, check=False)
+    except OSError:
+        return None
+    version = re.search(r"runtime version (\d+\.\d+)", ran.stdout + ran.stderr)
+    return Icarus(str(folder), version[1]) if version and (folder / "iverilog").exists() else None
+
+
+def _installed(prefix: Path) -> Icarus | None:
+    # Conda writes the prefix into the programs, so a cache that was moved needs a new install.
+    marker = prefix / "installed-at"
+    return (
+        _inspect(prefix / "bin") if marker.exists() and marker.read_text() == str(prefix) else None
+    )
+
+
+def install_from_conda_forge(specs: list[str], prefix: Path) -> None:
+    """Install packages into an emptied `prefix`. It needs neither root nor conda."""
+    shutil.rmtree(prefix, ignore_errors=True)
+    packages = writable_cache_dir() / "conda"
+    command = [sys.executable, "-I", "-c", _INSTALL, str(prefix), str(packages), *specs]
+    ran = subprocess.run(command, capture_output=True, text=True, check=False)
+    if ran.returncode:
+        raise FatalError((ran.stderr.strip().splitlines() or ["the installer was killed"])[-1])
+
+
+def _install(major: str, prefix: Path) -> Icarus:
+    from filelock import FileLock
+
+    with FileLock(writable_cache_dir() / f"{prefix.name}.lock"):
+        if found := _installed(prefix):
+            return found
+        print(f"rtlbench: installing Icarus Verilog {major} into {prefix}", file=sys.stderr)
+        reason = "the installed vvp does not run"
+        try:
+            install_from_conda_forge([f"iverilog={major}"], prefix)
+        except FatalError as error:
+            reason = str(error)
+        else:
+            if found := _inspect(prefix / "bin"):
+                (prefix / "installed-at").write_text(str(prefix))
+                return found
+    raise FatalError(
+        f"Icarus Verilog {major} is not on PATH and could not be installed from conda-forge "
+        f"({reason}). {_other_ways(major)} --rtlbench-iverilog=PATH accepts any version."
+    )
+
+
+def _other_ways(major: str) -> str:
+    packaged = "brew install icarus-verilog" if sys.platform == "darwin" else "apt install iverilog"
+    if platform.machine() in ("aarch64", "arm64"):
+        return (
+            f"conda-forge has no Icarus for ARM. Use `{packaged}` where that gives version {major} "
+            f"(Debian 13 and Ubuntu 24.04 have 12), or build the tag v{major}_0 from its source."
+        )
+    return (
+        f"Install it with `conda install -c conda-forge iverilog={major}`, or with `{packaged}` "
+        f"where that gives version {major}."
+    )

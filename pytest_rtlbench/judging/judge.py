@@ -1,0 +1,118 @@
+"""From a problem and its answers to verdicts. This is all that an xdist worker does."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.judging.checks import CHECKS
+from pytest_rtlbench.judging.icarus.limits import Limits, cores
+from pytest_rtlbench.judging.icarus.toolchain import Icarus, find_icarus
+from pytest_rtlbench.records import Answer, Doubt, Finding, Problem, Verdict
+
+if TYPE_CHECKING:
+    from pytest_rtlbench.judging.simulations import Simulations
+
+_MOST_THREADS_AT_FIRST = 16
+
+
+class Task(Struct, frozen=True):
+    """One problem with the answers of all its samples."""
+
+    problem: Problem
+    answers: list[Answer]
+    # The names of the further checks that the passing answers go through.
+    checks: tuple[str, ...] = ()
+    reference: Doubt = "trust"
+    icarus: Icarus | None = None
+
+
+class Judged(Struct, frozen=True):
+    verdicts: list[Verdict]
+    # The reference's own verdict, where it was in doubt.
+    reference: Verdict | None = None
+
+
+class JudgeSettings(Struct, frozen=True):
+    iverilog: str | None = None
+    limits: Limits = Limits()
+    cold: bool = False
+    no_cache: bool = False
+    # How many judges share this machine's cores.
+    sharing: int = 1
+    threads: int | None = None
+    # False on another machine, where the controller's Icarus is not there to use.
+    local: bool = True
+
+
+def judge_line(prediction: str, target: str) -> Verdict:
+    """RTL-Repo's exact match and edit similarity."""
+    from rapidfuzz.fuzz import ratio
+
+    es = round(ratio(prediction, target))
+    if prediction.split() == target.split():
+        return Verdict("pass", es=es)
+    return Verdict("mismatch" if prediction.strip() else "no_code", es=es)
+
+
+class Judge:
+    """It starts its simulators at the first design, and is safe to call from several threads."""
+
+    def __init__(self, settings: JudgeSettings) -> None:
+        self._settings = settings
+        self._lock = threading.Lock()
+        self._simulations: Simulations | None = None
+
+    def judge(self, task: Task) -> Judged:
+        problem, testbench = task.problem, task.problem.testbench
+        if testbench is None:
+            return Judged([judge_line(answer.code, problem.target) for answer in task.answers])
+        simulations = self.simulations(task.icarus)
+        reference = None
+        if task.reference != "trust":
+            (reference,) = simulations.verdicts(testbench, [testbench.reference])
+            if task.reference == "must pass" and not reference.passed:
+                raise RtlbenchError(
+                    "this problem's own reference fails, so the problem is broken. Repair it, or "
+                    "list it under the suite's `unwinnable`.\n"
+                    f"{reference.verdict}: {reference.message}"
+                )
+        verdicts = simulations.verdicts(testbench, task.answers)
+        pairs = list(zip(task.answers, verdicts, strict=True))
+        findings: dict[Answer, dict[str, Finding]] = {a: {} for a, v in pairs if v.passed}
+        for name in task.checks if findings else ():
+            found = CHECKS[name].run(simulations, problem, list(findings))
+            for answer, finding in zip(findings, found, strict=True):
+                findings[answer][name] = finding
+        verdicts = [replace(verdict, findings=findings.get(a, {})) for a, verdict in pairs]
+        return Judged(verdicts, reference)
+
+    def simulations(self, wanted: Icarus | None = None) -> "Simulations":
+        from pytest_rtlbench.judging.simulations import Simulations
+
+        with self._lock:
+            if self._simulations is None:
+                given = self._settings
+                icarus = wanted if wanted and given.local else find_icarus(given.iverilog)
+                if wanted and icarus.version != wanted.version:
+                    raise FatalError(
+                        f"this worker has Icarus {icarus.version}, and the run {wanted.version}"
+                    )
+                share = min(max(1, cores() // given.sharing), _MOST_THREADS_AT_FIRST)
+                self._simulations = Simulations(
+                    icarus,
+                    given.limits,
+                    threads=given.threads or share,
+                    most_threads=given.threads or cores(),
+                    warm=not given.cold,
+                    # The cold path is the oracle for the warm one, and must not take its word.
+                    save=not given.no_cache and not given.cold,
+                )
+            return self._simulations
+
+    def close(self) -> None:
+        if self._simulations:
+            self._simulations.close()
+            self._simulations = None

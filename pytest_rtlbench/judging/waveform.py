@@ -1,0 +1,42 @@
+"""The first mismatch, from the monitor's ring of values, as a record and in words."""
+
+from itertools import accumulate, pairwise
+from typing import Any
+
+from pytest_rtlbench.records import Waveform
+from pytest_rtlbench.support.text import clip
+
+
+def read_waveform(report: dict[str, Any], names: list[str]) -> Waveform | None:
+    if "history" not in report or len(report["history"][0]) != sum(report["widths"]):
+        return None
+    spans = pairwise(accumulate(report["widths"], initial=0))
+    signals = {
+        name: [word[start:end].lower() for word in report["history"]]
+        for name, (start, end) in zip(names, spans, strict=True)
+    }
+    return Waveform(report["time"], report["failed_at"], signals)
+
+
+def literal(bits: str) -> str:
+    if len(bits) == 1:
+        return bits
+    if len(bits) <= 4 or bits.strip("01"):
+        return f"{len(bits)}'b{bits[0] if bits[0] in 'xz' and len(set(bits)) == 1 else bits}"
+    return f"{len(bits)}'h{int(bits, 2):0{(len(bits) + 3) // 4}x}"
+
+
+def describe(waveform: Waveform) -> str:
+    now = {name: values[waveform.failed_at] for name, values in waveform.signals.items()}
+    outputs = [name[:-4] for name in now if name.endswith("_ref") and f"{name[:-4]}_dut" in now]
+    inputs = [name for name in now if name[:-4] not in outputs or name[-4:] not in ("_ref", "_dut")]
+
+    def values(names: list[str], suffix: str = "") -> str:
+        return " ".join(f"{name}={clip(literal(now[name + suffix]), 270)}" for name in names)
+
+    return (
+        f"first mismatch at time {waveform.time}\n"
+        f"  inputs:   {values(inputs) or 'none'}\n"
+        f"  expected: {values(outputs, '_ref')}\n"
+        f"  actual:   {values(outputs, '_dut')}"
+    )

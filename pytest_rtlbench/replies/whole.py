@@ -1,0 +1,54 @@
+"""Whether a reply holds its whole answer yet, so that generation can stop."""
+
+import re
+
+from pytest_rtlbench.records import Problem
+from pytest_rtlbench.replies.extract import extract_line, final_text, find_design
+from pytest_rtlbench.verilog.names import undefined_names
+from pytest_rtlbench.verilog.text import blanked
+
+# A longer design is not parsed, since the parser recurses on long expressions.
+_MOST_PARSED_CHARACTERS = 20_000
+_STARTS_AS_PROSE = re.compile(r"\s*(?:#+ |\*\*|[A-Z][a-z']*[,!.:]?(?: [A-Za-z`]|\s*$))")
+_ENDS_AS_CODE = re.compile(r"(?:[;,({)]|\b(?:begin|else|end\w*))\s*$")
+
+
+def line_is_finished(reply: str) -> bool:
+    """Whether the predicted line is code, and a line break follows it."""
+    line = extract_line(reply)
+    if not line.strip() or line.strip().startswith("//"):
+        return False
+    return f"{line}\n" in final_text(reply)
+
+
+def can_stop_after_line(reply: str, *, chat: bool) -> bool:
+    """Prose may introduce a fence, or be reasoning whose opening tag was in the prompt."""
+    line = extract_line(reply)
+    if _STARTS_AS_PROSE.match(line) or not line_is_finished(reply):
+        return False
+    return not chat or bool(_ENDS_AS_CODE.search(blanked(line)))
+
+
+def design_is_finished(reply: str, problem: Problem) -> bool:
+    """Whether the top module is closed, and so is every module that it instantiates."""
+    design = find_design(reply, problem.module, problem.header)
+    if not design.closed:
+        return False
+    source = design.answer.header + design.answer.code
+    return len(source) > _MOST_PARSED_CHARACTERS or not undefined_names(source).modules
+
+
+def can_stop_after_design(reply: str, problem: Problem) -> bool:
+    """Whether more text from a base model could add nothing to its design."""
+    if "endmodule" not in reply:
+        return False
+    # The last line may still grow, as `endmodule` does into `endmodule : top`.
+    design = find_design(reply[: reply.rfind("\n") + 1], problem.module, problem.header)
+    source = design.answer.header + design.answer.code
+    source = re.sub(r"`(?:timescale|default_nettype)\b.*", "", source)
+    if not design.closed or len(source) > _MOST_PARSED_CHARACTERS or "`" in blanked(source):
+        return False
+    # A reply with prose or fences may go on to correct itself, until it makes up a next question.
+    if not design.opens_reply and not re.search(r"endmodule[\s\S]*\nQuestion:", reply):
+        return False
+    return not any(undefined_names(source))

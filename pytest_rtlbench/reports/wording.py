@@ -1,0 +1,136 @@
+"""The sentences about a run that the terminal, Markdown and HTML reports share."""
+
+from collections.abc import Iterator
+
+from pytest_rtlbench.judging.checks import CHECKS
+from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION
+from pytest_rtlbench.scoring.summary import (
+    Gate,
+    ProblemChange,
+    Scores,
+    SuiteComparison,
+    SuiteSummary,
+    Summary,
+)
+from pytest_rtlbench.support.text import plural, some
+
+_MOST_CAUSES = 8
+
+
+def gate_state(gate: Gate) -> str:
+    return "DEFERRED" if gate.passed is None else gate.status.upper()
+
+
+def metric_label(metric: str) -> str:
+    return metric.upper() if metric in ("em", "es") else metric
+
+
+def score(scores: Scores, metric: str) -> str:
+    interval = scores.intervals.get(metric)
+    spread = f" [{interval[0]:.1f}, {interval[1]:.1f}]" if interval else ""
+    return f"{scores.metrics[metric]:.2f}{spread}"
+
+
+def size(suite: SuiteSummary) -> str:
+    samples = plural(suite.samples, "sample")
+    return samples if "em" in suite.measures else f"{plural(suite.problems, 'problem')}, {samples}"
+
+
+def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
+    """Why this score is not the one that upstream would publish. These stand beside the number."""
+    found = []
+    if suite.problems < suite.selected:
+        found.append(f"INCOMPLETE: {suite.problems:,} of {suite.selected:,} scored")
+    if suite.scored_references:
+        found.append("THESE ARE THE REFERENCES: no row of the exported file has a `response`")
+    if summary.partial:
+        found.append("partial: only what the file holds")
+    if summary.shard:
+        found.append("shard {}/{}".format(*summary.shard))
+    if suite.selected < suite.total:
+        found.append(f"subset: {suite.selected:,} of {suite.total:,}")
+    if suite.setup.errata:
+        found.append(f"repaired with errata v{suite.setup.errata}")
+    simulator = suite.setup.simulator
+    if simulator and not simulator.startswith(f"Icarus {UPSTREAM_VERSION}."):
+        found.append(f"{simulator}, not upstream's {UPSTREAM_VERSION}")
+    for name, value in suite.setup.not_applied.items():
+        # Neither of these two would have changed anything.
+        if (name, value) not in (("top_k", 0), ("top_p", 1)):
+            found.append(f"the server has no {name.replace('_', '-')}")
+    return found + suite.notes
+
+
+def details(suite: SuiteSummary) -> Iterator[str]:
+    if "em" not in suite.measures and suite.verdicts:
+        yield "verdicts: " + _counts(suite.verdicts)
+        for verdict, kinds in suite.kinds.items():
+            yield f"{verdict}: {_counts(kinds)}"
+    if suite.causes:
+        yield "causes: " + some(
+            (f"{cause} {n:,}" for cause, n in suite.causes.items()), _MOST_CAUSES
+        )
+    yield from remarks(suite)
+
+
+def remarks(suite: SuiteSummary) -> Iterator[str]:
+    if "em" in suite.measures and suite.grouped_by:
+        yield f"intervals are grouped by {suite.grouped_by}"
+    of_all = f"of {suite.samples:,} replies"
+    if suite.truncated:
+        yield f"{suite.truncated:,} {of_all} were truncated: raise --rtlbench-max-tokens"
+    if suite.empty:
+        yield (
+            f"{suite.empty:,} {of_all} were empty: raise --rtlbench-max-tokens if the model "
+            "reasons first, or check --rtlbench-mode"
+        )
+    if suite.unwinnable:
+        yield f"no design can pass, as the reference itself fails: {some(suite.unwinnable, 8)}"
+        if (suite.setup.simulator or "").startswith("Icarus 13") and not suite.setup.errata:
+            yield "Icarus 13 compiles VerilogEval's testbenches only with --rtlbench-errata"
+    for name, catches in suite.catches.items():
+        yield f"{CHECKS[name].title} caught passing samples of {some(catches, 8)}"
+
+
+def against(summary: Summary, suite: str) -> str:
+    """The heading of a suite's comparison, which names the baseline."""
+    baseline = summary.gate_settings.baseline or ""
+    if summary.baseline_model:
+        baseline += f" ({summary.baseline_model})"
+    grouped_by = summary.comparison[suite].grouped_by or "item"
+    return f"{suite} against the baseline {baseline}, paired, with 95% intervals by {grouped_by}:"
+
+
+def reasons(comparison: SuiteComparison, most: int = 10) -> Iterator[str]:
+    """Why a suite's scores moved."""
+    yield from comparison.notes
+    worse = [change for change in comparison.changes if change.points < 0]
+    better = [change for change in comparison.changes if change.points > 0]
+    for name, changes in (("worse", worse), ("better", sorted(better, key=lambda c: -c.points))):
+        if changes:
+            yield f"{name} on {plural(len(changes), 'problem')}: {some(map(moved, changes), most)}"
+    if comparison.lost:
+        yield f"lost {len(comparison.lost):,}: {some(comparison.lost, most)} (no sample passes now)"
+    if comparison.gained:
+        names = some(comparison.gained, most)
+        yield f"gained {len(comparison.gained):,}: {names} (no sample passed before)"
+    by_part = {part: each.candidate - each.baseline for part, each in comparison.by_part.items()}
+    for subject, shifts in {
+        "score by topic or level": {
+            part: shift for part, shift in by_part.items() if abs(shift) > 1e-9
+        },
+        "failures": comparison.causes,
+        "failures by cause": comparison.by_cause,
+    }.items():
+        if shifts:
+            parts = (f"{name} {points:+.2f}" for name, points in shifts.items())
+            yield f"change in {subject}, in points: {some(parts, 12)}"
+
+
+def moved(change: ProblemChange) -> str:
+    counts = "{}/{} -> {}/{}".format(*change.before, *change.after)
+    return f"{change.task_id} {counts}{' (beyond noise)' if change.beyond_noise else ''}"
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())

@@ -1,1 +1,0 @@
-"""Records of a run, its metrics and gates, the run folder and the reports."""

@@ -1,0 +1,1 @@
+"""Driving a run through all its steps. Nothing here needs pytest."""

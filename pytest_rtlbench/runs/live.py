@@ -1,0 +1,91 @@
+"""A live model's part in a run: how each suite is asked, and the replies as they come."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future
+
+from pytest_rtlbench.config.catalog import ModelEntry
+from pytest_rtlbench.config.settings import Settings
+from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.models.asking import Asking
+from pytest_rtlbench.models.base import Model, Request
+from pytest_rtlbench.models.generation import Generation
+from pytest_rtlbench.records import Key, Reply
+from pytest_rtlbench.storage.writer import FolderWriter
+from pytest_rtlbench.suites.base import Suite
+
+
+class Live:
+    def __init__(
+        self, model: Model, entry: ModelEntry, settings: Settings, suites: dict[str, Suite]
+    ) -> None:
+        if settings.shots and not any(suite.entry.examples for suite in suites.values()):
+            raise RtlbenchError(
+                "--rtlbench-shots: none of these suites has examples; VerilogEval v2 does"
+            )
+        self._settings, self._suites = settings, suites
+        self.model = model
+        profile = self.model.profile
+        self.asking = {
+            name: Asking(suite, profile, entry, settings) for name, suite in suites.items()
+        }
+        self.identity = {"id": entry.id, "weights": profile.fingerprint, "seed": settings.seed}
+        self.identity |= {"context": profile.context, "tokenizer": entry.tokenizer}
+        if settings.engine_args:
+            self.identity["engine_args"] = " ".join(settings.engine_args)
+        self.generation: Generation | None = None
+
+    def start(
+        self,
+        samples: dict[Key, int],
+        saved: dict[Key, dict[int, Reply]],
+        writer: FolderWriter | None,
+    ) -> None:
+        def requests(key: Key) -> Iterator[Request]:
+            name, task_id = key
+            problem = self._suites[name].problems[task_id]
+            prompt = self.asking[name].prompt(problem)
+            if writer:
+                writer.add_prompt(
+                    {
+                        "suite": name,
+                        "task_id": task_id,
+                        "system": prompt.system,
+                        "prompt": prompt.text,
+                    }
+                )
+            return self.asking[name].requests(problem, prompt, samples[key])
+
+        def save(request: Request, reply: Reply) -> None:
+            if writer:
+                writer.add_reply((request.suite, request.task_id), request.sample, reply)
+
+        if any(len(saved.get(key, ())) < count for key, count in samples.items()):
+            self.model.start()
+        ordered = {key: samples[key] for key in self._by_repository(list(samples))}
+        self.generation = Generation(self.model, ordered, saved, save)
+        self.generation.start(
+            requests, self._settings.concurrency or self.model.profile.concurrency
+        )
+
+    def replies(self, key: Key) -> Future[list[Reply]]:
+        assert self.generation
+        return self.generation.replies[key]
+
+    @property
+    def fatal(self) -> FatalError | None:
+        """The fault that ended all generation, if one did."""
+        return self.generation.fatal if self.generation else None
+
+    def _by_repository(self, keys: list[Key]) -> list[Key]:
+        """Prompts of one repository start alike, so a server's prefix cache can serve them."""
+        groups: dict[Key, list[Key]] = {}
+        for name, task_id in keys:
+            repo = self._suites[name].problems[task_id].repo
+            groups.setdefault((name, repo or task_id), []).append((name, task_id))
+        return [key for group in groups.values() for key in group]
+
+    def close(self) -> None:
+        """No request is sent after this. It may be called more than once."""
+        if self.generation:
+            self.generation.stop(FatalError("the run has ended"))
+        self.model.close()

@@ -1,0 +1,89 @@
+"""The summary of a run before it has any scores: what will be asked, and how it will be judged."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+from pytest_rtlbench.config.settings import Settings
+from pytest_rtlbench.judging.checks import CHECKS, Check
+from pytest_rtlbench.judging.icarus.toolchain import Icarus
+from pytest_rtlbench.records import Key
+from pytest_rtlbench.replies import EXTRACTOR_VERSION
+from pytest_rtlbench.runs.inputs import Inputs
+from pytest_rtlbench.runs.live import Live
+from pytest_rtlbench.scoring.summary import Setup, SuiteSummary, Summary
+from pytest_rtlbench.suites.base import Suite
+from pytest_rtlbench.suites.lines import LineSuite
+
+
+def checks_for(suite: Suite, settings: Settings) -> list[Check]:
+    """The further checks that were asked for, and that this suite can take."""
+    if isinstance(suite, LineSuite):
+        return []
+    return [CHECKS[name] for name in settings.checks if name not in suite.lacks_checks]
+
+
+def measures_of(suite: Suite, settings: Settings) -> list[str]:
+    further = [measure for check in checks_for(suite, settings) for measure in check.measures]
+    return [*suite.metrics, *further]
+
+
+def planned_summary(
+    settings: Settings,
+    inputs: Inputs,
+    samples: dict[Key, int],
+    live: Live | None,
+    icarus: Icarus | None,
+) -> Summary:
+    identity = live.identity if live else {"replies": inputs.fingerprint}
+    selected = Counter(name for name, _ in samples)
+    suites = {}
+    for name, suite in inputs.suites.items():
+        suites[name] = planned = _planned_suite(suite, settings, icarus)
+        planned.selected = selected[name]
+        if live:
+            planned.setup.prompts, planned.setup.sampling = live.asking[name].setup
+            planned.notes += [*live.asking[name].notes, *live.model.profile.notes]
+        else:
+            _describe_saved_output(planned, suite, inputs)
+    return Summary(
+        complete=False,
+        version=version("pytest-rtlbench"),
+        extractor=EXTRACTOR_VERSION,
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        model=settings.model,
+        identity={**identity, "samples": settings.samples},
+        weights_stamp=live.model.weights_stamp() if live else None,
+        profile=live.model.profile.describe() if live else {},
+        shard=settings.shard,
+        suites_were_named=bool(settings.suite),
+        partial=settings.partial,
+        suites=suites,
+    )
+
+
+def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> SuiteSummary:
+    versions = {check.name: check.version for check in checks_for(suite, settings)}
+    setup = Setup(suite.digest, suite.errata, checks=versions)
+    notes = [suite.data_note] if suite.data_note else []
+    if icarus and not isinstance(suite, LineSuite):
+        setup.simulator, setup.timeout = f"Icarus {icarus.version}", settings.timeout
+        notes += [f"it has no {name} check" for name in settings.checks if name not in versions]
+    return SuiteSummary(
+        total=len(suite.problems),
+        official=suite.official,
+        measures=measures_of(suite, settings),
+        notes=notes,
+        setup=setup,
+    )
+
+
+def _describe_saved_output(planned: SuiteSummary, suite: Suite, inputs: Inputs) -> None:
+    if inputs.saved:
+        planned.notes += inputs.saved.notes(suite)
+        planned.scored_references = inputs.saved.holds_references(suite)
+    if inputs.origin and (origin := inputs.origin.suites.get(suite.name)):
+        setup = planned.setup
+        setup.prompts, setup.sampling = origin.setup.prompts, origin.setup.sampling
+        setup.not_applied = origin.setup.not_applied
+        planned.scored_references = origin.scored_references

@@ -1,0 +1,45 @@
+"""The rows that a run stores for a problem and for each of its samples."""
+
+from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
+from pytest_rtlbench.scoring.summary import Sample
+from pytest_rtlbench.suites.base import Suite
+from pytest_rtlbench.support.files import Row
+
+
+def question_row(suite: str, problem: Problem) -> Row:
+    """What the report shows of a problem. A live model's exact prompt is added to this."""
+    question = problem.question.strip("\n") + "\n\n" + problem.header.strip()
+    row = {"suite": suite, "task_id": problem.task_id, "question": question.strip("\n")}
+    if problem.testbench:
+        row["reference"] = problem.reference.code
+    return row
+
+
+def sample_row(
+    suite: Suite, problem: Problem, number: int, reply: Reply, answer: Answer, verdict: Verdict
+) -> Sample:
+    return Sample(
+        suite.name,
+        problem.task_id,
+        number,
+        answer.code,
+        verdict.passed,
+        verdict.verdict,
+        kind=verdict.kind,
+        message=verdict.message,
+        waveform=verdict.waveform,
+        tags=problem.tags,
+        label=None if problem.testbench else problem.target,
+        es=verdict.es,
+        level=problem.level,
+        repo=problem.repo,
+        file=problem.file,
+        response=reply.text if reply.raw else None,
+        reasoning=reply.reasoning,
+        finish_reason=reply.finish_reason,
+        truncated=suite.truncated(problem, reply),
+        prompt_tokens=reply.prompt_tokens,
+        completion_tokens=reply.completion_tokens,
+        seed=reply.seed,
+        findings=verdict.findings,
+    )

@@ -1,0 +1,1 @@
+"""From verdicts to scores: the metrics, their intervals and the summary of a run."""

@@ -1,0 +1,219 @@
+"""What a run folder holds. Fields may be added with a default; none may change its meaning."""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from pytest_rtlbench.records import Finding, Waveform
+
+FORMAT = 1
+Interval = tuple[float, float]
+
+
+class Sample(Struct, omit_defaults=True):
+    """A row of samples.jsonl."""
+
+    suite: str
+    task_id: str
+    sample: int
+    completion: str
+    passed: bool
+    verdict: str
+    kind: str | None = None
+    cause: str | None = None
+    message: str = ""
+    waveform: Waveform | None = None
+    tags: tuple[str, ...] = ()
+    # For a next line:
+    label: str | None = None
+    es: int | None = None
+    level: str | None = None
+    repo: str | None = None
+    file: str | None = None
+    # For a raw reply:
+    response: str | None = None
+    reasoning: str | None = None
+    finish_reason: str | None = None
+    truncated: bool = False
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    seed: int | None = None
+    # By the name of each further check.
+    findings: dict[str, Finding] = {}
+
+
+class Scores(Struct, kw_only=True):
+    problems: int = 0
+    samples: int = 0
+    metrics: dict[str, float] = {}
+    intervals: dict[str, Interval] = {}
+    # What the intervals treat as independent: "repository", "file" or "item".
+    grouped_by: str = ""
+
+
+class Setup(Struct):
+    """What decides a suite's scores apart from the model. None: not known, or of no account."""
+
+    data: str | None = None
+    errata: int | None = None
+    simulator: str | None = None
+    timeout: float | None = None
+    # The version of each further check that was run.
+    checks: dict[str, int] = {}
+    prompts: dict[str, Any] | None = None
+    # The sampling that applied. A setting that the model did not take is None.
+    sampling: dict[str, Any] | None = None
+    # Those settings, with the values that were asked for.
+    not_applied: dict[str, Any] = {}
+
+    def as_asked(self) -> "Setup":
+        """The set-up as it was known before the first request, which is when runs are matched."""
+        return replace(
+            self, sampling=self.sampling and self.sampling | self.not_applied, not_applied={}
+        )
+
+    def without(self, settings: Iterable[str]) -> "Setup":
+        """The set-up, once these settings are known to have had no effect."""
+        sampling = self.sampling or {}
+        dropped = {
+            name: sampling[name]
+            for name in sorted(settings)
+            if sampling.get(name) not in (None, "default")
+        }
+        applied = self.sampling and sampling | dict.fromkeys(dropped)
+        return replace(self, sampling=applied, not_applied=self.not_applied | dropped)
+
+
+class SuiteSummary(Scores, kw_only=True):
+    # Problems in the data set, and those that the run set out to score.
+    total: int = 0
+    selected: int = 0
+    official: bool = False
+    # Metrics without their @k.
+    measures: list[str] = []
+    levels: dict[str, Scores] = {}
+    tags: dict[str, Scores] = {}
+    verdicts: dict[str, int] = {}
+    kinds: dict[str, dict[str, int]] = {}
+    causes: dict[str, int] = {}
+    truncated: int = 0
+    empty: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    # Whether an exported file was replayed with no replies added.
+    scored_references: bool = False
+    # Problems whose own reference does not pass.
+    unwinnable: list[str] = []
+    # What each further check caught: by task id, the first counterexample.
+    catches: dict[str, dict[str, str]] = {}
+    notes: list[str] = []
+    setup: Setup = field(default_factory=Setup)
+
+
+class Difference(Struct):
+    metric: str
+    baseline: float
+    candidate: float
+    # The 95% interval of the change. None for a single problem.
+    interval: Interval | None
+
+    def in_words(self) -> str:
+        interval = self.interval
+        spread = f"[{interval[0]:+.2f}, {interval[1]:+.2f}]" if interval else "[no interval]"
+        return f"{self.candidate - self.baseline:+.2f} {spread}"
+
+
+class ProblemChange(Struct):
+    task_id: str
+    # Passes and samples.
+    before: tuple[int, int]
+    after: tuple[int, int]
+    # Whether this problem's samples show the change by themselves.
+    beyond_noise: bool
+
+    @property
+    def points(self) -> float:
+        return 100 * (self.after[0] / self.after[1] - self.before[0] / self.before[1])
+
+
+class SuiteComparison(Struct):
+    problems: int
+    differences: list[Difference]
+    # The problems that fell to no passes, and those that rose from none.
+    lost: list[str]
+    gained: list[str]
+    # The change in each verdict's share of the samples, in points.
+    causes: dict[str, float]
+    notes: list[str] = []
+    grouped_by: str = ""
+    # Every problem whose share of passes changed, the worst first.
+    changes: list[ProblemChange] = []
+    # The change in the main metric for each level and tag.
+    by_part: dict[str, Difference] = {}
+    # The change in each cause's share of the samples, in points.
+    by_cause: dict[str, float] = {}
+
+
+class Gate(Struct):
+    name: str
+    # Whether it leaves the exit status at 0. None for a shard, whose gates wait for the merge.
+    passed: bool | None
+    message: str
+    status: Literal["passed", "failed", "inconclusive"] = "inconclusive"
+
+    @classmethod
+    def decided(cls, name: str, passed: bool, message: str) -> "Gate":
+        return cls(name, passed, message, "passed" if passed else "failed")
+
+
+class GateSettings(Struct):
+    floors: list[str] = []
+    ceilings: list[str] = []
+    baseline: str | None = None
+    max_drop: float = 0
+    detect: float = 5
+    fail_inconclusive: bool = False
+
+
+class Summary(Struct, kw_only=True):
+    """summary.json."""
+
+    format: int = FORMAT
+    complete: bool
+    # The package's release, which 0.1.0 did not record, and the extractor's version.
+    version: str = ""
+    extractor: int = 1
+    # When the run began, in ISO 8601.
+    started: str = ""
+    model: str = ""
+    # All that resumed parts or shards of one run must share, beyond each suite's setup.
+    identity: dict[str, Any] = {}
+    # Changes with any file of the checkpoint. None where we cannot see the weights that answer.
+    weights_stamp: str | None = None
+    # A live model's mode, context length and tokenizer, and where each came from.
+    profile: dict[str, str] = {}
+    k: list[int] = []
+    shard: tuple[int, int] | None = None
+    # A digest of the items that were selected, before sharding.
+    selection: str = ""
+    # False if the suites were the default ones, or were guessed from saved output.
+    suites_were_named: bool = False
+    # Whether only what a replay file held was scored.
+    partial: bool = False
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    suites: dict[str, SuiteSummary]
+    gate_settings: GateSettings = field(default_factory=GateSettings)
+    gates: list[Gate] = []
+    baseline_model: str | None = None
+    comparison: dict[str, SuiteComparison] = {}
+
+    def with_suites(self, suites: dict[str, SuiteSummary]) -> "Summary":
+        return replace(
+            self,
+            suites=suites,
+            prompt_tokens=sum(suite.prompt_tokens for suite in suites.values()),
+            completion_tokens=sum(suite.completion_tokens for suite in suites.values()),
+        )

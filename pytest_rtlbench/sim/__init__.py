@@ -1,1 +1,0 @@
-"""Icarus and cocotb. Empty on purpose: the simulator process imports this package."""

@@ -1,0 +1,59 @@
+"""Going on with an earlier try of a run, without mixing in another model's replies."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.gates.comparable import differences
+from pytest_rtlbench.records import Key, Reply
+from pytest_rtlbench.scoring.summary import Summary
+from pytest_rtlbench.storage.format import REPLIES, SUMMARY, typed
+from pytest_rtlbench.storage.reader import read_summary
+from pytest_rtlbench.storage.writer import require_unused
+from pytest_rtlbench.support.files import read_jsonl
+
+SavedTry = dict[Key, dict[int, Reply]]
+
+
+def run_identity(summary: Summary) -> dict[str, Any]:
+    """What every part of one run has in common."""
+    setups = {name: suite.setup.as_asked() for name, suite in summary.suites.items()}
+    return {"model": summary.model, **summary.identity, "shard": summary.shard, "suites": setups}
+
+
+def resume(folder: Path, summary: Summary) -> SavedTry:
+    """The replies that an earlier try saved. `summary` takes over what that try had learnt."""
+    if not (folder / SUMMARY).exists():
+        require_unused(folder)
+        return {}
+    earlier = read_summary(folder)
+    if changed := list(differences(run_identity(earlier), run_identity(summary))):
+        raise RtlbenchError(
+            f"cannot resume {folder}: the model or settings changed ({'; '.join(changed)})"
+        )
+    if any(summary.suites[name].selected < was.selected for name, was in earlier.suites.items()):
+        raise RtlbenchError(f"cannot resume {folder} with fewer items than it had selected")
+    for name, was in earlier.suites.items():
+        summary.suites[name].setup = summary.suites[name].setup.without(was.setup.not_applied)
+    summary.started = earlier.started or summary.started
+    saved = _saved_replies(folder / REPLIES)
+    is_same_model = summary.weights_stamp and summary.weights_stamp == earlier.weights_stamp
+    if saved and earlier.complete and not is_same_model:
+        raise RtlbenchError(
+            f"cannot resume {folder}: that run is finished, and nothing proves that the model is "
+            "still the same, so its replies would hide a new checkpoint. Choose another folder, "
+            f"or judge the old replies again with replay:{folder}."
+        )
+    return saved
+
+
+def _saved_replies(path: Path) -> SavedTry:
+    saved: SavedTry = {}
+    if path.exists():
+        # A kill can leave half a line at the end.
+        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+        for place, row in read_jsonl(path):
+            reply = typed(row | {"text": row.get("response")}, Reply, place)
+            saved.setdefault((row["suite"], row["task_id"]), {})[row["sample"]] = reply
+    return saved

@@ -1,0 +1,1 @@
+"""Plumbing that every step uses: files, text and the cache folder."""

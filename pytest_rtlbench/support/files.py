@@ -1,0 +1,87 @@
+"""Reading users' files, and writing ours whole or not at all."""
+
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.support.text import encodable
+
+Row = dict[str, Any]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn what can go wrong with a file into one message that names it."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise RtlbenchError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise RtlbenchError(f"cannot read {path}: {reason}") from None
+
+
+def read_text(path: Path) -> str:
+    with reading(path):
+        return path.read_text(encoding="utf-8-sig")
+
+
+def read_jsonl(path: Path) -> Iterator[tuple[str, Row]]:
+    """Each object of a JSON Lines file, with its place as FILE:LINE."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with reading(path), opener(path, "rt", encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            # Files joined with `cat` have a BOM at the start of each part.
+            if not (line := line.lstrip("\ufeff").strip()):
+                continue
+            place = f"{path}:{number}"
+            try:
+                row = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                reason = getattr(error, "msg", error)
+                raise RtlbenchError(
+                    f"{place}: not valid JSON ({reason}). Each line must hold one whole object."
+                ) from None
+            if not isinstance(row, dict):
+                raise RtlbenchError(f"{place}: expected one JSON object on each line")
+            yield place, row
+
+
+def text_field(row: Row, key: str, place: str) -> str:
+    if key not in row:
+        raise RtlbenchError(f"{place}: the row has no {key!r}")
+    if not isinstance(value := row[key], str):
+        raise RtlbenchError(f"{place}: {key!r} must be text, not {json.dumps(value)[:40]}")
+    return encodable(value)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to, which becomes `path` only if the block ends well."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise RtlbenchError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[TextIO]:
+    with replacing(path) as partial, partial.open("w", encoding="utf-8") as stream:
+        yield stream
+
+
+def write_jsonl(path: Path, rows: Iterable[object]) -> None:
+    with writing(path) as stream:
+        stream.writelines(json.dumps(row) + "\n" for row in rows)

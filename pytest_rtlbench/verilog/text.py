@@ -1,0 +1,40 @@
+"""Comments, strings and layout, as Icarus reads them.
+
+The guard and the saved verdicts use these for every sample, and must agree with Icarus's own
+lexer, so they do not go through slang.
+"""
+
+import re
+
+STRING = r'"(?:\\.|[^"\\\n])*+"'
+_COMMENT = r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
+_OPAQUE = re.compile(rf'{_COMMENT}|"(?:\\.|[^"\\\n])*+"?|\\\S+')
+_NOT_NEWLINE = re.compile(r"[^\n]")
+# Around these, white space can never decide where a token ends.
+_LOOSE_SPACE = re.compile(
+    r"(?<=[,;\]}]) | (?=[,;\]}])"
+    r"|(?<=[\w)]) (?=[=&|^~<>!:(\[])"
+    r"|(?<=[=&|^~<>!:(\[{]) (?=\w)"
+    r"|(?<=\w) (?=\))|(?<=\)) (?=\w)"
+)
+# Macros, strings and escaped names make layout matter; so do the comments that Icarus reads.
+_LAYOUT_MATTERS = re.compile(r'[`"\\\r]|synthesis|synopsys|\(\*(?!\))|\bprimitive\b')
+
+
+def blanked(source: str) -> str:
+    """The same text, position for position, with comments and strings turned into spaces."""
+    return _OPAQUE.sub(
+        lambda found: found[0] if found[0][0] == "\\" else _NOT_NEWLINE.sub(" ", found[0]), source
+    )
+
+
+def ends_in_comment(source: str) -> bool:
+    return blanked(source + "\n;").endswith(" ")
+
+
+def without_layout(source: str) -> str:
+    """One spelling for texts that differ only in comments and white space."""
+    if _LAYOUT_MATTERS.search(source) or ends_in_comment(source):
+        return source
+    spaced = re.sub(r"[ \t\n]+", " ", re.sub(_COMMENT, " ", source))
+    return _LOOSE_SPACE.sub("", spaced).strip(" ")

@@ -1,0 +1,47 @@
+"""Verilog's tokens, from slang's lexer. It takes any text, prose included."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+
+class Token(NamedTuple):
+    # slang's name for the kind, such as Identifier, ModuleKeyword or Directive.
+    kind: str
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+def tokens(source: str) -> list[Token]:
+    """Comments and white space are left out. Macros are not expanded."""
+    import pyslang
+    from pyslang.parsing import Lexer, LexerOptions, TokenKind
+
+    # The lexer points into these, so they must stay alive while it runs.
+    sources, memory, errors = (
+        pyslang.SourceManager(),
+        pyslang.BumpAllocator(),
+        pyslang.Diagnostics(),
+    )
+    options = LexerOptions()
+    options.maxErrors = 2**31
+    lexer = Lexer(sources.assignText(one_byte_each(source)), memory, errors, sources, options)
+    found = []
+    while (token := lexer.lex()).kind != TokenKind.EndOfFile:
+        start = token.location.offset
+        found.append(Token(token.kind.name, source[start : start + len(token.rawText)], start))
+    return found
+
+
+def one_byte_each(source: str) -> str:
+    """slang counts bytes and stops at a NUL. In this text its offsets are those of `source`."""
+    return source.replace("\0", "?").encode("ascii", "replace").decode()
+
+
+def declares_module(source: str, name: str) -> bool:
+    """This needs no parser, so it also works on code with syntax errors."""
+    words = [token.text for token in tokens(source)] if name in source else []
+    return ("module", name) in pairwise(words)

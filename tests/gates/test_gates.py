@@ -1,0 +1,148 @@
+import json
+from statistics import stdev
+
+import pytest
+from harness import (
+    ONLY_MAJORITY,
+    ONLY_STARTER,
+    RIGHT,
+    SAVED,
+    WRONG,
+    completions,
+)
+
+from pytest_rtlbench.scoring.stats import estimate
+
+
+@pytest.mark.parametrize(("floor", "failures", "workers"), [(42, 0, "0"), (43, 1, "2")])
+def test_a_floor_is_a_test_case_and_misses_are_xfails(project, floor, failures, workers):
+    project.write("benchmarks.yaml", "gates:\n  - starter_repo:ctx_2k:es=90\n")
+    option = f"--rtlbench-min=starter:pass@1={floor}"
+    ran = project.pytest(SAVED, option, "--junitxml=out.xml", "-n", workers)
+    assert ran.status == failures and "6 xfailed" in ran.out
+    assert f"starter pass@1 = 42.31 {'is below' if failures else 'meets'} the floor" in ran.out
+    assert "gate PASSED: starter_repo ctx_2k es = 90.67 meets the floor of 90" in ran.out
+    junit = project.junit()
+    assert (junit.get("tests"), junit.get("failures")) == ("27", str(failures))
+    gate = junit.find(f"testcase[@name='test_gate[starter:pass@1={floor}]']")
+    assert len(gate.findall("failure")) == failures
+
+
+@pytest.mark.parametrize(
+    ("floor", "words"),
+    [
+        ("starter:em=10", "unknown metric 'em'"),
+        ("starter:deep_pass@1=10", "add --rtlbench-deep"),
+        ("starter:pass@1=0.3", "may mean 30%"),
+        ("starter:pass@1=101", "above 100"),
+        ("starter_repo:ctx_64k:em=1", "has no ctx_64k"),
+        ("rtl_repo:em=1", "none of its items"),
+        ("pass@1>30", "expected SUITE:METRIC=PERCENT"),
+    ],
+)
+def test_a_bad_floor(project, floor, words):
+    ran = project.pytest(SAVED, f"--rtlbench-min={floor}")
+    assert ran.refused(words) and ran.status == 4
+
+
+def test_a_floor_on_nothing_fails(project):
+    ran = project.pytest(SAVED, "-k", "majority3", "--rtlbench-min=starter_repo:em=0")
+    assert ran.refused("gate FAILED: starter_repo em: the run scored none of its items")
+
+
+@pytest.fixture
+def save_run(project, starter):
+    """A run of 4 samples a problem, in which those of the first `broken` problems all fail."""
+
+    def save(folder, broken, *options):
+        bad = [{"response": "", "finish_reason": "length"}, {"completion": "oops"}] * 2
+        rows = [
+            {"task_id": key} | (row if number < broken else {"completion": starter.reference(key)})
+            for number, key in enumerate(starter.task_ids)
+            for row in bad
+        ]
+        return project.replay(rows, ONLY_STARTER, f"--rtlbench-out={folder}", *options)
+
+    return save
+
+
+def test_a_real_drop_fails_and_is_explained(project, save_run):
+    save_run("base", 0)
+    ran = save_run("worse", 8, "--rtlbench-baseline=base")
+    assert ran.status == 1 and "gate FAILED: starter pass@1 = 38.46 against the baseline" in ran.out
+    assert "lost 8: absolute_difference" in ran.out
+    assert "truncated +30.77, syntax_error +30.77" in ran.out
+    (change,) = project.summary("worse")["comparison"]["starter"]["differences"]
+    # The paired t test gives this interval.
+    assert change["interval"] == pytest.approx([-92.1380, -30.9389], abs=1e-4)
+
+    assert project.rtlbench("compare", "base", "worse").status == 1
+    assert project.rtlbench("compare", "base", "worse", "--max-drop=70").status == 0
+    better = project.rtlbench("compare", "worse", "base", "--fail-inconclusive")
+    assert better.status == 0 and "gained 8" in better.out
+
+
+def test_equal_scores_on_few_problems_are_not_certainty(project, starter):
+    rows = completions("majority3", RIGHT, WRONG)
+    rows += completions("parity8", starter.reference("parity8"), WRONG)
+    project.replay(rows, ONLY_STARTER, "-k", "majority3 or parity8", "--rtlbench-out=run")
+    unseen = 1 - 0.025**0.5
+    interval = project.summary()["suites"]["starter"]["intervals"]["pass@1"]
+    assert interval == pytest.approx([50 - 50 * unseen, 50 + 50 * unseen])
+
+
+def test_a_run_too_small_to_tell_says_so(project, save_run):
+    save_run("base", 0)
+    ran = save_run("new", 1, "--rtlbench-baseline=base", "--junitxml=out.xml")
+    assert ran.status == 0 and "Too small to tell: the smallest drop it could have seen" in ran.out
+    assert "gate INCONCLUSIVE: starter pass@1 = 92.31" in ran.out and "PASSED" not in ran.out
+    assert [(g["status"], g["passed"]) for g in project.summary("new")["gates"]] == [
+        ("inconclusive", True)
+    ]
+    assert "**INCONCLUSIVE**" in (project / "new/summary.md").read_text()
+    assert "<b>INCONCLUSIVE</b>" in (project / "new/report.html").read_text()
+    gate = project.junit().find("testcase[@classname='rtlbench_gates']")
+    assert gate.find("skipped").get("message").startswith("INCONCLUSIVE: ")
+    strict = project.rtlbench("compare", "base", "new", "--fail-inconclusive", "--json")
+    assert strict.status == 1 and json.loads(strict.out)["gates"][0]["status"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("option", "difference"),
+    [
+        ("--rtlbench-temperature=0.1", "sampling.temperature: 0.8, then 0.1"),
+        ("--rtlbench-mode=chat", "prompts.mode: completion, then chat"),
+        ("--rtlbench-errata", "errata: none, then 1"),
+        ("--rtlbench-timeout=5", "timeout: 30.0, then 5.0"),
+    ],
+)
+def test_unlike_runs_are_refused(project, option, difference):
+    project.write("agent.py", f"def ask(prompt): return {RIGHT!r}")
+    project.pytest("python:agent:ask", *ONLY_MAJORITY, "--rtlbench-out=base")
+    ran = project.pytest("python:agent:ask", *ONLY_MAJORITY, "--rtlbench-baseline=base", option)
+    assert ran.refused(difference)
+
+
+@pytest.mark.parametrize(("key", "value"), [("data", "other"), ("simulator", "Icarus 13.0")])
+def test_other_data_or_another_simulator_is_refused(project, key, value):
+    rows = completions("majority3", RIGHT, WRONG)
+    project.replay(rows, *ONLY_MAJORITY, "--rtlbench-out=run")
+    summary = project.summary()
+    summary["suites"]["starter"]["setup"][key] = value
+    project.write("run/summary.json", json.dumps(summary))
+    assert project.replay(rows, *ONLY_MAJORITY, "--rtlbench-baseline=run").refused(
+        f"{key}: {value}"
+    )
+
+
+def test_equal_runs_on_few_problems_are_not_certainty(project):
+    project.pytest(SAVED, "--rtlbench-out=base")
+    ran = project.pytest(SAVED, "--rtlbench-baseline=base")
+    assert ran.status == 0 and ran.out.count("gate INCONCLUSIVE") == 3
+    assert "+0.00 [-24.71, +24.71]" in ran.out and "[100%]\n." not in ran.out
+
+
+def test_samples_of_one_repository_are_not_independent_evidence():
+    values = [0, 0, 0, 0, 100, 100, 100, 100, 50, 50, 50, 50]
+    assert estimate(values, "aaaabbbbcccc").error == pytest.approx(stdev([0, 100, 50]) / 3**0.5)
+    assert estimate(values, "abcdefghijkl").error == pytest.approx(stdev(values) / 12**0.5)

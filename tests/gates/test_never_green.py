@@ -1,0 +1,165 @@
+"""Settings, files and caches that are missing, stale or partial, on their way to a gate."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from harness import EXAMPLE, ONLY_MAJORITY, ONLY_STARTER, RIGHT, ROOT, SAVED, WRONG, read_rows
+
+OUT = "--rtlbench-out=run"
+
+
+@pytest.fixture
+def saved_run(project, example_run):
+    shutil.copytree(example_run, project / "base")
+    return project / "base"
+
+
+def test_a_suite_from_one_repository_can_fail(project):
+    import pyarrow.parquet
+
+    lines = [f"wire w{number};" for number in range(24)]
+    place = {"repo_name": "ours", "context": [], "cropped_code": "", "level": "2k"}
+    rows = [place | {"file_path": f"{n // 2}.v", "next_line": x} for n, x in enumerate(lines)]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), project / "ours.parquet")
+    project.write("benchmarks.yaml", "suites: {ours: {kind: rtl_repo, path: ours.parquet}}")
+    project.pytest("reference", "--rtlbench-suite=ours", "--rtlbench-out=base")
+    worse = [{"task_id": n, "completion": "end" if n > 3 else lines[n]} for n in range(24)]
+    ran = project.replay(worse, "--rtlbench-suite=ours", "--rtlbench-baseline=base")
+    assert ran.refused("gate FAILED: ours em = 16.67", "intervals are grouped by file")
+    assert "[0.0, 100.0]" not in ran.out
+
+
+def test_floors_add_up_and_only_the_same_one_is_replaced(project):
+    project.write("pytest.ini", "[pytest]\nrtlbench_min =\n starter:pass@1=90\n starter_repo:em=90")
+    ran = project.pytest(
+        SAVED, "--rtlbench-min=starter:pass@1=40", "--rtlbench-min=starter_repo:es=1"
+    )
+    assert ran.refused("gate FAILED: starter_repo em", "gate PASSED: starter pass@1")
+    assert ran.out.count("\ngate ") == 3
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("rtlbench_min =", "rtlbench_min is empty"),
+        ("rtlbench_baseline =", "rtlbench_baseline is empty"),
+        ("rtlbench_basline = old", "Did you mean 'rtlbench_baseline'"),
+    ],
+)
+def test_an_ini_key_that_would_switch_a_gate_off(project, line, words):
+    project.write("pytest.ini", f"[pytest]\n{line}\n")
+    assert project.pytest(SAVED).refused(words)
+
+
+def test_a_replay_file_must_have_the_baselines_suites(project, saved_run):
+    lines = [row for row in read_rows(EXAMPLE) if row["suite"] == "starter_repo"]
+    assert project.replay(lines, "--rtlbench-baseline=base").refused(
+        "baseline has starter, which is missing"
+    )
+    project.replay(lines, OUT)
+    assert project.rtlbench("compare", "base", "run").refused(
+        "baseline has starter, which is missing"
+    )
+    assert (
+        project.replay(lines, "--rtlbench-baseline=base", "--rtlbench-suite=starter_repo").status
+        == 0
+    )
+
+
+def test_a_short_file_is_gated_only_as_a_partial_run(project):
+    rows, floor = [{"generated": "end", "label": "end"}], "--rtlbench-min=rtl_repo:em=90"
+    assert project.replay(rows, floor).refused("1 row cannot be matched to all of rtl_repo")
+    ran = project.replay(rows, floor, "--rtlbench-partial")
+    assert ran.status == 0 and "floor of 90 (a partial run)" in ran.out
+    ran = project.replay(
+        [{"task_id": "majority3", "completion": RIGHT}], ONLY_STARTER, "--rtlbench-partial"
+    )
+    assert ran.status == 0 and "partial: only what the file holds; subset: 1 of 13" in ran.out
+
+
+def test_a_finished_run_is_not_resumed_for_a_model_that_may_have_changed(project):
+    project.write("agent.py", f"def ask(prompt): return {RIGHT!r}")
+    arguments = ["python:agent:ask", *ONLY_MAJORITY, OUT, "--rtlbench-resume"]
+    assert project.pytest(*arguments).status == 0
+    project.write("agent.py", f"def ask(prompt): return {WRONG!r}")
+    assert project.pytest(*arguments).refused("that run is finished")
+    assert project.summary()["complete"] and project.samples()[0]["passed"]
+
+
+def test_no_verdict_is_saved_where_it_could_go_stale(project):
+    shutil.copytree(ROOT / "examples/own_problems", project.path, dirs_exist_ok=True)
+    project.pytest("replay:samples.jsonl")
+    project.pytest(
+        "reference",
+        *ONLY_MAJORITY,
+        "--rtlbench-cold",
+        "--rtlbench-config=" + str(project.write("none.yaml", "")),
+    )
+    assert project.saved_verdicts() == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda rows: rows[:-1], "has 11 samples of starter_repo, where summary.json says 12"),
+        (lambda rows: [rows[0], *rows[:1], *rows[2:]], "missing, doubled or out of order"),
+        (lambda rows: [row | {"passed": True} for row in rows], "pass@1 = 100.00, where"),
+    ],
+    ids=["cut", "doubled", "edited"],
+)
+def test_every_reader_refuses_a_damaged_run_folder(project, saved_run, change, words):
+    project.write("base/samples.jsonl", change(project.samples("base")))
+    assert project.pytest("replay:base", "--rtlbench-partial").refused(words)
+    assert project.rtlbench("report", "base").refused(words)
+
+
+def test_shards_with_different_gates_are_not_merged(project, saved_run):
+    project.pytest(SAVED, "--rtlbench-shard=1/2", "--rtlbench-out=1")
+    project.pytest(SAVED, "--rtlbench-shard=2/2", "--rtlbench-out=2", "--rtlbench-baseline=base")
+    assert project.rtlbench("merge", "1", "2", "-o", "run").refused("different gates: baseline")
+
+
+def test_a_report_against_a_baseline_keeps_a_failed_floor(project, saved_run):
+    project.pytest(SAVED, OUT, "--rtlbench-min=starter:pass@1=90")
+    project.rtlbench("report", "run", "--baseline=base")
+    assert (
+        "<b>FAILED</b> starter pass@1 = 42.31 is below" in (project / "run/report.html").read_text()
+    )
+
+
+def test_an_export_with_a_misspelt_reply_column_passes_no_gate(project):
+    project.rtlbench("export", "starter_repo", "-o", "x.jsonl")
+    rows = [row | {"responce": "no"} for row in read_rows(project / "x.jsonl")]
+    floor = "--rtlbench-min=starter_repo:em=1"
+    words = "THESE ARE THE REFERENCES", "gate FAILED: these are the references"
+    assert project.replay(rows, floor, OUT).refused(*words)
+    assert project.pytest("replay:run", floor).refused(*words)
+
+
+def test_ceilings(project):
+    ceilings = ["starter:no_code=3", "starter:syntax_error=8", "starter_repo:truncated=0"]
+    ran = project.pytest(SAVED, *(f"--rtlbench-max={ceiling}" for ceiling in ceilings))
+    assert ran.refused(
+        "gate FAILED: starter no_code = 3.85 is above the ceiling of 3",
+        "gate PASSED: starter syntax_error = 7.69 is within",
+        "gate INCONCLUSIVE: starter_repo truncated is not known",
+    )
+    assert project.pytest(SAVED, "--rtlbench-max=starter:pass@1=5").refused("unknown metric")
+
+
+def test_a_summary_says_what_made_it_and_a_comparison_notes_another_extractor(project, saved_run):
+    summary = project.summary("base")
+    assert summary["version"] and summary["started"].startswith("20") and "prompt_tokens" in summary
+    shutil.copytree(saved_run, project / "old")
+    project.write("old/summary.json", json.dumps(summary | {"extractor": 1}))
+    assert "found by extractor version 1" in project.rtlbench("compare", "old", "base").out
+
+
+def test_a_full_disk_ends_with_its_message_alone(project):
+    project.write("agent.py", "def ask(prompt): return 'end\\n' * 2000")
+    limited = "import resource, pytest; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000,) * 2)"
+    options = ["--rtlbench-model=python:agent:ask", "--rtlbench-suite=starter_repo", OUT]
+    ran = project.run(sys.executable, "-B", "-c", f"{limited}; exit(pytest.main())", *options)
+    assert ran.refused("cannot write", "File too large") and not project.summary()["complete"]
