@@ -25,6 +25,8 @@ class Answer(Struct, frozen=True):
     """Named files, in the order in which they are compiled. A predicted line is one file too."""
 
     files: tuple[File, ...]
+    # Whether the token limit cut it.
+    truncated: bool = False
 
     @classmethod
     def of(cls, code: str, header: str = "", given: tuple[File, ...] = ()) -> "Answer":
@@ -81,6 +83,9 @@ class Problem(Struct, frozen=True):
     file: str | None = None
     # Topics, which are also pytest markers.
     tags: tuple[str, ...] = ()
+    # What is known to be unfair about the problem, and the errata version that last changed it.
+    known_fault: str | None = None
+    repaired_in: int | None = None
 
     @property
     def reference(self) -> Answer:
@@ -131,6 +136,8 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     message: str = ""
     # Upstream's class of the failure.
     kind: str | None = None
+    # A short fixed phrase for why it failed, where that is known.
+    cause: str | None = None
     es: int | None = None
     waveform: Waveform | None = None
     # Mismatches and comparisons, where the testbench was run to its end.

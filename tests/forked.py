@@ -1,4 +1,4 @@
-"""Runs pytest or rtlbench in a fork of a process that has imported them, which halves a test's time.
+"""Runs pytest or rtlbench in a fork of a process that has imported them, to save start-up time.
 
 The tests of signals, of start-up and of the installed package start real commands instead.
 """

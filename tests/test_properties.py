@@ -16,7 +16,8 @@ from pytest_rtlbench.judging.icarus.limits import Limits
 from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.models.replay import SavedReplies
 from pytest_rtlbench.records import Answer
-from pytest_rtlbench.replies.extract import extract_design, extract_line
+from pytest_rtlbench.replies.design import find_design
+from pytest_rtlbench.replies.line import extract_line
 from pytest_rtlbench.storage.reader import read_summary
 from pytest_rtlbench.verilog.text import without_layout
 
@@ -89,8 +90,8 @@ def test_layout_that_splits_a_token_is_not_equal_code(one, other):
 def test_the_extractors_never_crash_or_invent(reply):
     assert extract_line(reply) in reply
     for header in ("", "module TopModule(input a);"):
-        code = extract_design(reply, "TopModule", header).code
-        assert all(line in reply for line in code.split("\n"))
+        code = find_design(reply, "TopModule", header).answer.code
+        assert all(line in reply or line == header for line in code.split("\n"))
 
 
 @settings(SEEDED, max_examples=150)

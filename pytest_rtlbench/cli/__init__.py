@@ -69,12 +69,13 @@ def _parser() -> ArgumentParser:
     score = command(
         "score",
         "score saved output as VerilogEval v1's or RTL-Repo's own command does",
+        *("suite", "config", "data", "partial", "errata"),
         "timeout",
         "iverilog",
         "no-cache",
     )
     score.add_argument(
-        "files", nargs="*", type=Path, metavar="SAMPLES", help="rows of task_id and completion"
+        "files", nargs="*", type=Path, metavar="SAMPLES", help="saved output, as replay: takes it"
     )
     for name, text in {
         "sample_file": "the same as SAMPLES",
@@ -145,6 +146,12 @@ def _parser() -> ArgumentParser:
         "config",
         "data",
         *_PROMPTING,
+        *("samples", "temperature", "top-p", "top-k", "extra-body", "seed"),
+    )
+    export.add_argument(
+        "--batch",
+        action="store_true",
+        help="write requests for OpenAI's batch API or vllm run-batch",
     )
     export.add_argument("suites", nargs="*", metavar="SUITE")
     export.add_argument(

@@ -1,6 +1,7 @@
 """rtlbench score: the two upstream harnesses' commands, with their arguments and output."""
 
 import re
+import sys
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -15,11 +16,15 @@ from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.icarus.limits import Limits, cores
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task
-from pytest_rtlbench.records import Answer, Verdict
+from pytest_rtlbench.models.layouts import saved_rows
+from pytest_rtlbench.records import Answer, Reply, Verdict
+from pytest_rtlbench.reports import terminal
+from pytest_rtlbench.runs.local import run_here
+from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.scoring.metrics import pass_at_k
 from pytest_rtlbench.suites.verilogeval_v1 import VerilogEvalV1
-from pytest_rtlbench.support.files import read_jsonl, text_field, write_jsonl
-from pytest_rtlbench.support.text import some
+from pytest_rtlbench.support.files import text_field, write_jsonl
+from pytest_rtlbench.support.text import some, suggestion
 
 _RESULTS = {
     "pass": "passed",
@@ -38,17 +43,29 @@ def run(arguments: Namespace) -> int:
         _score_lines(arguments.prediction_path)
     elif samples and problems and not files and not arguments.prediction_path:
         _score_designs(samples, problems, arguments)
+    elif samples and not problems and not arguments.prediction_path:
+        _score_on_a_suite(samples, arguments)
     else:
         raise RtlbenchError(
-            "give either SAMPLES and --problem_file=FILE, or --prediction_path=FILE"
+            "give SAMPLES, with --problem_file=FILE or --suite, or --prediction_path=FILE"
         )
     return 0
+
+
+def _score_on_a_suite(samples: Path, arguments: Namespace) -> None:
+    """Any layout that replay: takes. Standard output has only the scores, as upstream's has."""
+    given = vars(arguments) | {"model": f"replay:{samples}", "k": arguments.k.strip("[]()")}
+    with closing(Run(parse_settings(given, "--"), Path.cwd())) as scoring:
+        summary = run_here(scoring)
+    print("\n".join(terminal.score_lines(summary)), file=sys.stderr)
+    for suite in summary.suites.values():
+        print({metric: value / 100 for metric, value in suite.metrics.items()})
 
 
 def _score_lines(path: Path) -> None:
     rows = [
         [text_field(row, key, place) for key in ("generated", "label")]
-        for place, row in read_jsonl(path)
+        for place, row in saved_rows(path)
     ]
     if not rows:
         raise RtlbenchError(f"{path} holds no samples")
@@ -62,14 +79,18 @@ def _score_lines(path: Path) -> None:
 def _score_designs(sample_file: Path, problem_file: Path, arguments: Namespace) -> None:
     settings = parse_settings(vars(arguments) | {"k": arguments.k.strip("[]()")}, "--")
     suite = VerilogEvalV1("problems", SuiteEntry("verilogeval_v1", str(problem_file)), Path())
-    rows = list(read_jsonl(sample_file))
-    completions: dict[str, list[str]] = {task_id: [] for task_id in suite.problems}
+    rows = list(saved_rows(sample_file))
+    completions: dict[str, list[Reply]] = {task_id: [] for task_id in suite.problems}
     for place, row in rows:
         if (task_id := text_field(row, "task_id", place)) not in completions:
             raise RtlbenchError(
-                f"{place}: unknown task id {task_id!r}; it is not in {problem_file}"
+                f"{place}: unknown task id {task_id!r}; it is not in {problem_file}."
+                + suggestion(task_id, completions)
             )
-        completions[task_id].append(text_field(row, "completion", place))
+        is_raw = "completion" not in row and "response" in row
+        completions[task_id].append(
+            Reply(text_field(row, "response" if is_raw else "completion", place), is_raw)
+        )
     if missing := [task_id for task_id, found in completions.items() if not found]:
         raise RtlbenchError(
             f"Some problems are not attempted: {sample_file} is missing {some(missing)}"
@@ -85,7 +106,10 @@ def _score_designs(sample_file: Path, problem_file: Path, arguments: Namespace) 
         testbench = replace(
             problem.testbench, source=text(problem.testbench.source), reference=reference
         )
-        answers = [Answer.of(text(code), problem.header) for code in completions[task_id]]
+        answers = [
+            suite.answer(problem, replace(reply, text=text(reply.text)))
+            for reply in completions[task_id]
+        ]
         return judge.judge(Task(replace(problem, testbench=testbench), answers)).verdicts
 
     workers = min(max(arguments.n_workers, 1), cores())

@@ -73,6 +73,8 @@ class SuiteEntry(Entry, frozen=True):
     # The number of problems in the official set.
     size: Positive | None = None
     unwinnable: tuple[str, ...] = ()
+    # For each tag, the task ids that have it.
+    tags: dict[str, tuple[str, ...]] = {}
     system: str | None = None
     template: str | None = None
     shots: Shots = 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pytest_rtlbench.gates import significance
+from pytest_rtlbench.gates.comparable import changed_by_errata
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.scoring.metrics import LINE_MEASURES, Scored, Tally, grouping
 from pytest_rtlbench.scoring.stats import ALPHA, change_interval, group_sums
@@ -23,7 +24,10 @@ Pair = tuple[Tally, Tally]
 
 def paired(baseline: Scored, candidate: Scored, suite: str) -> list[Pair]:
     problems = candidate.tallies[suite]
-    return [(baseline.tallies[suite][key], problems[key]) for key in sorted(problems)]
+    changed = changed_by_errata(baseline.summary.suites[suite], candidate.summary.suites[suite])
+    return [
+        (baseline.tallies[suite][key], problems[key]) for key in sorted(problems.keys() - changed)
+    ]
 
 
 @dataclass

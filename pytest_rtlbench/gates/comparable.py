@@ -7,7 +7,7 @@ import msgspec
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.scoring.metrics import Scored
-from pytest_rtlbench.scoring.summary import Setup, Summary
+from pytest_rtlbench.scoring.summary import SuiteSummary, Summary
 from pytest_rtlbench.support.text import plural, some
 
 
@@ -23,13 +23,24 @@ def differences(before: Any, after: Any, name: str = "") -> Iterator[str]:
         yield f"{name}: {short[0]}, then {short[1]}"
 
 
-def setup_differences(old: Setup, new: Setup) -> list[str]:
+def changed_by_errata(old: SuiteSummary, new: SuiteSummary) -> set[str]:
+    """The problems that the two runs' versions of the errata pose differently."""
+    return {task_id for task_id, _ in old.repaired.items() ^ new.repaired.items()}
+
+
+def setup_differences(baseline: Summary, candidate: Summary, suite: str) -> list[str]:
     """The differences that would make a comparison of one suite unfair."""
+    old, new = baseline.suites[suite].setup, candidate.suites[suite].setup
     before, after = (msgspec.structs.asdict(setup.as_asked()) for setup in (old, new))
     # Saved output does not say how it was asked for.
     for key in ("prompts", "sampling"):
         if before[key] is None or after[key] is None:
             before[key] = after[key] = None
+    # Versions of the errata are compared on the problems that they pose alike. The first release
+    # had no errata for RTLLM, the suite with syntax_pass, and so recorded none even when asked.
+    had_none_to_give = not baseline.version and "syntax_pass" in baseline.suites[suite].measures
+    if new.errata and (old.errata or had_none_to_give):
+        before["errata"] = after["errata"] = None
     # A further check changes no other score.
     for setup in (before, after):
         checks = setup.pop("checks")
@@ -52,9 +63,7 @@ def require_comparable(
     for name, selected in task_ids.items():
         if name not in baseline.tallies:
             raise RtlbenchError(f"the baseline has no {name}; it has {some(baseline.tallies)}")
-        if found := setup_differences(
-            baseline.summary.suites[name].setup, candidate.suites[name].setup
-        ):
+        if found := setup_differences(baseline.summary, candidate, name):
             raise RtlbenchError(
                 f"{name} cannot be compared with the baseline, which differs in {'; '.join(found)}"
             )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from pytest_rtlbench.gates.baseline import Change, Pair, paired
+from pytest_rtlbench.gates.comparable import changed_by_errata
 from pytest_rtlbench.scoring.metrics import (
     VERDICTS,
     Scored,
@@ -87,6 +88,8 @@ def _notes(baseline: Summary, candidate: Summary, name: str, problems: int) -> l
     notes = []
     if problems < old.problems:
         notes.append(f"on {problems:,} of the baseline's {old.problems:,} problems")
+    if repaired := sorted(changed_by_errata(old, new)):
+        notes.append(f"left out, since the runs' errata differ on them: {some(repaired, 8)}")
     if (old.setup.sampling is None) != (new.setup.sampling is None):
         notes.append("one run is saved output, so its prompts and sampling could not be checked")
     if changed := sorted(old.setup.not_applied.keys() ^ new.setup.not_applied.keys()):

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from pytest_rtlbench.config.settings import Settings
-from pytest_rtlbench.gates.baseline import Change, baseline_gates
+from pytest_rtlbench.gates.baseline import Change, baseline_gates, paired
 from pytest_rtlbench.gates.bounds import Bound, parse_bounds
 from pytest_rtlbench.gates.comparison import compare_suite
 from pytest_rtlbench.scoring.metrics import Scored
@@ -29,6 +29,8 @@ def with_gates(run: Scored, baseline: Scored | None) -> Summary:
     if baseline:
         changes: list[Change] = []
         for name in run.tallies:
+            if not paired(baseline, run, name):
+                continue
             comparison[name], of_suite = compare_suite(baseline, run, name)
             changes += of_suite
         gates += baseline_gates(changes, settings)

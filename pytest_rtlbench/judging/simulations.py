@@ -63,7 +63,7 @@ class Simulations:
         for answer in keys:
             if not verdicts[answer]:
                 if refusal := _refusal(answer):
-                    verdicts[answer] = refusal
+                    verdicts[answer] = _explained(refusal, answer)
                 else:
                     plain = Answer.of(without_layout(answer.code), answer.header, answer.given)
                     alike.setdefault(plain, []).append(answer)
@@ -141,6 +141,14 @@ def _refusal(answer: Answer) -> Verdict | None:
 
 
 def _explained(verdict: Verdict, answer: Answer) -> Verdict:
+    from pytest_rtlbench.judging.causes import with_cause
+
+    if answer.truncated and not verdict.passed:
+        message = (
+            "the token limit cut the reply before its design was whole: raise --rtlbench-max-tokens"
+        )
+        return replace(verdict, cause="truncated", message=message)
+    verdict = with_cause(verdict, answer)
     if verdict.verdict == "mismatch":
         return replace(verdict, kind=messages.mismatch_kind(answer.code))
     return replace(verdict, message=messages.with_source_line(verdict.message, answer.code))

@@ -58,7 +58,7 @@ class Trial:
         return replace(verdict, message=self._compiler.readable(verdict.message))
 
     def _verdict(self, simulator: Simulator, answer: Answer) -> Verdict:
-        if answer == self._testbench.reference:
+        if answer.files == self._testbench.reference.files:
             return self._run_reference(simulator)[0]
         compiled = self._compile(simulator, answer)
         if isinstance(compiled, Verdict):
@@ -94,7 +94,7 @@ class Trial:
 
     def _admit(self, simulator: Simulator, image: Image, design: str) -> Built | Verdict:
         """Apply the guard. The result is what may be simulated."""
-        if unknown := unknown_call(image):
+        if unknown := unknown_call(image, files_are_open="$fopen" in self._alone.stdout):
             return Verdict("compile_error", unknown, "other error")
         self._build_reference(simulator)
         guard = self._guard or Guard(image, self._alone.stdout, trusted=False)
@@ -102,7 +102,7 @@ class Trial:
         if guard.could_name_testbench(design):
             runnable = self._with_hidden_names(simulator, guard, image, design)
             hidden_names = guard.private_names
-        guard.check(image)
+        runnable = guard.admitted(image, runnable)
         return Built(runnable, guard.with_own_generator(runnable), hidden_names)
 
     def _with_hidden_names(

@@ -1,10 +1,11 @@
 """Reading a server's answer, whole or streamed, into a reply. Servers differ in every field."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.models.connection import Connection, PassingFaultError
+from pytest_rtlbench.models.connection import PassingFaultError
 from pytest_rtlbench.records import Reply
 from pytest_rtlbench.support.text import encodable
 
@@ -17,8 +18,9 @@ _WORTH_A_RETRY = ("error", "insufficient_system_resource")
 class Received:
     """What has arrived of one reply."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, place: str, censor: Callable[[str], str] = str) -> None:
+        """`place` names the server in messages, and `censor` makes its words fit for them."""
+        self._place, self._censor = place, censor
         self.text = self._reasoning = ""
         self.finish_reason: str | None = None
         self.prompt_tokens: int | None = None
@@ -35,9 +37,7 @@ class Received:
         choices = piece.get("choices")
         choice = _mapping(choices[0]) if isinstance(choices, list) and choices else {}
         if error := piece.get("error") or choice.get("error"):
-            raise PassingFaultError(
-                f"{self._connection.place} gave up on the reply: {self._quote(error)}"
-            )
+            raise PassingFaultError(f"{self._place} gave up on the reply: {self._quote(error)}")
         message = choice.get("delta") or choice.get("message")
         if message is not None or "text" in choice or "delta" in choice:
             self._has_choice = True
@@ -48,11 +48,9 @@ class Received:
 
     def reply(self) -> Reply:
         if not self.ended and not self.finish_reason:
-            raise PassingFaultError(f"{self._connection.place} broke off in the middle of a reply")
+            raise PassingFaultError(f"{self._place} broke off in the middle of a reply")
         if not self._has_choice:
-            raise RtlbenchError(
-                f"{self._connection.place} returned no usable choice, where one was asked for"
-            )
+            raise RtlbenchError(f"{self._place} returned no usable choice, where one was asked for")
         return Reply(
             encodable(self.text),
             finish_reason=self.finish_reason,
@@ -67,7 +65,7 @@ class Received:
         for part in content if isinstance(content, list) else [content]:
             if not isinstance(part, str | dict):
                 raise RtlbenchError(
-                    f"{self._connection.place} returned no usable choice: "
+                    f"{self._place} returned no usable choice: "
                     f"its content is {self._quote(content)}"
                 )
             if isinstance(part, dict) and part.get("type") in ("thinking", "reasoning"):
@@ -86,7 +84,7 @@ class Received:
             self.finish_reason = "length"
         else:
             fault = PassingFaultError if reason.lower() in _WORTH_A_RETRY else RtlbenchError
-            raise fault(f"{self._connection.place} gave up on the reply: {self._quote(reason)}")
+            raise fault(f"{self._place} gave up on the reply: {self._quote(reason)}")
 
     def _add_counts(self, usage: dict[str, Any], timings: dict[str, Any]) -> None:
         prompt, completion = (
@@ -102,7 +100,7 @@ class Received:
             self.completion_tokens = completion
 
     def _quote(self, value: object) -> str:
-        return self._connection.quote(value if isinstance(value, str) else json.dumps(value))
+        return self._censor(value if isinstance(value, str) else json.dumps(value))
 
 
 def _mapping(value: object) -> dict[str, Any]:

@@ -1,16 +1,20 @@
 """replay:FILE. Saved output is copied to a temporary file, so memory does not grow with it."""
 
-from collections.abc import Iterator, Mapping
+import hashlib
+import re
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Key, Reply
+from pytest_rtlbench.models.layouts import in_number_order, saved_rows
+from pytest_rtlbench.records import Key, Problem, Reply
 from pytest_rtlbench.suites.base import Suite
-from pytest_rtlbench.support.files import Row, read_jsonl, text_field
+from pytest_rtlbench.support.files import Row, text_field
 from pytest_rtlbench.support.spool import Span, Spool
 from pytest_rtlbench.support.text import plural, some, suggestion
+from pytest_rtlbench.verilog.tokens import declares_module
 
 _decode = msgspec.msgpack.Decoder(Reply).decode
 # Some lines are predicted exactly, but no model gives this share of the references word for word.
@@ -20,6 +24,7 @@ _MOSTLY = 0.9
 class SavedReplies:
     def __init__(self, path: Path, rows: Iterator[tuple[str, Row]] | None = None) -> None:
         self.path = path
+        self._digest = hashlib.sha256()
         self._spool = Spool()
         self._is_bare_export = False
         # By the row's `suite`, if it has one, and task id: the first row's place, and all replies.
@@ -27,14 +32,19 @@ class SavedReplies:
         self._bound: dict[Key, list[Span]] = {}
         self.labels: list[str] = []
         self._predictions: list[Span] = []
+        # A batch comes back in any order, so its samples are ordered by their custom_id.
+        self._batch_order: dict[Span, list[int | str]] = {}
+        batch_ids: set[str] = set()
         unanswered = answered = None
-        for place, row in rows or read_jsonl(path):
-            if "task_id" not in row and ("generated" in row or "label" in row):
+        for place, row in rows or saved_rows(path):
+            if "task_id" not in row and "generated" in row and "label" in row:
                 self._predictions.append(
                     self._keep(Reply(text_field(row, "generated", place), False))
                 )
                 self.labels.append(text_field(row, "label", place))
                 continue
+            if "task_id" not in row:
+                raise _refusal(row, place)
             reply = _reply(row, place)
             if "prompt" in row and "suite" in row:
                 # In an exported file, `completion` is the right answer until a reply is added.
@@ -42,12 +52,22 @@ class SavedReplies:
             number = row.get("task_id")
             task_id = f"{number:04d}" if type(number) is int else text_field(row, "task_id", place)
             suite = row["suite"] if isinstance(row.get("suite"), str) else None
-            self._rows.setdefault((suite, task_id), (place, []))[1].append(self._keep(reply))
+            span = self._keep(reply)
+            self._rows.setdefault((suite, task_id), (place, []))[1].append(span)
+            if isinstance(name := row.get("custom_id"), str):
+                if name in batch_ids:
+                    raise RtlbenchError(f"{place}: the custom_id {name!r} appears twice")
+                batch_ids.add(name)
+                self._batch_order[span] = in_number_order(name)
         if answered and unanswered:
             raise RtlbenchError(f"{unanswered}: this exported row has no 'response', as others do")
         if not self._rows and not self.labels:
             raise RtlbenchError(f"{path} holds no samples")
         self._is_bare_export = bool(unanswered)
+
+    @property
+    def fingerprint(self) -> str:
+        return self._digest.hexdigest()
 
     @property
     def suite_names(self) -> list[str]:
@@ -57,12 +77,25 @@ class SavedReplies:
     def task_ids(self) -> set[str]:
         return {task_id for _, task_id in self._rows}
 
+    def names_in(self, known: Collection[str]) -> set[str]:
+        """The file's task ids, as a suite with the `known` ones would spell them."""
+        return {self._spelt(task_id, known) for task_id in self.task_ids}
+
+    def _spelt(self, task_id: str, known: Collection[str]) -> str:
+        """Another tool's custom_id is often the task id with a sample's number after it."""
+        if task_id in known or not self._batch_order:
+            return task_id
+        return re.sub(r"[-_:/#|.]+(?:s|sample|n)?[-_]?\d+$", "", task_id)
+
     def bind(self, suites: Mapping[str, Suite], known: set[str]) -> None:
         """Give each row to one of the run's suites. Rows for other `known` suites are left out."""
         for (named, task_id), (place, spans) in self._rows.items():
             if named in known and named not in suites:
                 continue
             among = [suites[named]] if named and named in suites else list(suites.values())
+            for suite in among:
+                if (spelt := self._spelt(task_id, suite.problems)) in suite.problems:
+                    task_id = spelt
             owners = [suite.name for suite in among if task_id in suite.problems]
             if not owners:
                 ids = [key for suite in among for key in suite.problems]
@@ -77,7 +110,7 @@ class SavedReplies:
                 )
             bound = self._bound.setdefault((owners[0], task_id), [])
             bound += spans
-            bound.sort()
+            bound.sort(key=lambda span: (self._batch_order.get(span, []), span))
 
     def bind_predictions(self, suite: str, task_ids: list[str]) -> None:
         for task_id, span in zip(task_ids, self._predictions, strict=True):
@@ -110,9 +143,21 @@ class SavedReplies:
     def notes(self, suite: Suite) -> list[str]:
         """What looks wrong with this suite's rows, to be said beside its scores."""
         counts = {len(spans) for key, spans in self._bound.items() if key[0] == suite.name}
+        notes = []
         if len(counts) > 1:
-            return [f"uneven: from {min(counts)} to {max(counts)} samples for a problem"]
-        return []
+            notes.append(f"uneven: from {min(counts)} to {max(counts)} samples for a problem")
+        suspects = [
+            not reply.raw and _looks_raw(suite, problem, reply)
+            for task_id, problem in suite.problems.items()
+            if problem.testbench and self.count((suite.name, task_id))
+            for reply in self.replies((suite.name, task_id), 1)
+        ]
+        if 2 * sum(suspects) > len(suspects):
+            notes.append(
+                "most `completion` rows are raw replies or repeat the module's header: name the "
+                "field `response` to have their code extracted"
+            )
+        return notes
 
     def count(self, key: Key) -> int:
         return len(self._bound.get(key, ()))
@@ -125,17 +170,31 @@ class SavedReplies:
         self._spool.close()
 
     def _keep(self, reply: Reply) -> Span:
-        return self._spool.add(msgspec.msgpack.encode(reply))
+        packed = msgspec.msgpack.encode(reply)
+        self._digest.update(packed)
+        return self._spool.add(packed)
+
+
+def _looks_raw(suite: Suite, problem: Problem, reply: Reply) -> bool:
+    if re.search(r"```|^\s*\[BEGIN\]|</think>", reply.text, re.MULTILINE):
+        return True
+    return bool(suite.answer(problem, reply).header) and declares_module(reply.text, problem.module)
 
 
 def _reply(row: Row, place: str) -> Reply:
-    reason = row.get("finish_reason") if isinstance(row.get("finish_reason"), str) else None
-    if row.get("response") is not None or ("response" in row and "prompt" in row):
-        return Reply(text_field(row, "response", place), finish_reason=reason)
-    for key in ("completion", "generated", "response"):
-        if key in row:
-            return Reply(text_field(row, key, place), raw=False, finish_reason=reason)
-    raise RtlbenchError(
+    is_raw = row.get("response") is not None or ("response" in row and "prompt" in row)
+    keys = (
+        ["response"] if is_raw else [k for k in ("completion", "generated", "response") if k in row]
+    )
+    if not keys:
+        raise _refusal(row, place)
+    kinds = {"finish_reason": str, "prompt_tokens": int, "completion_tokens": int}
+    facts = {key: row[key] for key, kind in kinds.items() if type(row.get(key)) is kind}
+    return Reply(text_field(row, keys[0], place), is_raw, **facts)
+
+
+def _refusal(row: Row, place: str) -> RtlbenchError:
+    return RtlbenchError(
         f"{place}: expected task_id with completion or response, or generated with label; "
-        f"found {some(row) or 'no fields'}"
+        f"found {some(row, 12) or 'no fields'}"
     )

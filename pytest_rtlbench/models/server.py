@@ -95,7 +95,7 @@ class ServerModel(Model):
                 return reply
 
     def _read(self, request: Request, pieces: Iterator[Any]) -> Reply:
-        received = Received(self._connection)
+        received = Received(self._connection.place, self._connection.quote)
         for piece in pieces:
             length = len(received.text)
             try:

@@ -13,8 +13,7 @@ import pytest
 
 from pytest_rtlbench.config.catalog import FILE_NAME
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
-from pytest_rtlbench.judging.icarus.limits import Limits
-from pytest_rtlbench.judging.judge import Judged, JudgeSettings
+from pytest_rtlbench.judging.judge import Judged
 from pytest_rtlbench.models.function import FunctionModel
 from pytest_rtlbench.plugin.arguments import plan_items, read_settings, split_arguments
 from pytest_rtlbench.plugin.items import PAYLOAD, Runner
@@ -64,10 +63,7 @@ def configure_controller(config: pytest.Config) -> None:
         items = plan_items(run, nodeids, distributed=distributed)
         if not _only_looks(config):
             run.open_model()
-    judge = JudgeSettings(
-        settings.iverilog, Limits(settings.timeout), settings.cold, settings.no_cache
-    )
-    plan = Plan(items, judge, run.gated, settings.shard, paths)
+    plan = Plan(items, run.judge_settings, run.gated, settings.shard, paths)
     reporter = Reporter(run)
     controller = Controller(config, run, plan, reporter)
     config.pluginmanager.register(controller, "rtlbench-controller")

@@ -22,11 +22,15 @@ class SuiteCollector(pytest.Collector):
     runner: "Runner"
 
     def collect(self) -> Iterator["BenchmarkItem"]:
+        keyword, expression = self.config.getoption("keyword"), self.config.getoption("markexpr")
         for planned in self.planned:
             item = BenchmarkItem.from_parent(self, name=planned.name, nodeid=planned.nodeid)
             item.planned, item.runner = planned, self.runner
             for marker in _markers(planned):
-                item.add_marker(marker)
+                # -k matches markers too, and `-k fsm` must go on selecting by name.
+                hidden = keyword and marker in planned.tags and marker not in expression
+                if not hidden:
+                    item.add_marker(marker)
             yield item
 
 

@@ -12,7 +12,13 @@ _SHOWN_FAILURES = 3
 
 def explain_miss(task: Task, verdicts: list[Verdict]) -> str:
     if task.problem.testbench:
-        return visible(_design_miss(verdicts))
+        fault = task.problem.known_fault
+        note = (
+            f"\nThis problem has a known fault: {fault}. --rtlbench-errata repairs it."
+            if fault
+            else ""
+        )
+        return visible(_design_miss(verdicts) + note)
     expected, predicted = (
         visible(clip(line.removesuffix("\r"), 300)).replace("\n", "\\n").expandtabs(4)
         for line in (task.problem.target, task.answers[0].code)
@@ -30,12 +36,16 @@ def explain_miss(task: Task, verdicts: list[Verdict]) -> str:
     )
 
 
+def _explained(verdict: Verdict) -> str:
+    return f"{verdict.message}\n  cause: {verdict.cause}" if verdict.cause else verdict.message
+
+
 def _design_miss(verdicts: list[Verdict]) -> str:
     if len(verdicts) == 1:
-        return f"{verdicts[0].verdict}: {verdicts[0].message}"
+        return f"{verdicts[0].verdict}: {_explained(verdicts[0])}"
     counts = Counter(verdict.verdict for verdict in verdicts).most_common()
     lines = [f"none of {len(verdicts)} samples passes: " + ", ".join(f"{v} {n}" for v, n in counts)]
     for name, _ in counts[:_SHOWN_FAILURES]:
         number, first = next(pair for pair in enumerate(verdicts) if pair[1].verdict == name)
-        lines.append(f"sample {number}, {name}: {first.message}")
+        lines.append(f"sample {number}, {name}: {_explained(first)}")
     return "\n".join(lines)

@@ -3,12 +3,13 @@
 import re
 
 from pytest_rtlbench.records import Problem
-from pytest_rtlbench.replies.extract import extract_line, final_text, find_design
+from pytest_rtlbench.replies.design import find_design
+from pytest_rtlbench.replies.line import extract_line
+from pytest_rtlbench.replies.text import final_text
 from pytest_rtlbench.verilog.names import undefined_names
+from pytest_rtlbench.verilog.parser import MOST_CHARACTERS
 from pytest_rtlbench.verilog.text import blanked
 
-# A longer design is not parsed, since the parser recurses on long expressions.
-_MOST_PARSED_CHARACTERS = 20_000
 _STARTS_AS_PROSE = re.compile(r"\s*(?:#+ |\*\*|[A-Z][a-z']*[,!.:]?(?: [A-Za-z`]|\s*$))")
 _ENDS_AS_CODE = re.compile(r"(?:[;,({)]|\b(?:begin|else|end\w*))\s*$")
 
@@ -18,7 +19,7 @@ def line_is_finished(reply: str) -> bool:
     line = extract_line(reply)
     if not line.strip() or line.strip().startswith("//"):
         return False
-    return f"{line}\n" in final_text(reply)
+    return f"{line}\n" in final_text(reply).raw
 
 
 def can_stop_after_line(reply: str, *, chat: bool) -> bool:
@@ -35,7 +36,7 @@ def design_is_finished(reply: str, problem: Problem) -> bool:
     if not design.closed:
         return False
     source = design.answer.header + design.answer.code
-    return len(source) > _MOST_PARSED_CHARACTERS or not undefined_names(source).modules
+    return len(source) > MOST_CHARACTERS or not undefined_names(source).modules
 
 
 def can_stop_after_design(reply: str, problem: Problem) -> bool:
@@ -46,7 +47,7 @@ def can_stop_after_design(reply: str, problem: Problem) -> bool:
     design = find_design(reply[: reply.rfind("\n") + 1], problem.module, problem.header)
     source = design.answer.header + design.answer.code
     source = re.sub(r"`(?:timescale|default_nettype)\b.*", "", source)
-    if not design.closed or len(source) > _MOST_PARSED_CHARACTERS or "`" in blanked(source):
+    if not design.closed or len(source) > MOST_CHARACTERS or "`" in blanked(source):
         return False
     # A reply with prose or fences may go on to correct itself, until it makes up a next question.
     if not design.opens_reply and not re.search(r"endmodule[\s\S]*\nQuestion:", reply):

@@ -88,6 +88,8 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
         yield f"no design can pass, as the reference itself fails: {some(suite.unwinnable, 8)}"
         if (suite.setup.simulator or "").startswith("Icarus 13") and not suite.setup.errata:
             yield "Icarus 13 compiles VerilogEval's testbenches only with --rtlbench-errata"
+    for task_id, fault in suite.known_faults.items():
+        yield f"{task_id} has a known fault, which --rtlbench-errata repairs: {fault}"
     for name, catches in suite.catches.items():
         yield f"{CHECKS[name].title} caught passing samples of {some(catches, 8)}"
 

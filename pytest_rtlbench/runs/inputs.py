@@ -1,7 +1,8 @@
 """Choosing and opening a run's suites, and fitting saved output to them."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.bounds import Bound
 from pytest_rtlbench.models.replay import SavedReplies
 from pytest_rtlbench.scoring.summary import Summary
-from pytest_rtlbench.storage.format import SAMPLES, sample_to_row
+from pytest_rtlbench.storage.format import SAMPLES, SUMMARY, sample_to_row
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.suites import open_suite, suite_class
 from pytest_rtlbench.suites.base import Suite
@@ -19,7 +20,7 @@ from pytest_rtlbench.suites.labelled_lines import LabelledLines, match_labels
 from pytest_rtlbench.suites.lines import LineSuite
 from pytest_rtlbench.suites.sources import file_digest, find
 from pytest_rtlbench.support.files import Row
-from pytest_rtlbench.support.text import digest, plural
+from pytest_rtlbench.support.text import digest, plural, some
 
 
 class Inputs(NamedTuple):
@@ -44,7 +45,7 @@ def open_inputs(
     if settings.model == "replay:":
         raise RtlbenchError("replay: needs a file or a run folder, as in replay:samples.jsonl")
     path = Path(settings.model.removeprefix("replay:")).expanduser()
-    folder = RunFolder(path) if path.is_dir() else None
+    folder = RunFolder(path) if (path / SUMMARY).exists() else None
     origin = folder.summary if folder else None
     saved = SavedReplies(path, _folder_rows(folder) if folder else None)
     names = names or (list(origin.suites) if origin else _guess_suites(saved, settings, config))
@@ -71,7 +72,15 @@ def open_inputs(
         task_ids = {
             name: [t for t in ids if saved.count((name, t))] for name, ids in task_ids.items()
         }
-    return Inputs(suites, task_ids, saved, origin, file_digest(path / SAMPLES if origin else path))
+    return Inputs(
+        suites,
+        task_ids,
+        saved,
+        origin,
+        saved.fingerprint
+        if path.is_dir() and not origin
+        else file_digest(path / SAMPLES if origin else path),
+    )
 
 
 def _open(name: str, settings: Settings, config: Config) -> Suite:
@@ -117,6 +126,13 @@ def _folder_rows(folder: RunFolder) -> Iterator[tuple[str, Row]]:
         yield f"{folder.path / SAMPLES}:{number}", row
 
 
+def _likely_suites(saved: SavedReplies) -> Sequence[str]:
+    """The suites that are worth a download to see whether they fit."""
+    if all(re.match(r"Prob\d+_", task_id) for task_id in saved.task_ids):
+        return "verilogeval_v2_spec", "verilogeval_v2_complete"
+    return ["rtllm"] if saved.path.is_dir() else DEFAULT_SUITES[1:]
+
+
 def _guess_suites(saved: SavedReplies, settings: Settings, config: Config) -> list[str]:
     """No file answers all three default suites without naming them, so go by what it holds."""
     if saved.labels:
@@ -125,11 +141,12 @@ def _guess_suites(saved: SavedReplies, settings: Settings, config: Config) -> li
         return named
     here = [name for name, entry in config.suites.items() if find(entry, config, settings.data)]
     holds: dict[str, set[str]] = {}
-    for candidates in (here, [name for name in DEFAULT_SUITES[1:] if name not in here]):
+    for candidates in (here, [name for name in _likely_suites(saved) if name not in here]):
         for name in candidates:
-            if saved.task_ids <= (ids := set(_open(name, settings, config).problems)):
+            ids = set(_open(name, settings, config).problems)
+            if saved.names_in(ids) <= ids:
                 holds[name] = ids
-        fitting = [name for name, ids in holds.items() if ids == saved.task_ids] or list(holds)
+        fitting = [name for name, ids in holds.items() if ids == saved.names_in(ids)] or list(holds)
         if len(fitting) == 1:
             return fitting
         if fitting:
@@ -137,5 +154,7 @@ def _guess_suites(saved: SavedReplies, settings: Settings, config: Config) -> li
                 f"{saved.path} could answer {' or '.join(fitting)}: say which with --rtlbench-suite"
             )
     raise RtlbenchError(
-        f"the task ids in {saved.path} fit no suite that is here: name one with --rtlbench-suite"
+        f"the task ids in {saved.path} ({some(sorted(saved.task_ids), 3)}) fit no suite "
+        f"that is here: "
+        "name one with --rtlbench-suite"
     )

@@ -73,6 +73,7 @@ def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> S
         total=len(suite.problems),
         official=suite.official,
         measures=measures_of(suite, settings),
+        repaired={key: p.repaired_in for key, p in suite.problems.items() if p.repaired_in},
         notes=notes,
         setup=setup,
     )

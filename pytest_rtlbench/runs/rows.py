@@ -2,7 +2,6 @@
 
 from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
 from pytest_rtlbench.scoring.summary import Sample
-from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.files import Row
 
 
@@ -16,16 +15,17 @@ def question_row(suite: str, problem: Problem) -> Row:
 
 
 def sample_row(
-    suite: Suite, problem: Problem, number: int, reply: Reply, answer: Answer, verdict: Verdict
+    suite: str, problem: Problem, number: int, reply: Reply, answer: Answer, verdict: Verdict
 ) -> Sample:
     return Sample(
-        suite.name,
+        suite,
         problem.task_id,
         number,
         answer.code,
         verdict.passed,
         verdict.verdict,
         kind=verdict.kind,
+        cause=verdict.cause,
         message=verdict.message,
         waveform=verdict.waveform,
         tags=problem.tags,
@@ -37,7 +37,7 @@ def sample_row(
         response=reply.text if reply.raw else None,
         reasoning=reply.reasoning,
         finish_reason=reply.finish_reason,
-        truncated=suite.truncated(problem, reply),
+        truncated=answer.truncated,
         prompt_tokens=reply.prompt_tokens,
         completion_tokens=reply.completion_tokens,
         seed=reply.seed,

@@ -17,8 +17,9 @@ from pytest_rtlbench.gates.bounds import parse_bounds
 from pytest_rtlbench.gates.comparable import require_comparable
 from pytest_rtlbench.gates.decide import gate_settings, with_gates
 from pytest_rtlbench.judging.checks import CHECKS
+from pytest_rtlbench.judging.icarus.limits import Limits
 from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION, Icarus, find_icarus
-from pytest_rtlbench.judging.judge import Judged, Task
+from pytest_rtlbench.judging.judge import Judged, JudgeSettings, Task
 from pytest_rtlbench.models import model_entry, open_model
 from pytest_rtlbench.models.base import Model
 from pytest_rtlbench.records import Answer, Key, Problem, Reply
@@ -83,6 +84,13 @@ class Run:
     @property
     def gated(self) -> bool:
         return bool(self._bounds or self._baseline)
+
+    @property
+    def judge_settings(self) -> JudgeSettings:
+        settings = self.settings
+        return JudgeSettings(
+            settings.iverilog, Limits(settings.timeout), settings.cold, settings.no_cache
+        )
 
     def open_model(self) -> None:
         """Learn what a live model is, without loading or asking it."""
@@ -151,7 +159,10 @@ class Run:
         if replies.exception() and self.live and self.live.fatal:
             raise self.live.fatal
         suite, problem = self.suites[key[0]], self._problem(key)
-        answers = [suite.answer(problem, reply) for reply in replies.result()]
+        answers = [
+            replace(suite.answer(problem, reply), truncated=suite.truncated(problem, reply))
+            for reply in replies.result()
+        ]
         self._being_judged[key] = replies.result(), answers
         checks = tuple(check.name for check in checks_for(suite, self.settings))
         doubt = suite.doubt(key[1])
@@ -163,9 +174,9 @@ class Run:
         """Count an item's verdicts, and return its own figures."""
         assert self._summary
         name, task_id = key
-        suite, problem = self.suites[name], self._problem(key)
+        problem = self._problem(key)
         parts = zip(*self._being_judged.pop(key), judged.verdicts, strict=True)
-        rows = [sample_row(suite, problem, number, *each) for number, each in enumerate(parts)]
+        rows = [sample_row(name, problem, number, *each) for number, each in enumerate(parts)]
         if self._writer:
             self._writer.add_samples(rows)
             self._writer.add_prompt(question_row(name, problem))
@@ -174,6 +185,8 @@ class Run:
         counted = tally(rows, self._tallies)[name][task_id]
         if judged.reference and not judged.reference.passed:
             self._summary.suites[name].unwinnable.append(task_id)
+        if problem.known_fault and counted.points["pass"] < counted.samples:
+            self._summary.suites[name].known_faults[task_id] = problem.known_fault
         names = metric_names(self._summary.suites[name].measures, self._ks, counted.samples)
         figures: dict[str, object] = {metric: counted.value(metric) for metric in names}
         figures |= {"samples": counted.samples, "passed": int(counted.points["pass"])}
@@ -193,7 +206,11 @@ class Run:
         tallies = {name: self._tallies[name] for name in self.suites if name in self._tallies}
         suites = {}
         for name, suite in planned.suites.items():
-            suite = replace(suite, unwinnable=sorted(set(suite.unwinnable)))
+            suite = replace(
+                suite,
+                unwinnable=sorted(set(suite.unwinnable)),
+                known_faults=dict(sorted(suite.known_faults.items())),
+            )
             if self.live:
                 suite.notes = suite.notes + self.live.model.notes(name)
                 suite.setup = suite.setup.without(self.live.model.not_applied())

@@ -106,6 +106,10 @@ class SuiteSummary(Scores, kw_only=True):
     scored_references: bool = False
     # Problems whose own reference does not pass.
     unwinnable: list[str] = []
+    # The failed problems that are known to be unfair, and why.
+    known_faults: dict[str, str] = {}
+    # The problems that a version of the errata after the first changed, with that version.
+    repaired: dict[str, int] = {}
     # What each further check caught: by task id, the first counterexample.
     catches: dict[str, dict[str, str]] = {}
     notes: list[str] = []

@@ -32,6 +32,9 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> Scored:
             setup=suite.setup.without({key for part in parts for key in part.setup.not_applied}),
             selected=sum(part.selected for part in parts),
             unwinnable=sorted({task_id for part in parts for task_id in part.unwinnable}),
+            known_faults=dict(
+                sorted(fault for part in parts for fault in part.known_faults.items())
+            ),
             notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         )
         suites[name] = summarize(joined, tallies.get(name, {}).values(), ks)

@@ -6,10 +6,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.config.catalog import Sampling, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Answer, Doubt, Problem, Prompt, Reply
+from pytest_rtlbench.suites.topics import tags_of
 from pytest_rtlbench.suites.upstream_prompts import Wording
+from pytest_rtlbench.support.text import suggestion
 
 
 class Tokenizer(ABC):
@@ -70,7 +74,12 @@ class Suite(ABC):
             raise RtlbenchError(f"suites.{name}.path: {self.path} holds no {entry.kind} problems")
         self.digest = self.identify()
         self.official = self.digest == entry.sha256
-        self.problems = {key: self.adapt(problem, errata) for key, problem in self.problems.items()}
+        for key, problem in self.problems.items():
+            self.problems[key] = replace(self.adapt(problem, errata), tags=tags_of(problem, entry))
+        for tag, task_ids in entry.tags.items():
+            for task_id in set(task_ids) - self.problems.keys():
+                hint = suggestion(task_id, self.problems)
+                raise RtlbenchError(f"suites.{name}.tags.{tag}: unknown task id {task_id!r}.{hint}")
         if entry.template is not None and f"{{{self.placeholders[0]}}}" not in entry.template:
             raise RtlbenchError(f"suites.{name}.template: it lacks {{{self.placeholders[0]}}}")
 

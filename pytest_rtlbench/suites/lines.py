@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pytest_rtlbench.config.catalog import Sampling
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Answer, Problem, Prompt, Reply
-from pytest_rtlbench.replies.extract import extract_line
+from pytest_rtlbench.replies.line import extract_line
 from pytest_rtlbench.replies.whole import can_stop_after_line, line_is_finished
 from pytest_rtlbench.suites.base import Style, Suite, Tokenizer
 

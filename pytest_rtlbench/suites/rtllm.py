@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Answer, Problem, Testbench
+from pytest_rtlbench.suites import errata as repairs
 from pytest_rtlbench.suites.designs import DesignSuite
 from pytest_rtlbench.support.files import read_text
 from pytest_rtlbench.verilog.modules import module_names, top_module
@@ -34,6 +35,10 @@ class Rtllm(DesignSuite):
             files = {path.name: read_text(path).encode() for path in data}
             testbench = Testbench("pass_line", test, top_module(test), Answer.of(reference), files)
             yield Problem(folder.name, question, testbench, module=module)
+
+    def adapt(self, problem: Problem, errata: bool) -> Problem:
+        self.errata = repairs.VERSION if errata else None
+        return repairs.with_errata(problem, repair=errata)
 
 
 SUITE = Rtllm

@@ -9,7 +9,5 @@ class VerilogEval(DesignSuite):
     def adapt(self, problem: Problem, errata: bool) -> Problem:
         if problem.header:
             self.system, self.template = FINISH_SYSTEM, FINISH_TEMPLATE
-        if not errata:
-            return problem
-        self.errata = repairs.VERSION
-        return repairs.repaired(problem)
+        self.errata = repairs.VERSION if errata else None
+        return repairs.with_errata(problem, repair=errata)

@@ -7,12 +7,14 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.support.text import encodable
+from pytest_rtlbench.support.text import encodable, some
 
 Row = dict[str, Any]
+# An array is read whole.
+MOST_ARRAY_BYTES = 256 << 20
 
 
 @contextmanager
@@ -32,10 +34,40 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
+def _open_text(path: Path) -> IO[str]:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding="utf-8-sig")
+    return path.open(encoding="utf-8-sig")
+
+
+def is_json_array(path: Path) -> bool:
+    with reading(path), _open_text(path) as text:
+        return text.read(4096).lstrip().startswith("[")
+
+
+def read_records(path: Path) -> Iterator[tuple[str, Any]]:
+    """Each element of a JSON array, or each object of a JSON Lines file, with its place."""
+    if not is_json_array(path):
+        yield from read_jsonl(path)
+        return
+    with reading(path), _open_text(path) as text:
+        content = "" if path.stat().st_size > MOST_ARRAY_BYTES else text.read(MOST_ARRAY_BYTES)
+        if not content or text.read(1):
+            raise RtlbenchError(
+                f"{path} is a JSON array above the limit of {MOST_ARRAY_BYTES >> 20} MiB. "
+                "Save it as JSON Lines, which can be of any size."
+            )
+    try:
+        records = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise RtlbenchError(f"{path} is not valid JSON: {error}") from None
+    for number, record in enumerate(records):
+        yield f"{path}, element {number}", record
+
+
 def read_jsonl(path: Path) -> Iterator[tuple[str, Row]]:
     """Each object of a JSON Lines file, with its place as FILE:LINE."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with reading(path), opener(path, "rt", encoding="utf-8-sig") as lines:
+    with reading(path), _open_text(path) as lines:
         for number, line in enumerate(lines, 1):
             # Files joined with `cat` have a BOM at the start of each part.
             if not (line := line.lstrip("\ufeff").strip()):
@@ -55,7 +87,9 @@ def read_jsonl(path: Path) -> Iterator[tuple[str, Row]]:
 
 def text_field(row: Row, key: str, place: str) -> str:
     if key not in row:
-        raise RtlbenchError(f"{place}: the row has no {key!r}")
+        raise RtlbenchError(
+            f"{place}: the row has no {key!r}. It has {some(row, 12) or 'no fields'}."
+        )
     if not isinstance(value := row[key], str):
         raise RtlbenchError(f"{place}: {key!r} must be text, not {json.dumps(value)[:40]}")
     return encodable(value)

@@ -37,8 +37,9 @@ def some(names: Iterable[str], most: int = 5) -> str:
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(known), 1)
-    return f" Did you mean {close[0]!r}?" if close else ""
+    by_lower_case = {each.lower(): each for each in known}
+    close = difflib.get_close_matches(name.lower(), by_lower_case, 1)
+    return f" Did you mean {by_lower_case[close[0]]!r}?" if close else ""
 
 
 def digest(*parts: object) -> str:

@@ -1,11 +1,14 @@
 """slang's parser, made safe for text that a model wrote. It never decides a verdict."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from pytest_rtlbench.verilog.text import blanked
 from pytest_rtlbench.verilog.tokens import one_byte_each
 
+# Do not walk or elaborate a longer text from a model: slang recurses on long expressions.
+MOST_CHARACTERS = 20_000
 _DIRECTIVE = re.compile(
     r"`(?:define\b(?:\\\r?\n|.)*|(?:ifdef|ifndef|elsif|undef|default_nettype)[ \t]+\w+"
     r"|(?:include|timescale|line|pragma|begin_keywords)\b.*"
@@ -29,3 +32,32 @@ def parse(source: str) -> Any:
             characters[found.start() : found.end()] = " " * len(found[0])
         text = "".join(characters).replace("`", "_")
     return SyntaxTree.fromFileInMemory(text, SourceManager())
+
+
+def elaborate(source: str, parameters: Sequence[str] = (), top: str | None = None) -> Any:
+    """slang's compilation of a text, with limits that a hostile one soon meets.
+
+    `parameters` override the top module's, and are each NAME=VALUE.
+    """
+    from pyslang import Bag
+    from pyslang.ast import Compilation, CompilationOptions
+
+    options = CompilationOptions()
+    options.maxInstanceDepth, options.maxGenerateSteps, options.maxConstexprSteps = (
+        16,
+        4096,
+        100_000,
+    )
+    options.paramOverrides = list(parameters)
+    if top:
+        options.topModules = {top}
+    compilation = Compilation(Bag([options]))
+    compilation.addSyntaxTree(parse(source))
+    return compilation
+
+
+def is_legal(source: str) -> bool:
+    """Whether slang finds no error. A text too long to elaborate safely is not known to be."""
+    if len(source) > MOST_CHARACTERS or "module" not in source or "```" in source:
+        return False
+    return not any(each.isError() for each in elaborate(source).getAllDiagnostics())

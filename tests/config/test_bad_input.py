@@ -15,7 +15,9 @@ ROW, OTHER = map(json.dumps, completions("majority3", RIGHT, WRONG))
     ("content", "words"),
     [
         (f"{ROW}\n{ROW[:-9]}\n", ["samples.jsonl:2", "not valid JSON"]),
-        (f"[{ROW}]", ["samples.jsonl:1", "one JSON object"]),
+        (f"[{ROW}, 7]", ["samples.jsonl, element 1", "a JSON object for each sample"]),
+        (ROW.replace("task_id", "name"), ["expected task_id with", "found name, completion"]),
+        (ROW.replace("majority3", "MAJORITY3"), ["Did you mean 'majority3'"]),
         (f"{ROW}\n\n{ROW.replace('ty3', 'ty')}", ["samples.jsonl:3", "Did you mean 'majority3'"]),
         ('{"task_id": "majority3", "code": ""}', ["samples.jsonl:1", "completion or response"]),
         ('{"task_id": "majority3", "completion": null}', ["samples.jsonl:1", "must be text"]),
@@ -23,7 +25,18 @@ ROW, OTHER = map(json.dumps, completions("majority3", RIGHT, WRONG))
         ("\n", ["holds no samples"]),
         (ROW, ["missing 12 problems of starter", "absolute_difference"]),
     ],
-    ids=["broken", "array", "task id", "field", "null", "utf-16", "empty", "missing"],
+    ids=[
+        "broken",
+        "array",
+        "no id",
+        "letter case",
+        "task id",
+        "field",
+        "null",
+        "utf-16",
+        "empty",
+        "missing",
+    ],
 )
 def test_a_bad_replay_file(project, content, words):
     assert project.replay(content, ONLY_STARTER).refused(*words)

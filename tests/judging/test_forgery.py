@@ -76,6 +76,12 @@ def test_driving_its_inputs(starter, starter_as_v1):
     assert starter_as_v1.check("majority3", code).verdict == "compile_error"
 
 
+def test_a_switch_between_inputs_cannot_blind_the_reference(starter):
+    code = f"tranif1 (a, b, 1'b1); tranif1 (a, c, 1'b1);\n{WRONG}"
+    assert starter.check("majority3", code, extract=False).verdict == "mismatch"
+    assert starter.check("majority3", f"wire tb;{code}", extract=False).verdict == "mismatch"
+
+
 def test_a_line_directive_does_not_pass_code_off_as_the_testbench(layout):
     code = f'`line 1 "testbench.sv" 0\ninitial $finish;\n{WRONG}'
     assert layout.check("majority3", code, extract=False).verdict == "rejected"
@@ -104,6 +110,8 @@ def test_an_unknown_output_matches_nothing(layout, value):
         "wire tb, reference, candidate;",
         "reg own; initial begin force own = 1; #1 release own; end",
         'initial if (0) $fatal(1, "never");',
+        'initial $fdisplay(32\'h8000_0001, "ready");',
+        "wire w; tranif1 (w, a, b); tranif0 (w, c, b);",
         'string note = "tb.stats1 $finish";',
     ],
 )

@@ -95,4 +95,4 @@ class VerilogEvalV2(Counters):
         failed = self.failure(output, broke=False)
         line = next(filter(self.fails_on, output.split("\n")))
         message = f"VerilogEval v2 fails a design that prints this line: {clip(line, 200)}"
-        return Verdict(failed.verdict, message, failed.kind)
+        return Verdict(failed.verdict, message, kind=failed.kind)

@@ -8,6 +8,7 @@ import re
 
 from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging.icarus.image import LABEL, Image, Signal
+from pytest_rtlbench.judging.icarus.switches import isolated
 from pytest_rtlbench.verilog.text import STRING, blanked
 
 ENDS_SIMULATION = re.compile(r"\$(finish|finish_and_return|stop|fatal)")
@@ -30,6 +31,9 @@ _USES_FILES = re.compile(
 # These write to arguments through VPI, which can reach a part of a net.
 _WRITES_FIRST_ARGUMENT = re.compile(r"\$(swrite\w?|sformat|u?random|mti_\w+|dist_\w+)")
 _WRITES_ANY_ARGUMENT = re.compile(r"\$(sscanf|q_\w+|countdrivers|value\$plusargs)")
+_PRINTS_TO_A_FILE = re.compile(r"\$f(display|write|strobe|monitor)[bho]?")
+_STANDARD_STREAM = re.compile(r"\D*(32's?b10{29}(01|10)|\d+'s?b0*1)\b")
+_ISLAND_PORT = re.compile(r"^(p\w+) \.port ", re.MULTILINE)
 _FORCE = re.compile(r"%(?:force|release|cassign|deassign)\S* (v\w+)")
 
 
@@ -91,7 +95,27 @@ class Guard:
             source,
         )
 
-    def check(self, image: Image) -> None:
+    def admitted(self, image: Image, runnable: Image) -> Image:
+        """Check `image`. `runnable` is the same design, perhaps with hidden names."""
+        switched = self._switched_inputs(image)
+        self._check(image.with_text(isolated(image.text, switched)) if switched else image)
+        if not switched:
+            return runnable
+        # The two images differ only in names and labels, so their island ports are in one order.
+        ports = zip(*(_ISLAND_PORT.findall(each.text) for each in (image, runnable)), strict=True)
+        same = {theirs: switched[ours] for ours, theirs in ports if ours in switched}
+        return runnable.with_text(isolated(runnable.text, same))
+
+    def _switched_inputs(self, image: Image) -> dict[str, str]:
+        if " .island " not in image.text:
+            return {}
+        return {
+            signal.driver: name
+            for name, signal in self._outside(image).items()
+            if signal.driver.startswith("p") and self._wiring.get(name, (True,))[0] is False
+        }
+
+    def _check(self, image: Image) -> None:
         if _named_scopes(image) != self._scopes:
             raise RejectedError("it replaces a part of the testbench")
         protected: dict[str, str] = {}
@@ -133,10 +157,14 @@ def _wiring(signal: Signal) -> tuple[bool, int]:
     return resolved_or_switched, signal.drivers
 
 
-def unknown_call(image: Image) -> str | None:
+def unknown_call(image: Image, *, files_are_open: bool) -> str | None:
     """Refuse file access and deposits. Returns a message for a call that cannot be run at all."""
     unknown = None
     for call in image.design_calls:
+        # A design cannot open a file, so it can print to one only where the testbench opens some.
+        prints = _PRINTS_TO_A_FILE.fullmatch(call.name)
+        if prints and (not files_are_open or _STANDARD_STREAM.match(call.arguments)):
+            continue
         if _USES_FILES.fullmatch(call.name):
             raise RejectedError(f"it uses files, with {call.name} on line {call.line}")
         if call.name == "$deposit":

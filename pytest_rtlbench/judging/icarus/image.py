@@ -43,9 +43,12 @@ class Call(NamedTuple):
 
 class Image:
     def __init__(self, text: str, testbench_file: str) -> None:
-        self.text = text
+        self.text, self._testbench_file = text, testbench_file
         files = text[text.rfind("\n:file_names ") :].split("\n")[2:]
         self._testbench = {str(n) for n, name in enumerate(files) if testbench_file in name}
+
+    def with_text(self, text: str) -> "Image":
+        return Image(text, self._testbench_file)
 
     @cached_property
     def design_calls(self) -> list[Call]:

@@ -1,0 +1,107 @@
+"""The ways in which other tools leave a model's output, each read into rows of one form."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.support.files import Row, read_records, read_text, text_field
+
+PlacedRows = Iterator[tuple[str, Row]]
+# What `rtlbench export --batch` puts between a request's suite, task and sample.
+BATCH_SEPARATOR = "::"
+# RTLLM's own saved output misspells this design.
+_RTLLM_NAMES = {"calender": "calendar"}
+_TURTLE_SUITES = {
+    "dataset_spec-to-rtl": "verilogeval_v2_spec",
+    "dataset_code-complete-iccad2023": "verilogeval_v2_complete",
+}
+
+
+def saved_rows(path: Path) -> PlacedRows:
+    """Rows with `task_id` and `completion` or `response`, or with `generated` and `label`."""
+    if path.is_dir():
+        yield from _folder_rows(path)
+        return
+    for place, record in read_records(path):
+        for row in record if isinstance(record, list) else [record]:
+            if not isinstance(row, dict):
+                raise RtlbenchError(f"{place}: expected a JSON object for each sample")
+            if "test_path" in row and "generation" in row:
+                yield place, _turtle_row(row, place)
+            elif "custom_id" in row and "task_id" not in row:
+                yield place, _batch_row(row, place)
+            else:
+                yield place, row
+
+
+def _folder_rows(folder: Path) -> PlacedRows:
+    built = [p for p in folder.glob("[!.]*/[!.]*_sample*.sv") if re.search(r"_sample\d+$", p.stem)]
+    tries = [path for path in folder.glob("t[0-9]*") if path.is_dir()]
+    if built:
+        for path in sorted(built, key=lambda path: in_number_order(path.name)):
+            yield (
+                str(path),
+                {"task_id": path.stem.rpartition("_sample")[0], "completion": read_text(path)},
+            )
+    elif tries:
+        yield from _rtllm_rows(sorted(tries, key=lambda path: in_number_order(path.name)))
+    else:
+        raise RtlbenchError(
+            f"{folder} is not a run folder, since it has no summary.json. Nor does it have "
+            "VerilogEval's NAME/NAME_sample01.sv, or RTLLM's t1/NAME.v."
+        )
+
+
+def _rtllm_rows(tries: list[Path]) -> PlacedRows:
+    """A design that one try lacks counts as a sample with no code, or the score would rise."""
+    files = [
+        {
+            _RTLLM_NAMES.get(path.stem, path.stem): path
+            for path in folder.glob("[!.]*")
+            if path.suffix in (".v", ".sv")
+        }
+        for folder in tries
+    ]
+    for name in sorted({name for found in files for name in found}):
+        for folder, found in zip(tries, files, strict=True):
+            code = read_text(found[name]) if name in found else ""
+            yield str(found.get(name, folder / f"{name}.v")), {"task_id": name, "completion": code}
+
+
+def _turtle_row(row: Row, place: str) -> Row:
+    test = PurePosixPath(text_field(row, "test_path", place).replace("\\", "/"))
+    code = "" if row["generation"] is None else text_field(row, "generation", place)
+    # TuRTLe extracts the code itself, and leaves the reply as it is where it cannot.
+    key = "response" if "```" in code else "completion"
+    if test.name.endswith("_test.sv"):
+        suite = _TURTLE_SUITES.get(test.parent.name)
+        return {"suite": suite, "task_id": test.name.removesuffix("_test.sv"), key: code}
+    return {"suite": "rtllm", "task_id": test.parent.name, key: code}
+
+
+def _batch_row(row: Row, place: str) -> Row:
+    from pytest_rtlbench.models.received import Received
+
+    name = text_field(row, "custom_id", place)
+    response: Any = row.get("response") if isinstance(row.get("response"), dict) else {}
+    received = Received(f"{place}: for {name}, the server")
+    received.add({"error": row["error"]} if row.get("error") else response.get("body"))
+    received.add(None)
+    reply = received.reply()
+    *suite, task_id = name.split(BATCH_SEPARATOR)[:2] if name.count(BATCH_SEPARATOR) > 1 else [name]
+    return {
+        "suite": suite[0] if suite else None,
+        "task_id": task_id,
+        "custom_id": name,
+        "response": reply.text,
+        "finish_reason": reply.finish_reason,
+        "prompt_tokens": reply.prompt_tokens,
+        "completion_tokens": reply.completion_tokens,
+    }
+
+
+def in_number_order(name: str) -> list[int | str]:
+    """A key that sorts sample 2 before sample 10."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d{1,9})", name)]

@@ -1,0 +1,164 @@
+"""Finding a design in a reply. Text is chosen and cut, and never changed or completed."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from pytest_rtlbench.records import Answer
+from pytest_rtlbench.replies.items import STATEMENT, Item, find_items
+from pytest_rtlbench.replies.text import Text, final_text
+from pytest_rtlbench.verilog.names import undefined_names
+from pytest_rtlbench.verilog.parser import MOST_CHARACTERS
+
+# Only the end of a longer reply is read.
+_MOST_REPLY_CHARACTERS = 2 << 20
+# How a reply introduces the version that replaces its draft, or a version that does not.
+_IS_THE_CORRECTION = re.compile(
+    r"\b(?:correct(?:ed|ion)|fixed|revised|updated|repaired|(?:final|correct|right|proper) "
+    r"(?:\w+ )?(?:version|answer|code|module|implementation|solution|design|one))\b",
+    re.I,
+)
+_IS_AN_ASIDE = re.compile(
+    r"\b(?:alternativ\w+|equivalent\w*|prefer|original|buggy|previous|earlier|comparison|avoid"
+    r"|common|would (?:be|not|fail)|do not|don't|also|if you|example)\b",
+    re.I,
+)
+_TAKES_IT_BACK = re.compile(
+    r"\b(?:wrong|incorrect\w*|mistakes?|bugs?|errors?|fix\w*|wait|actually|oops|apolog\w+|sorry"
+    r"|instead|should (?:be|have)|not (?:quite )?(?:right|correct)|(?:forgot|miss)\w*|let "
+    r"me|try again"
+    r"|second thought|does(?: not|n't) work)\b",
+    re.I,
+)
+# Icarus needs these before their first use.
+_DECLARED_FIRST = ("directive", "package", "import", "class", "typedef", "localparam", "parameter")
+
+
+class Design(NamedTuple):
+    answer: Answer
+    # Whether the top module has logic, and it and its helpers have their `endmodule`.
+    closed: bool = False
+    # Whether the reply starts with this code, as a base model's does.
+    opens_reply: bool = False
+
+
+def find_design(reply: str, module: str, header: str, given: Collection[str] = ()) -> Design:
+    """`header` is the start of `module` that the prompt gave, if it gave one.
+
+    `given` names the modules and packages that the problem supplies, and a reply may repeat.
+    """
+    text = final_text(reply[-_MOST_REPLY_CHARACTERS:], wants_module=True)
+    items = [item for item in find_items(text) if not (item.names and item.names[0] in given)]
+    versions = [item for item in items if item.kind in ("module", "body")]
+    if not versions:
+        return Design(Answer.of(""))
+
+    def is_whole(item: Item) -> bool:
+        is_answer = item.names == (module,) or (item.kind == "body" and bool(header))
+        return is_answer and item.has_logic and item.closed
+
+    def goes_on(item: Item) -> bool:
+        """A base model goes straight on from the header, and may then invent a next problem."""
+        return is_whole(item) and not item.start and bool(STATEMENT.search(item.masked))
+
+    def rank(item: Item) -> tuple[bool, ...]:
+        named, is_body = item.names == (module,), item.kind == "body" and bool(header)
+        return is_whole(item), goes_on(item), named, is_body, item.block.marked, item.block.fenced
+
+    # The first of equals, as upstream takes, unless the reply goes on to correct it.
+    top = _corrected(max(versions, key=rank), list(filter(is_whole, versions)), text, items)
+    kept = _all_that_it_needs(top, module, header, text, items)
+    closed = is_whole(top) and all(item.closed for item in kept)
+    starts_as_code = re.match(r"\s*(?:\[BEGIN\]\s*)?(?:module\b|`\w)", text.masked)
+    opens_reply = goes_on(top) or (top.kind == "module" and bool(starts_as_code))
+    return Design(_assembled(top, kept, header), closed, opens_reply)
+
+
+def _corrected(first: Item, versions: list[Item], text: Text, items: list[Item]) -> Item:
+    """The last version that the reply puts in place of an earlier one, by its words alone."""
+    chosen = previous = first
+    for version in (each for each in versions if each.start > first.start):
+        between = [item for item in items if previous.end <= item.start < version.start]
+        gaps = zip([previous, *between], [*between, version], strict=True)
+        prose = " ".join(text.masked[before.end : after.start] for before, after in gaps)
+        if re.search(r"^Question:", prose, re.M):
+            break
+        prose = re.sub(r"`{3,}\w*|\[\w+\]", " ", prose)
+        lead_in = re.split(r"[.!?]\s+(?=\w)|\n\s*\n", prose.strip())[-1]
+        is_aside = _IS_AN_ASIDE.search(lead_in)
+        takes_it_back = _TAKES_IT_BACK.search(prose) or _IS_THE_CORRECTION.search(prose)
+        if _IS_THE_CORRECTION.search(lead_in) or (takes_it_back and not is_aside):
+            chosen = version
+        previous = version
+    return chosen
+
+
+def _all_that_it_needs(
+    top: Item, module: str, header: str, text: Text, items: list[Item]
+) -> list[Item]:
+    kept = _with_surroundings([top], items)
+    while spare := [item for item in items if item.names and item not in kept]:
+        defined = {module, *(name for item in kept for name in item.names)}
+        if not (wanted := {name for item in spare for name in item.names} - defined):
+            break
+        found = []
+        for name in sorted(wanted & _used_names(_assembled(top, kept, header).source)):
+            versions = [item for item in spare if name in item.names]
+            first = max(versions, key=lambda item: (item.closed, item.block == top.block))
+            found.append(_corrected(first, [v for v in versions if v.closed], text, items))
+        if not found:
+            break
+        kept = _with_surroundings(kept + found, items)
+    return kept
+
+
+def _with_surroundings(kept: list[Item], items: list[Item]) -> list[Item]:
+    """With the declarations above each module in its block, and the other arms of its `ifdef."""
+    last_module = {
+        item.block: item.start
+        for item in sorted(kept, key=lambda item: item.start)
+        if item.kind == "module"
+    }
+    names = {name for item in kept for name in item.names}
+    more = [
+        item
+        for item in items
+        if item.kind not in ("module", "body") and item.start < last_module.get(item.block, 0)
+    ]
+    # A draft's block can define what the chosen version's block defines again.
+    more = [item for item in more if item.block == kept[0].block or names.isdisjoint(item.names)]
+    conditions = {item.condition for item in kept + more} - {None}
+    more += [
+        item
+        for item in items
+        if item.condition in conditions
+        and (item.kind == "condition" or not names.isdisjoint(item.names))
+    ]
+    return list(dict.fromkeys(kept + more))
+
+
+def _used_names(source: str) -> set[str]:
+    words = set(re.findall(r"`?[\w$]+", source))
+    if len(source) > MOST_CHARACTERS or "`" in source:
+        return words
+    undefined = undefined_names(source)
+    return undefined.modules | undefined.others
+
+
+def _assembled(top: Item, kept: list[Item], header: str) -> Answer:
+    def order(item: Item) -> tuple[int, int]:
+        is_late = item.start > top.start and item.kind in _DECLARED_FIRST and item.condition is None
+        if not is_late:
+            return item.start, 1
+        # Macros and packages go to the very top, and the rest just above the top module.
+        return (-1 if item.kind in ("directive", "package") else top.start), 0
+
+    ordered = sorted(sorted(kept, key=lambda item: item.start), key=order)
+    if top.kind == "module":
+        return Answer.of("".join(f"{item.text}\n" for item in ordered))
+    before = [item.text for item in ordered if item.kind in _DECLARED_FIRST]
+    after = [item.text for item in ordered if item is not top and item.kind not in _DECLARED_FIRST]
+    if before:
+        # These must stand above the header, which makes the answer a whole module.
+        return Answer.of("\n".join([*before, header, top.text, *after]) + "\n")
+    return Answer.of("\n".join([top.text, *after]) + "\n", header)

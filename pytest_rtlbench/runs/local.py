@@ -1,0 +1,42 @@
+"""Driving a whole run in this process, with no pytest."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.judging.icarus.limits import cores
+from pytest_rtlbench.judging.judge import Judge, Judged
+from pytest_rtlbench.records import Key
+from pytest_rtlbench.runs.run import Run
+from pytest_rtlbench.scoring.summary import Summary
+from pytest_rtlbench.support.text import digest
+
+
+def run_here(run: Run) -> Summary:
+    """Judge every item on all cores. A fault is raised once the run folder has been written."""
+    keys = [
+        (name, task_id) for name, task_ids in run.inputs.task_ids.items() for task_id in task_ids
+    ]
+    if not keys:
+        raise RtlbenchError("there is nothing to score")
+    selection = digest(sorted(keys))
+    if run.settings.shard:
+        number, count = run.settings.shard
+        keys = sorted(keys)[number - 1 :: count]
+    run.open_model()
+    run.start(keys, selection)
+    threads = ThreadPoolExecutor(cores())
+    with closing(Judge(run.judge_settings)) as judge:
+
+        def judged(key: Key) -> Judged:
+            return judge.judge(run.task(key, run.replies(key)))
+
+        try:
+            for key, result in zip(keys, threads.map(judged, keys), strict=True):
+                run.record(key, result)
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+            summary = run.finish()
+            assert summary
+            run.publish(summary)
+    return summary
