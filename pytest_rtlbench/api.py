@@ -90,7 +90,7 @@ class Benchmark:
         if task_id not in self._suite.problems:
             hint = suggestion(str(task_id), self._suite.problems)
             raise RtlbenchError(f"unknown task id {task_id!r} in {self._suite.name}.{hint}")
-        return self._suite.problems[task_id]
+        return self._suite.prepared(task_id)
 
 
 def load_suite(

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 # A suite's name and a task id.
 Key = tuple[str, str]
@@ -14,6 +15,7 @@ VerdictName = Literal[
 ]
 # The files of a model's own code, and of the header that a prompt gave it to go on from.
 DESIGN, HEADER = "design.sv", "header.sv"
+GENERATED_TOP = "rtlbench_tb"
 
 
 class File(Struct, frozen=True, array_like=True):
@@ -52,6 +54,25 @@ class Answer(Struct, frozen=True):
         return "\n".join(file.text for file in self.files if file.text)
 
 
+class Stimulus(Struct, frozen=True):
+    """What a generated comparison with the reference, or a proof, may drive and must compare."""
+
+    # None: they are found in the reference. A reset has its active level.
+    clocks: tuple[str, ...] | None = None
+    resets: dict[str, int] | None = None
+    # A Verilog expression over the ports. Other stimulus is not driven.
+    legal: str = ""
+    # Half periods of the clock.
+    steps: int = 4000
+    # Whether inputs change, and outputs are compared, only once in a cycle and outside reset.
+    once_a_cycle: bool = False
+    # False where the description allows other outputs than the reference's. They must only be
+    # driven.
+    exact: bool = True
+    # Each input's bits at each step, to be driven in place of random ones.
+    trace: tuple[dict[str, str], ...] = ()
+
+
 class Testbench(Struct, frozen=True):
     """All that is needed to test designs for one problem."""
 
@@ -64,6 +85,23 @@ class Testbench(Struct, frozen=True):
     files: dict[str, bytes] = {}
     test_modules: tuple[str, ...] = ()
     seed: int = 1
+    # The design's top module. `top` is that of the whole simulation.
+    design_top: str = ""
+    # The tests run once for each of these sets. `parameters` is the set of one such run.
+    parameter_sets: tuple[dict[str, str], ...] = ()
+    parameters: dict[str, str] = {}
+    pass_text: str = ""
+    stimulus: Stimulus = Stimulus()
+
+    def variants(self) -> list["Testbench"]:
+        """One testbench for each set of parameters."""
+        return [
+            replace(self, parameter_sets=(), parameters=each) for each in self.parameter_sets
+        ] or [self]
+
+    def generated(self) -> "Testbench":
+        """A generated comparison with the reference, in place of this testbench."""
+        return replace(self, harness="generated", source="", top=GENERATED_TOP, test_modules=())
 
 
 class Problem(Struct, frozen=True):
@@ -76,6 +114,9 @@ class Problem(Struct, frozen=True):
     testbench: Testbench | None = None
     module: str = ""
     header: str = ""
+    # The files that the model sees and does not write, and its own where there are several.
+    shown_files: tuple[File, ...] = ()
+    files_to_write: tuple[str, ...] = ()
     # For a next line:
     target: str = ""
     level: str | None = None

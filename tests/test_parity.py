@@ -121,7 +121,7 @@ def test_references_pass_and_survive_the_deep_check(with_data, suite, passes, un
     assert (scores["verdicts"]["pass"], scores["unwinnable"]) == (passes, unwinnable)
     assert scores["official"] and not scores["deep_catches"] and ", ".join(unwinnable) in ran.out
     if suite == "rtllm":
-        assert scores["metrics"] == {"pass@1": 92, "syntax_pass@1": 96}
+        assert scores["metrics"] == {"pass@1": 92, "syntax_pass@1": 96, "deep_pass@1": 92}
 
 
 @slow

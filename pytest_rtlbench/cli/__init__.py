@@ -62,7 +62,7 @@ def _parser() -> ArgumentParser:
         "data",
         "iverilog",
         "model",
-        "prompts",
+        *("prompts", "formal", "synth"),
     )
     fetch.add_argument("suites", nargs="*", metavar="SUITE", help="default: all but rtl_repo_train")
 

@@ -78,7 +78,9 @@ def _score_lines(path: Path) -> None:
 
 def _score_designs(sample_file: Path, problem_file: Path, arguments: Namespace) -> None:
     settings = parse_settings(vars(arguments) | {"k": arguments.k.strip("[]()")}, "--")
-    suite = VerilogEvalV1("problems", SuiteEntry("verilogeval_v1", str(problem_file)), Path())
+    suite = VerilogEvalV1(
+        "problems", SuiteEntry(kind="verilogeval_v1", path=str(problem_file)), Path()
+    )
     rows = list(saved_rows(sample_file))
     completions: dict[str, list[Reply]] = {task_id: [] for task_id in suite.problems}
     for place, row in rows:

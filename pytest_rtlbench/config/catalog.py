@@ -63,7 +63,36 @@ class SourceEntry(Entry, frozen=True):
     sha256: str | None = None
 
 
-class SuiteEntry(Entry, frozen=True):
+Identifier = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")]
+# A number or a Verilog literal. It goes into generated code and into Yosys's commands.
+ParameterValue = int | Annotated[str, Meta(pattern=r"^[\w'\"+.-]+$")]
+
+
+class ProblemSettings(Entry, frozen=True, kw_only=True):
+    """problem.yaml. A suite's entry has the same keys, as defaults for its problems."""
+
+    top: Identifier | None = None
+    answer: tuple[str, ...] = ()
+    given: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    parameters: tuple[dict[Identifier, ParameterValue], ...] = ()
+    testbench: str | None = None
+    pass_text: str | None = None
+    clocks: tuple[Identifier, ...] | None = None
+    resets: dict[Identifier, Annotated[int, Meta(ge=0, le=1)]] | None = None
+    legal: str | None = None
+    tags: tuple[str, ...] = ()
+
+
+class Columns(Entry, frozen=True):
+    """The fields of a file of rows."""
+
+    description: str = "description"
+    code: str = "code"
+    task_id: str = "task_id"
+
+
+class SuiteEntry(ProblemSettings, frozen=True, kw_only=True):
     kind: str
     path: str
     source: str | None = None
@@ -73,8 +102,9 @@ class SuiteEntry(Entry, frozen=True):
     # The number of problems in the official set.
     size: Positive | None = None
     unwinnable: tuple[str, ...] = ()
-    # For each tag, the task ids that have it.
-    tags: dict[str, tuple[str, ...]] = {}
+    # Tags for all its problems, or for each tag the task ids that have it.
+    tags: tuple[str, ...] | dict[str, tuple[str, ...]] = ()  # type: ignore[assignment]
+    columns: Columns = Columns()
     system: str | None = None
     template: str | None = None
     shots: Shots = 0
@@ -117,8 +147,8 @@ class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[mi
 
 def load_config(path: Path | None, root: Path) -> Config:
     """`path` if given, else the file in `root` if there is one."""
-    built_in = _read(_built_in_file())
-    own = _read(path or root / FILE_NAME) if path or (root / FILE_NAME).exists() else {}
+    built_in = read_yaml(_built_in_file())
+    own = read_yaml(path or root / FILE_NAME) if path or (root / FILE_NAME).exists() else {}
     path = path or root / FILE_NAME
     for key in own.keys() - {*built_in, "gates"}:
         raise RtlbenchError(
@@ -127,8 +157,8 @@ def load_config(path: Path | None, root: Path) -> Config:
 
     def section(name: str, kind: type[E]) -> dict[str, E]:
         entries = dict(built_in[name])
-        for key, entry in _convert(own.get(name) or {}, dict[Any, Any], path, name).items():
-            given = _convert(entry, dict[str, Any], path, f"{name}.{key}")
+        for key, entry in checked(own.get(name) or {}, dict[Any, Any], path, name).items():
+            given = checked(entry, dict[str, Any], path, f"{name}.{key}")
             if isinstance(sampling := given.get("sampling"), dict):
                 given["sampling"] = {k: as_number(v) for k, v in sampling.items()}
             base = entries.get(key, {})
@@ -137,7 +167,7 @@ def load_config(path: Path | None, root: Path) -> Config:
                 of_the_download = ("source", "descriptions", "examples", "size")
                 base = {k: v for k, v in base.items() if k not in of_the_download}
             entries[str(key)] = base | given
-        return {key: _convert(entry, kind, path, f"{name}.{key}") for key, entry in entries.items()}
+        return {key: checked(entry, kind, path, f"{name}.{key}") for key, entry in entries.items()}
 
     config = Config(
         section("sources", SourceEntry),
@@ -170,33 +200,34 @@ def _built_in_file() -> Path:
     return package / FILE_NAME if (package / FILE_NAME).exists() else package.parent / FILE_NAME
 
 
-def _read(path: Path) -> dict[Any, Any]:
+def read_yaml(path: Path) -> dict[Any, Any]:
     try:
         content = yaml.load(read_text(path), _Loader)
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         line = f":{mark.line + 1}" if mark else ""
         raise RtlbenchError(f"{path}{line}: not valid YAML: {problem}") from None
-    return _convert(content or {}, dict[Any, Any], path, "the top level")
+    return checked(content or {}, dict[Any, Any], path, "the top level")
 
 
 def _gates(gates: Any, path: Path) -> list[str]:
     """A list of SUITE:METRIC=PERCENT, or a mapping of suites to metrics to percentages."""
     if not isinstance(gates, dict):
-        return _convert(gates, list[str], path, "gates")
+        return checked(gates, list[str], path, "gates")
     return [
         f"{suite}:{metric}={floor}"
         for suite, floors in gates.items()
-        for metric, floor in _convert(floors, dict[str, Any], path, f"gates.{suite}").items()
+        for metric, floor in checked(floors, dict[str, Any], path, f"gates.{suite}").items()
     ]
 
 
-def _convert(value: Any, kind: type[E], path: Path, key: str) -> E:
+def checked(value: Any, kind: type[E], path: Path, key: str) -> E:
     try:
         return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         problem, _, inner = str(error).partition(" - at `$")
+        place = (key + inner.rstrip("`")).lstrip(".")
         known = Sampling.__struct_fields__ if inner else getattr(kind, "__struct_fields__", ())
         unknown = re.search(r"unknown field `(.*)`", problem)
         hint = suggestion(unknown[1], known) if unknown else ""
-        raise RtlbenchError(f"{path}: {key}{inner.rstrip('`')}: {problem}.{hint}") from None
+        raise RtlbenchError(f"{path}: {place or 'the top level'}: {problem}.{hint}") from None

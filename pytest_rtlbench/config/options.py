@@ -111,6 +111,15 @@ _ALL = [
         is_check=True,
     ),
     Option(
+        "formal",
+        None,
+        "prove passing designs equal to the reference: formal_pass@k, proven@k",
+        is_check=True,
+    ),
+    Option(
+        "synth", None, "synthesize passing designs: synth_pass@k and cell counts", is_check=True
+    ),
+    Option(
         "iverilog",
         "PATH|VERSION",
         "the Icarus Verilog to use (default: 12, from PATH or installed)",

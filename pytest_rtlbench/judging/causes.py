@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from pytest_rtlbench.records import Answer, Verdict, Waveform
-from pytest_rtlbench.verilog.parser import is_legal, parse
+from pytest_rtlbench.verilog.parser import is_legal, syntax_errors
 from pytest_rtlbench.verilog.tokens import tokens
 
 SIMULATOR_LIMIT = "simulator limit"
@@ -29,7 +29,8 @@ _BY_MESSAGE = {
         "size greater than zero|Extra digits|indefinite width|Numeric constant truncated"
     ): "malformed constant",
     "no sensitivities": "process with no sensitivities",
-    "out of range|out of order|select part of scalar|(before|after) vector|needs an array index"
+    "out of range|out of order|indices reversed|select part of scalar|(before|after) "
+    "vector|needs an array index"
     "|[Ss]elect.* (before|after|out of)": "bad bit or part select",
     "constant expression|must be constant|not allowed in a constant": "not a constant expression",
     "Static variable initialization": "variable initialized inside a block",
@@ -60,9 +61,9 @@ _SAMPLES_IN_A_CYCLE = 2
 def with_cause(verdict: Verdict, answer: Answer) -> Verdict:
     if verdict.verdict in ("syntax_error", "compile_error"):
         cause = _compile_cause(verdict, answer)
-        if cause == _UNFINISHED and verdict.message.startswith("testbench"):
+        if cause and verdict.verdict == "syntax_error" and verdict.message.startswith("testbench"):
             # Icarus reads on into the testbench, and blames that.
-            return replace(verdict, cause=cause, message="design.sv: it ends before its endmodule")
+            return replace(verdict, cause=cause, message=f"design.sv: syntax error: {cause}")
         return replace(verdict, cause=cause)
     if verdict.waveform:
         return replace(verdict, cause=_mismatch_cause(verdict.waveform))
@@ -99,12 +100,10 @@ def _syntax_cause(answer: Answer) -> str | None:
         return _UNFINISHED
     if edges.count("endmodule") > edges.count("module") + bool(answer.header):
         return "endmodule without a module"
-    for diagnostic in parse(answer.source).diagnostics:
-        if diagnostic.isError():
-            name = str(diagnostic.code).removeprefix("DiagCode(").removesuffix(")")
-            said = " ".join([name, *(arg for arg in diagnostic.args if isinstance(arg, str))])
-            found = (cause for pattern, cause in _BY_DIAGNOSTIC.items() if re.match(pattern, said))
-            return next(found, None)
+    for error in syntax_errors(answer.source)[:1]:
+        for pattern, cause in _BY_DIAGNOSTIC.items():
+            if re.match(pattern, error):
+                return cause
     return None
 
 

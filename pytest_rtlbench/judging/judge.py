@@ -10,7 +10,8 @@ from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.icarus.limits import Limits, cores
 from pytest_rtlbench.judging.icarus.toolchain import Icarus, find_icarus
-from pytest_rtlbench.records import Answer, Doubt, Finding, Problem, Verdict
+from pytest_rtlbench.records import Answer, Doubt, Finding, Problem, Testbench, Verdict
+from pytest_rtlbench.verilog.modules import emptied
 
 if TYPE_CHECKING:
     from pytest_rtlbench.judging.simulations import Simulations
@@ -27,12 +28,15 @@ class Task(Struct, frozen=True):
     checks: tuple[str, ...] = ()
     reference: Doubt = "trust"
     icarus: Icarus | None = None
+    # Whether to try a module with no logic too, which a sound testbench fails.
+    tries_empty: bool = False
 
 
 class Judged(Struct, frozen=True):
     verdicts: list[Verdict]
     # The reference's own verdict, where it was in doubt.
     reference: Verdict | None = None
+    empty_passes: bool = False
 
 
 class JudgeSettings(Struct, frozen=True):
@@ -55,6 +59,12 @@ def judge_line(prediction: str, target: str) -> Verdict:
     if prediction.split() == target.split():
         return Verdict("pass", es=es)
     return Verdict("mismatch" if prediction.strip() else "no_code", es=es)
+
+
+def _empty_passes(simulations: "Simulations", testbench: Testbench) -> bool:
+    reference = testbench.reference
+    code = emptied(f"{reference.header}\n{reference.code}", testbench.design_top)
+    return simulations.verdicts(testbench, [Answer.of(code, given=reference.given)])[0].passed
 
 
 class Judge:
@@ -87,7 +97,9 @@ class Judge:
             for answer, finding in zip(findings, found, strict=True):
                 findings[answer][name] = finding
         verdicts = [replace(verdict, findings=findings.get(a, {})) for a, verdict in pairs]
-        return Judged(verdicts, reference)
+        return Judged(
+            verdicts, reference, task.tries_empty and _empty_passes(simulations, testbench)
+        )
 
     def simulations(self, wanted: Icarus | None = None) -> "Simulations":
         from pytest_rtlbench.judging.simulations import Simulations

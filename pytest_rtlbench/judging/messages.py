@@ -17,6 +17,8 @@ _KINDS = {
     "Unable to bind wire/reg/memory `clk'": "no clk",
 }
 DECISIVE = re.compile("|".join(map(re.escape, _KINDS)))
+# What a silenced design prints in place of ending the simulation.
+DESIGN_ENDS = "rtlbench: the design ends the simulation"
 VERDICT_LINE = re.compile(r"Mismatches: *\d+ in *\d+ samples|Your Design Passed")
 _RESET_EDGE = re.compile(r"(pos|neg)edge reset|posedge r\)")
 _SHOWN_LINES = 6

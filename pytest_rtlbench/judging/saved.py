@@ -17,7 +17,12 @@ _decode = msgspec.msgpack.Decoder(Verdict).decode
 def judge_version() -> bytes:
     """A digest of the code that decides verdicts, so that no one has to remember to raise it."""
     package = Path(__file__).parents[1]
-    sources = [path for part in ("judging", "verilog") for path in (package / part).rglob("*.py")]
+    sources = [
+        path
+        for part in ("judging", "verilog")
+        for path in (package / part).rglob("*")
+        if path.suffix in (".py", ".sv")
+    ]
     sources = [*sorted(sources), package / "records.py"]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 

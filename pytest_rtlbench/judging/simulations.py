@@ -4,7 +4,8 @@ import hashlib
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from functools import lru_cache
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -15,7 +16,7 @@ from pytest_rtlbench.judging.harnesses import harness_for
 from pytest_rtlbench.judging.icarus.limits import MAX_COMPLETION_BYTES, Limits
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
 from pytest_rtlbench.judging.saved import SavedVerdicts, judge_version
-from pytest_rtlbench.records import Answer, Testbench, Verdict
+from pytest_rtlbench.records import Answer, Finding, Testbench, Verdict
 from pytest_rtlbench.support.cache import cache_dir
 from pytest_rtlbench.verilog.text import without_layout
 
@@ -47,35 +48,102 @@ class Simulations:
         self._most_threads = most_threads
         self._executor = ThreadPoolExecutor(most_threads)
         self._lock = threading.Lock()
-        self._pool: Pool | None = None
+        self._pools: dict[tuple[str, ...], Pool] = {}
         self._trial = lru_cache(maxsize=256)(self._prepare)
 
     def verdicts(self, testbench: Testbench, answers: Sequence[Answer]) -> list[Verdict]:
-        packed = msgspec.msgpack.encode(testbench)
-        problem = hashlib.sha256(self._version + packed).digest()
-        keys = {
-            answer: hashlib.sha256(problem + msgspec.msgpack.encode(answer)).digest()
-            for answer in answers
-        }
-        saves = harness_for(testbench).is_self_contained
+        """With several sets of parameters, a design's verdict is that of the first that it
+        fails."""
+        found = dict.fromkeys(answers, Verdict("pass"))
+        for variant in testbench.variants():
+            passing = [answer for answer, verdict in found.items() if verdict.passed]
+            saves = harness_for(variant).is_self_contained
+            verdicts = self._once_each(
+                "", variant, passing, partial(self._verdict, variant), saves=saves
+            )
+            for answer, verdict in zip(passing, verdicts, strict=True):
+                if variant.parameters and not verdict.passed:
+                    values = ", ".join(
+                        f"{key}={value}" for key, value in variant.parameters.items()
+                    )
+                    verdict = replace(verdict, message=f"with {values}: {verdict.message}")
+                found[answer] = verdict
+        return [found[answer] for answer in answers]
+
+    def findings(
+        self,
+        check: str,
+        testbench: Testbench,
+        answers: list[Answer],
+        examine: Callable[["Simulator", Answer], Finding],
+        tools: Path,
+    ) -> list[Finding]:
+        """What `examine` finds for each answer, in a sandbox that can run the programs in
+        `tools`."""
+        pool = self._pool(str(tools))
+
+        def work(answer: Answer, of_equal: Verdict | None) -> Verdict:
+            if of_equal:
+                return of_equal
+            finding = pool.run(lambda sandbox: examine(sandbox, answer), whole_cocotb=False)
+            return Verdict("pass", findings={check: finding})
+
+        verdicts = self._once_each(check, testbench, answers, work, saves=True)
+        return [verdict.findings[check] for verdict in verdicts]
+
+    def simulate(self, testbench: Testbench, answer: Answer) -> Verdict:
+        """One design's verdict, in this thread, with nothing saved."""
+        trial, scheduler = self._trial(msgspec.msgpack.encode(testbench))
+        return self._pool().run(
+            lambda simulator: trial.verdict(simulator, answer), whole_cocotb=scheduler
+        )
+
+    def compile_alone(self, testbench: Testbench, answer: Answer) -> Verdict:
+        trial, scheduler = self._trial(msgspec.msgpack.encode(testbench.variants()[0]))
+        verdict = _refusal(answer) or self._pool().run(
+            lambda simulator: trial.compiled_alone(simulator, answer), whole_cocotb=scheduler
+        )
+        return _explained(verdict, answer)
+
+    def _verdict(self, testbench: Testbench, answer: Answer, of_equal: Verdict | None) -> Verdict:
+        # Other verdicts quote line numbers, which layout does change.
+        if (
+            of_equal
+            and of_equal.verdict in ("pass", "mismatch")
+            and not answer.truncated
+            and of_equal.cause != "truncated"
+        ):
+            return _explained(of_equal, answer)
+        return _explained(_refusal(answer) or self.simulate(testbench, answer), answer)
+
+    def _once_each(
+        self,
+        purpose: str,
+        testbench: Testbench,
+        answers: list[Answer],
+        work: Callable[[Answer, Verdict | None], Verdict],
+        *,
+        saves: bool,
+    ) -> list[Verdict]:
+        """`work` is also given its last result for code that differs only in layout."""
+        problem = hashlib.sha256(
+            self._version + msgspec.msgpack.encode([purpose, testbench])
+        ).digest()
+        keys = {a: hashlib.sha256(problem + msgspec.msgpack.encode(a)).digest() for a in answers}
         verdicts = {answer: self._saved.get(key) if saves else None for answer, key in keys.items()}
-        alike: dict[Answer, list[Answer]] = {}
-        for answer in keys:
-            if not verdicts[answer]:
-                if refusal := _refusal(answer):
-                    verdicts[answer] = _explained(refusal, answer)
-                else:
-                    plain = Answer.of(without_layout(answer.code), answer.header, answer.given)
-                    alike.setdefault(plain, []).append(answer)
+        alike: dict[object, list[Answer]] = {}
+        for answer in (answer for answer in keys if not verdicts[answer]):
+            # A design that is refused unread shares nothing.
+            layout = (
+                answer if _refusal(answer) else (without_layout(answer.code), answer.files[:-1])
+            )
+            alike.setdefault(layout, []).append(answer)
         new: dict[bytes, Verdict] = {}
 
         def judge_group(group: list[Answer]) -> None:
-            shared = None
+            verdict = None
             for answer in group:
-                verdict = shared or self._simulate(testbench, packed, answer)
-                # Other verdicts quote line numbers, which layout does change.
-                shared = verdict if verdict.verdict in ("pass", "mismatch") else None
-                verdicts[answer] = new[keys[answer]] = _explained(verdict, answer)
+                verdicts[answer] = new[keys[answer]] = verdict = work(answer, verdict)
 
         try:
             self._spread(judge_group, list(alike.values()))
@@ -99,34 +167,37 @@ class Simulations:
         for future in running:
             future.result()
 
-    def _simulate(self, testbench: Testbench, packed: bytes, answer: Answer) -> Verdict:
-        trial, pool = self._trial(packed)
-        return pool.run(
-            lambda simulator: trial.verdict(simulator, answer),
-            whole_cocotb=harness_for(testbench).needs_scheduler,
-        )
-
-    def _prepare(self, packed: bytes) -> "tuple[Trial, Pool]":
-        # Imported here so that a run of saved verdicts does not pay for them.
+    def _pool(self, *tools: str) -> "Pool":
+        """Warm simulators or, for other tools, plain sandboxes."""
+        # Imported here so that a run of saved verdicts does not pay for it.
         from pytest_rtlbench.judging.icarus.pool import Pool
-        from pytest_rtlbench.judging.trial import Trial
 
         with self._lock:
-            pool = self._pool or Pool(self._icarus, self._limits.compile_seconds, warm=self._warm)
-            self._pool = pool
-        harness = harness_for(msgspec.msgpack.decode(packed, type=Testbench))
+            if tools not in self._pools:
+                warm = self._warm and not tools
+                self._pools[tools] = Pool(
+                    self._icarus, self._limits.compile_seconds, warm=warm, tools=tools
+                )
+            return self._pools[tools]
+
+    def _prepare(self, packed: bytes) -> "tuple[Trial, bool]":
+        """A testbench's trial, and whether it needs cocotb's scheduler."""
+        from pytest_rtlbench.judging.trial import Trial
+
+        harness, pool = harness_for(msgspec.msgpack.decode(packed, type=Testbench)), self._pool()
 
         def prepare(simulator: "Simulator") -> Trial:
             return Trial(harness, pool.compiler, self._limits, simulator)
 
-        return pool.run(prepare, whole_cocotb=harness.needs_scheduler), pool
+        return pool.run(prepare, whole_cocotb=harness.needs_scheduler), harness.needs_scheduler
 
     def close(self) -> None:
-        if self._pool:
-            self._pool.close()
+        # The first round ends the busy simulators, so that their threads can end.
+        for pool in list(self._pools.values()):
+            pool.close()
         self._executor.shutdown(cancel_futures=True)
-        if self._pool:
-            self._pool.close()
+        for pool in self._pools.values():
+            pool.close()
         self._saved.close()
 
 

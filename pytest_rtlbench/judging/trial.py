@@ -3,18 +3,19 @@
 import re
 import signal
 import threading
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RejectedError, RtlbenchError
 from pytest_rtlbench.judging.harnesses.base import Harness, Outcome
 from pytest_rtlbench.judging.icarus.compiler import Compiler
-from pytest_rtlbench.judging.icarus.guard import ENDS_SIMULATION, Guard, unknown_call
+from pytest_rtlbench.judging.icarus.guard import ENDS_SIMULATION, Guard, silenced, unknown_call
 from pytest_rtlbench.judging.icarus.image import Image
 from pytest_rtlbench.judging.icarus.limits import Limits
 from pytest_rtlbench.judging.icarus.sandbox import FILE_BYTES, MEMORY_BYTES
 from pytest_rtlbench.judging.icarus.simulator import Ran, Simulator
+from pytest_rtlbench.judging.messages import DESIGN_ENDS
 from pytest_rtlbench.records import Answer, Verdict
 
 _BASIC_CALLS = re.compile(r"\$(time|finish|dump\w+|display|u?random\w*|bits|(un)?signed)\b")
@@ -43,12 +44,13 @@ class Trial:
     ) -> None:
         self._harness, self._testbench = harness, harness.testbench
         self._compiler, self._limits = compiler, limits
-        self._alone = compiler.preprocess_testbench(simulator, harness.source())
+        self._source = harness.source(simulator.preprocessed)
+        self._alone = compiler.preprocess_testbench(simulator, self._source, harness.context())
         self._plain = "$" not in _BASIC_CALLS.sub("", self._alone.stdout)
         self._lock = threading.RLock()
         self._guard: Guard | None = None
         self._reference: Built | Verdict | None = None
-        self._reference_run: tuple[Verdict, dict[str, Any]] | None = None
+        self._reference_run: tuple[Verdict, Ran] | None = None
 
     def verdict(self, simulator: Simulator, answer: Answer) -> Verdict:
         try:
@@ -56,6 +58,23 @@ class Trial:
         except RejectedError as reason:
             verdict = Verdict("rejected", str(reason))
         return replace(verdict, message=self._compiler.readable(verdict.message))
+
+    def compiled_alone(self, simulator: Simulator, answer: Answer) -> Verdict:
+        """What the compiler says of the design with no testbench, and so nothing of the tests."""
+        nothing = Ran(0, "", "", {})
+        try:
+            design, said = self._compiler.join(simulator, None, nothing, answer, design_first=False)
+            top, timescale = self._testbench.design_top, self._harness.timescale
+            ran = self._compiler.compile(
+                simulator, design, top, plain=False, timescale=timescale, parameters={}
+            )
+            refuse_past_limits(ran)
+        except RejectedError as reason:
+            return Verdict("rejected", str(reason))
+        broke, said = ran.status != 0 or not ran.stdout, said + ran.stderr
+        if broke or self._harness.fails_on(said):
+            return self._harness.failure(said or "the compiler ran out of CPU time", broke=broke)
+        return Verdict("pass")
 
     def _verdict(self, simulator: Simulator, answer: Answer) -> Verdict:
         if answer.files == self._testbench.reference.files:
@@ -69,9 +88,10 @@ class Trial:
     def _compile(self, simulator: Simulator, answer: Answer) -> tuple[Image, str] | Verdict:
         """The image and the design's preprocessed text, if upstream would go on to simulate."""
         harness = self._harness
-        reaches_testbench = bool(self._testbench.source) and not harness.comes_first
+        reaches_testbench = bool(self._source) and not harness.comes_first
+        beside = None if harness.is_preprocessed_apart else self._source
         design, said = self._compiler.join(
-            simulator, harness.source(), self._alone, answer, design_first=reaches_testbench
+            simulator, beside, self._alone, answer, design_first=reaches_testbench
         )
         ran = self._elaborate(simulator, design, self._alone.stdout, self._testbench.top)
         if ran.status == -signal.SIGXCPU:
@@ -89,8 +109,10 @@ class Trial:
     def _elaborate(self, simulator: Simulator, design: str, testbench: str, top: str) -> Ran:
         source = testbench + design if self._harness.comes_first else design + testbench
         plain = self._plain and "$" not in design
-        timescale = self._harness.timescale
-        return self._compiler.compile(simulator, source, top, plain=plain, timescale=timescale)
+        timescale, parameters = self._harness.timescale, self._harness.top_parameters()
+        return self._compiler.compile(
+            simulator, source, top, plain=plain, timescale=timescale, parameters=parameters
+        )
 
     def _admit(self, simulator: Simulator, image: Image, design: str) -> Built | Verdict:
         """Apply the guard. The result is what may be simulated."""
@@ -103,7 +125,10 @@ class Trial:
             runnable = self._with_hidden_names(simulator, guard, image, design)
             hidden_names = guard.private_names
         runnable = guard.admitted(image, runnable)
-        return Built(runnable, guard.with_own_generator(runnable), hidden_names)
+        text = guard.with_own_generator(runnable)
+        if self._harness.silences_design:
+            text = silenced(runnable.with_text(text), DESIGN_ENDS)
+        return Built(runnable, text, hidden_names)
 
     def _with_hidden_names(
         self, simulator: Simulator, guard: Guard, image: Image, design: str
@@ -134,30 +159,36 @@ class Trial:
                     self._reference = compiled
                 else:
                     self._guard = Guard(compiled[0], self._alone.stdout)
-                    self._reference = Built(compiled[0], compiled[0].text, set())
+                    image = compiled[0]
+                    text = (
+                        silenced(image, DESIGN_ENDS)
+                        if self._harness.silences_design
+                        else image.text
+                    )
+                    self._reference = Built(image, text, set())
             return self._reference
 
-    def _run_reference(self, simulator: Simulator) -> tuple[Verdict, dict[str, Any]]:
+    def _run_reference(self, simulator: Simulator) -> tuple[Verdict, Ran]:
         with self._lock:
             if self._reference_run is None:
                 built = self._build_reference(simulator)
                 if isinstance(built, Verdict):
-                    self._reference_run = built, {}
+                    self._reference_run = built, Ran(0, "", "", {})
                 else:
                     ran = self._simulate(simulator, built)
-                    self._reference_run = self._read(ran, built), ran.report
+                    self._reference_run = self._read(ran, built, None), ran
             return self._reference_run
 
     def _run(self, simulator: Simulator, built: Built) -> Verdict:
-        until = 0
+        until, reference = 0, None
         if self._harness.can_wait_for_ever:
-            lasts = self._run_reference(simulator)[1].get("seconds", 0)
-            until = lasts * _LONGEST_RUN_IN_REFERENCE_RUNS
+            reference = self._run_reference(simulator)[1]
+            until = reference.report.get("seconds", 0) * _LONGEST_RUN_IN_REFERENCE_RUNS
         ran = self._simulate(simulator, built, until)
-        verdict = self._read(ran, built)
+        verdict = self._read(ran, built, reference)
         if verdict.passed and self._harness.extent:
             key, noun = self._harness.extent
-            full, count = self._run_reference(simulator)[1].get(key), ran.report[key]
+            full, count = self._run_reference(simulator)[1].report.get(key), ran.report[key]
             if full is None and built.image.design_calls:
                 raise RejectedError("it calls system tasks, and the reference cannot be run")
             if full is not None and count != full:
@@ -192,8 +223,7 @@ class Trial:
             ran.report.update(self._harness.collect(simulator))
         return ran
 
-    def _read(self, ran: Ran, built: Built) -> Verdict:
-        """The verdict of one run, taken by itself."""
+    def _read(self, ran: Ran, built: Built, reference: Ran | None) -> Verdict:
         if timeout := self._timeout(ran):
             return timeout
         refuse_past_limits(ran)
@@ -207,7 +237,7 @@ class Trial:
             return self._harness.failure(said, broke=True)
         calls = {call.name for call in built.image.design_calls}
         ends = any(ENDS_SIMULATION.fullmatch(name) for name in calls)
-        return self._harness.verdict(Outcome(ran, bool(calls), ends))
+        return self._harness.verdict(Outcome(ran, bool(calls), ends, reference))
 
     def _timeout(self, ran: Ran) -> Verdict | None:
         if ran.status == -signal.SIGPROF:

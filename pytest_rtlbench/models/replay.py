@@ -149,7 +149,7 @@ class SavedReplies:
         suspects = [
             not reply.raw and _looks_raw(suite, problem, reply)
             for task_id, problem in suite.problems.items()
-            if problem.testbench and self.count((suite.name, task_id))
+            if problem.module and self.count((suite.name, task_id))
             for reply in self.replies((suite.name, task_id), 1)
         ]
         if 2 * sum(suspects) > len(suspects):

@@ -104,9 +104,18 @@ class Controller:
 
     def fetch(self, nodeid: str) -> Delivery:
         key = self._keys[nodeid]
-        return self._delivery(key, self._run.replies(key))
+        return self._delivery(key, self._replies(key))
+
+    def _replies(self, key: Key) -> Future[list[Reply]]:
+        if key not in self._run.left_out:
+            return self._run.replies(key)
+        none: Future[list[Reply]] = Future()
+        none.set_result([])
+        return none
 
     def _delivery(self, key: Key, replies: Future[list[Reply]]) -> Delivery:
+        if key in self._run.left_out:
+            return Delivery(fault=Fault("its reference does not compile or run", leaves_out=True))
         try:
             return Delivery(self._run.task(key, replies))
         except FatalError as error:
@@ -147,7 +156,7 @@ class Controller:
                 )
             send(packed)
 
-        self._run.replies(key).add_done_callback(lambda done: self._sender.submit(answer, done))
+        self._replies(key).add_done_callback(lambda done: self._sender.submit(answer, done))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:

@@ -123,8 +123,9 @@ class Runner:
             return None
         report = pytest.TestReport.from_item_and_call(item, call)
         if call.when == "setup" and item.fault:
-            if item.fault.repeated:
-                report.outcome, report.longrepr = "skipped", (item.planned.suite, 0, STOPPED)
+            if item.fault.repeated or item.fault.leaves_out:
+                reason = STOPPED if item.fault.repeated else item.fault.message
+                report.outcome, report.longrepr = "skipped", (item.planned.suite, 0, reason)
             else:
                 report.outcome, report.longrepr = "failed", visible(item.fault.message)
             if item.fault.stops_run:

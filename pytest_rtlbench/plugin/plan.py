@@ -40,6 +40,8 @@ class Fault(Struct, frozen=True):
     stops_run: bool = False
     # The same fault has been reported for another item.
     repeated: bool = False
+    # The item is not scored, and that is no error.
+    leaves_out: bool = False
 
 
 class Delivery(Struct, frozen=True):

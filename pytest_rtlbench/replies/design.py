@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from pytest_rtlbench.records import Answer
+from pytest_rtlbench.records import Answer, Problem
 from pytest_rtlbench.replies.items import STATEMENT, Item, find_items
 from pytest_rtlbench.replies.text import Text, final_text
+from pytest_rtlbench.verilog.files import defined_names
 from pytest_rtlbench.verilog.names import undefined_names
 from pytest_rtlbench.verilog.parser import MOST_CHARACTERS
 
@@ -42,10 +43,19 @@ class Design(NamedTuple):
     opens_reply: bool = False
 
 
-def find_design(reply: str, module: str, header: str, given: Collection[str] = ()) -> Design:
+def design_for(problem: Problem, reply: str) -> Design:
+    given = {name for file in problem.reference.given for name in defined_names(file.text)}
+    also = defined_names(problem.reference.code) if problem.files_to_write else set()
+    return find_design(reply, problem.module, problem.header, given, also)
+
+
+def find_design(
+    reply: str, module: str, header: str, given: Collection[str] = (), also: Collection[str] = ()
+) -> Design:
     """`header` is the start of `module` that the prompt gave, if it gave one.
 
     `given` names the modules and packages that the problem supplies, and a reply may repeat.
+    `also` names those that it asks for, whether or not the top module uses them.
     """
     text = final_text(reply[-_MOST_REPLY_CHARACTERS:], wants_module=True)
     items = [item for item in find_items(text) if not (item.names and item.names[0] in given)]
@@ -67,7 +77,7 @@ def find_design(reply: str, module: str, header: str, given: Collection[str] = (
 
     # The first of equals, as upstream takes, unless the reply goes on to correct it.
     top = _corrected(max(versions, key=rank), list(filter(is_whole, versions)), text, items)
-    kept = _all_that_it_needs(top, module, header, text, items)
+    kept = _all_that_it_needs(top, module, header, text, items, set(also))
     closed = is_whole(top) and all(item.closed for item in kept)
     starts_as_code = re.match(r"\s*(?:\[BEGIN\]\s*)?(?:module\b|`\w)", text.masked)
     opens_reply = goes_on(top) or (top.kind == "module" and bool(starts_as_code))
@@ -94,7 +104,7 @@ def _corrected(first: Item, versions: list[Item], text: Text, items: list[Item])
 
 
 def _all_that_it_needs(
-    top: Item, module: str, header: str, text: Text, items: list[Item]
+    top: Item, module: str, header: str, text: Text, items: list[Item], also: set[str]
 ) -> list[Item]:
     kept = _with_surroundings([top], items)
     while spare := [item for item in items if item.names and item not in kept]:
@@ -102,7 +112,7 @@ def _all_that_it_needs(
         if not (wanted := {name for item in spare for name in item.names} - defined):
             break
         found = []
-        for name in sorted(wanted & _used_names(_assembled(top, kept, header).source)):
+        for name in sorted(wanted & (also | _used_names(_assembled(top, kept, header).source))):
             versions = [item for item in spare if name in item.names]
             first = max(versions, key=lambda item: (item.closed, item.block == top.block))
             found.append(_corrected(first, [v for v in versions if v.closed], text, items))

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from pytest_rtlbench.replies.blocks import Block, blocks
 from pytest_rtlbench.replies.text import Text
-from pytest_rtlbench.verilog.parser import parse
+from pytest_rtlbench.verilog.parser import syntax_errors
 from pytest_rtlbench.verilog.tokens import Token, tokens
 
 # The word "module" in prose is not followed by a name and then ports, parameters or a semicolon.
@@ -149,9 +149,7 @@ class _BlockReader:
             if token.text == last and depth <= 0:
                 end = self._after_label(token)
                 # Prose can start with one of these keywords too, but it does not parse.
-                if any(
-                    each.isError() for each in parse(self._text.raw[first.start : end]).diagnostics
-                ):
+                if syntax_errors(self._text.raw[first.start : end]):
                     return None
                 return self._item(first.text, _defined_names(first.text, inside), first.start, end)
         return None

@@ -2,8 +2,8 @@
 
 import re
 
-from pytest_rtlbench.records import Problem
-from pytest_rtlbench.replies.design import find_design
+from pytest_rtlbench.records import Answer, Problem
+from pytest_rtlbench.replies.design import design_for
 from pytest_rtlbench.replies.line import extract_line
 from pytest_rtlbench.replies.text import final_text
 from pytest_rtlbench.verilog.names import undefined_names
@@ -30,22 +30,26 @@ def can_stop_after_line(reply: str, *, chat: bool) -> bool:
     return not chat or bool(_ENDS_AS_CODE.search(blanked(line)))
 
 
+def _with_given_files(answer: Answer, problem: Problem) -> str:
+    return Answer.of(answer.code, answer.header, problem.reference.given).source
+
+
 def design_is_finished(reply: str, problem: Problem) -> bool:
     """Whether the top module is closed, and so is every module that it instantiates."""
-    design = find_design(reply, problem.module, problem.header)
+    design = design_for(problem, reply)
     if not design.closed:
         return False
-    source = design.answer.header + design.answer.code
+    source = _with_given_files(design.answer, problem)
     return len(source) > MOST_CHARACTERS or not undefined_names(source).modules
 
 
 def can_stop_after_design(reply: str, problem: Problem) -> bool:
     """Whether more text from a base model could add nothing to its design."""
-    if "endmodule" not in reply:
+    if "endmodule" not in reply or problem.files_to_write:
         return False
     # The last line may still grow, as `endmodule` does into `endmodule : top`.
-    design = find_design(reply[: reply.rfind("\n") + 1], problem.module, problem.header)
-    source = design.answer.header + design.answer.code
+    design = design_for(problem, reply[: reply.rfind("\n") + 1])
+    source = _with_given_files(design.answer, problem)
     source = re.sub(r"`(?:timescale|default_nettype)\b.*", "", source)
     if not design.closed or len(source) > MOST_CHARACTERS or "`" in blanked(source):
         return False

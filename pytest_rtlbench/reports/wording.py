@@ -47,7 +47,7 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
         found.append("partial: only what the file holds")
     if summary.shard:
         found.append("shard {}/{}".format(*summary.shard))
-    if suite.selected < suite.total:
+    if suite.selected + len(suite.left_out) < suite.total:
         found.append(f"subset: {suite.selected:,} of {suite.total:,}")
     if suite.setup.errata:
         found.append(f"repaired with errata v{suite.setup.errata}")
@@ -88,6 +88,13 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
         yield f"no design can pass, as the reference itself fails: {some(suite.unwinnable, 8)}"
         if (suite.setup.simulator or "").startswith("Icarus 13") and not suite.setup.errata:
             yield "Icarus 13 compiles VerilogEval's testbenches only with --rtlbench-errata"
+    if suite.left_out:
+        rows = plural(len(suite.left_out), "row")
+        yield f"{rows} left out, as the reference does not compile or run: {some(suite.left_out)}"
+    if suite.passed_by_empty:
+        yield f"an empty module passes: {', '.join(suite.passed_by_empty)}"
+    if suite.facts:
+        yield f"of the passing samples: {_counts(suite.facts).replace('_', ' ')}"
     for task_id, fault in suite.known_faults.items():
         yield f"{task_id} has a known fault, which --rtlbench-errata repairs: {fault}"
     for name, catches in suite.catches.items():

@@ -42,7 +42,7 @@ class Live:
     ) -> None:
         def requests(key: Key) -> Iterator[Request]:
             name, task_id = key
-            problem = self._suites[name].problems[task_id]
+            problem = self._suites[name].prepared(task_id)
             prompt = self.asking[name].prompt(problem)
             if writer:
                 writer.add_prompt(

@@ -25,6 +25,7 @@ def run_here(run: Run) -> Summary:
         keys = sorted(keys)[number - 1 :: count]
     run.open_model()
     run.start(keys, selection)
+    keys = [key for key in keys if key not in run.left_out]
     threads = ThreadPoolExecutor(cores())
     with closing(Judge(run.judge_settings)) as judge:
 

@@ -17,10 +17,10 @@ from pytest_rtlbench.suites.lines import LineSuite
 
 
 def checks_for(suite: Suite, settings: Settings) -> list[Check]:
-    """The further checks that were asked for, and that this suite can take."""
+    """The further checks that were asked for, which only designs take."""
     if isinstance(suite, LineSuite):
         return []
-    return [CHECKS[name] for name in settings.checks if name not in suite.lacks_checks]
+    return [CHECKS[name] for name in settings.checks]
 
 
 def measures_of(suite: Suite, settings: Settings) -> list[str]:
@@ -68,7 +68,6 @@ def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> S
     notes = [suite.data_note] if suite.data_note else []
     if icarus and not isinstance(suite, LineSuite):
         setup.simulator, setup.timeout = f"Icarus {icarus.version}", settings.timeout
-        notes += [f"it has no {name} check" for name in settings.checks if name not in versions]
     return SuiteSummary(
         total=len(suite.problems),
         official=suite.official,

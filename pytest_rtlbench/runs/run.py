@@ -6,6 +6,7 @@ each task judged wherever it likes: a judge needs no data set, model or folder.
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +14,14 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import ModelEntry, SuiteKinds, load_config
 from pytest_rtlbench.config.settings import Settings
+from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.bounds import parse_bounds
 from pytest_rtlbench.gates.comparable import require_comparable
 from pytest_rtlbench.gates.decide import gate_settings, with_gates
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.icarus.limits import Limits
 from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION, Icarus, find_icarus
-from pytest_rtlbench.judging.judge import Judged, JudgeSettings, Task
+from pytest_rtlbench.judging.judge import Judge, Judged, JudgeSettings, Task
 from pytest_rtlbench.models import model_entry, open_model
 from pytest_rtlbench.models.base import Model
 from pytest_rtlbench.records import Answer, Key, Problem, Reply
@@ -28,6 +30,7 @@ from pytest_rtlbench.runs.live import Live
 from pytest_rtlbench.runs.plan import checks_for, measures_of, planned_summary
 from pytest_rtlbench.runs.publish import publish
 from pytest_rtlbench.runs.rows import question_row, sample_row
+from pytest_rtlbench.runs.sifting import broken_problems
 from pytest_rtlbench.scoring.metrics import Scored, Tallies, metric_names, summarize, tally
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.reader import RunFolder
@@ -78,6 +81,8 @@ class Run:
         self._summary: Summary | None = None
         # How many samples each selected item has.
         self._samples: dict[Key, int] = {}
+        # The selected rows whose references do not work, with the reasons.
+        self.left_out: dict[Key, str] = {}
         self._being_judged: dict[Key, tuple[list[Reply], list[Answer]]] = {}
         self._tallies: Tallies = {}
 
@@ -100,6 +105,11 @@ class Run:
     def start(self, selected: list[Key], selection: str) -> None:
         """Check what depends on the selected items, then start asking the model."""
         settings = self.settings
+        self.left_out = self._broken_rows(selected)
+        selected = [key for key in selected if key not in self.left_out]
+        if self.left_out and not selected:
+            reason = next(iter(self.left_out.values()))
+            raise RtlbenchError(f"no selected row has a reference that works. The first: {reason}")
         self._samples = self._sample_counts(selected)
         self._validate_bounds()
         # Every shard must record the same set-up, even one that happens to get no design.
@@ -110,6 +120,8 @@ class Run:
                 CHECKS[name].prepare()
         summary = planned_summary(settings, self.inputs, self._samples, self.live, self._icarus)
         summary.k, summary.selection = self._ks, selection
+        for name, task_id in sorted(self.left_out):
+            summary.suites[name].left_out.append(task_id)
         summary.gate_settings = gate_settings(settings, self._bounds)
         if self._baseline:
             task_ids = {name: [t for s, t in selected if s == name] for name in dict(selected)}
@@ -123,6 +135,16 @@ class Run:
         if self.live:
             self.live.start(self._samples, earlier, self._writer)
         self._summary = summary
+
+    def _broken_rows(self, selected: list[Key]) -> dict[Key, str]:
+        """They are found before the model is asked, so that no reply is spent on them."""
+        broken = {}
+        with closing(Judge(self.judge_settings)) as judge:
+            for name in (name for name, suite in self.suites.items() if suite.has_rows):
+                task_ids = [task_id for suite, task_id in selected if suite == name]
+                for task_id, reason in broken_problems(self.suites[name], task_ids, judge).items():
+                    broken[name, task_id] = reason
+        return broken
 
     def _sample_counts(self, selected: list[Key]) -> dict[Key, int]:
         saved = self.inputs.saved
@@ -168,7 +190,9 @@ class Run:
         doubt = suite.doubt(key[1])
         if self._icarus and self._icarus.major != UPSTREAM_VERSION:
             doubt = "try"
-        return Task(problem, answers, checks, doubt, self._icarus)
+        return Task(
+            problem, answers, checks, doubt, self._icarus, self.settings.model == "reference"
+        )
 
     def record(self, key: Key, judged: Judged) -> dict[str, object]:
         """Count an item's verdicts, and return its own figures."""
@@ -185,6 +209,8 @@ class Run:
         counted = tally(rows, self._tallies)[name][task_id]
         if judged.reference and not judged.reference.passed:
             self._summary.suites[name].unwinnable.append(task_id)
+        if judged.empty_passes:
+            self._summary.suites[name].passed_by_empty.append(task_id)
         if problem.known_fault and counted.points["pass"] < counted.samples:
             self._summary.suites[name].known_faults[task_id] = problem.known_fault
         names = metric_names(self._summary.suites[name].measures, self._ks, counted.samples)
@@ -209,6 +235,7 @@ class Run:
             suite = replace(
                 suite,
                 unwinnable=sorted(set(suite.unwinnable)),
+                passed_by_empty=sorted(set(suite.passed_by_empty)),
                 known_faults=dict(sorted(suite.known_faults.items())),
             )
             if self.live:
@@ -228,4 +255,4 @@ class Run:
                 part.close()
 
     def _problem(self, key: Key) -> Problem:
-        return self.suites[key[0]].problems[key[1]]
+        return self.suites[key[0]].prepared(key[1])

@@ -46,6 +46,8 @@ class Tally:
     causes: Counter[str] = field(default_factory=Counter)
     # Replies that are truncated or empty, those that say how they ended, and tokens.
     counts: Counter[str] = field(default_factory=Counter)
+    # The further checks' results by name, and the sums of their numbers.
+    facts: Counter[str] = field(default_factory=Counter)
     # By further check: the message of the first passing sample that it failed.
     catches: dict[str, str] = field(default_factory=dict)
 
@@ -57,6 +59,9 @@ class Tally:
         for name, finding in row.findings.items():
             for measure in CHECKS[name].measures:
                 self.points[measure] += CHECKS[name].counts_for(measure, finding)
+            if None not in finding.facts.values():
+                for key, value in finding.facts.items():
+                    self.facts.update({value: 1} if isinstance(value, str) else {key: value})
             if not finding.passed:
                 self.catches.setdefault(name, finding.message)
         self.outcomes[row.verdict, row.kind] += 1
@@ -171,6 +176,7 @@ def summarize(suite: SuiteSummary, tallies: Collection[Tally], ks: Sequence[int]
         prompt_tokens=counts["prompt_tokens"],
         completion_tokens=counts["completion_tokens"],
         catches=catches,
+        facts=dict(sorted(total(problem.facts for problem in problems).items())),
     )
 
 

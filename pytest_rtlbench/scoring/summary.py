@@ -106,6 +106,12 @@ class SuiteSummary(Scores, kw_only=True):
     scored_references: bool = False
     # Problems whose own reference does not pass.
     unwinnable: list[str] = []
+    # The rows that were not scored, since their references do not work.
+    left_out: list[str] = []
+    # The problems that a module with no logic passes. Only a run of `reference` tries that.
+    passed_by_empty: list[str] = []
+    # What the further checks found: how many samples had each result, and the sums of their counts.
+    facts: dict[str, int] = {}
     # The failed problems that are known to be unfair, and why.
     known_faults: dict[str, str] = {}
     # The problems that a version of the errata after the first changed, with that version.

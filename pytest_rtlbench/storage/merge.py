@@ -35,6 +35,8 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> Scored:
             known_faults=dict(
                 sorted(fault for part in parts for fault in part.known_faults.items())
             ),
+            left_out=sorted(task_id for part in parts for task_id in part.left_out),
+            passed_by_empty=sorted(task_id for part in parts for task_id in part.passed_by_empty),
             notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         )
         suites[name] = summarize(joined, tallies.get(name, {}).values(), ks)

@@ -23,10 +23,13 @@ def suite_entry(name: str, config: Config) -> SuiteEntry:
 
 def suite_class(name: str, config: Config) -> type[Suite]:
     kind = suite_entry(name, config).kind
-    found = _kind(kind)
+    # "cocotb" is the first release's name for "folders".
+    found = _kind("folders" if kind == "cocotb" or kind in config.kinds else kind)
     if found is None:
         kinds = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if _kind(path.stem))
-        raise RtlbenchError(f"suites.{name}.kind: {kind!r} is not one of {', '.join(kinds)}")
+        raise RtlbenchError(
+            f"suites.{name}.kind: {kind!r} is not one of {', '.join([*kinds, *config.kinds])}"
+        )
     return found
 
 
@@ -34,7 +37,9 @@ def open_suite(
     name: str, config: Config, data: Path | None, *, errata: bool = False, prompts: str = "own"
 ) -> Suite:
     kind, entry = suite_class(name, config), config.suites[name]
-    suite = kind(name, entry, locate(entry, config, data), errata=errata)
+    root, reader = locate(entry, config, data), config.kinds.get(entry.kind)
+    rows = list(reader(root / Path(entry.path).expanduser())) if reader else None
+    suite = kind(name, entry, root, errata=errata, own_rows=rows)
     if prompts == "upstream" and entry.source == upstream_prompts.SOURCE:
         if entry.system is not None or entry.template is not None:
             raise RtlbenchError(

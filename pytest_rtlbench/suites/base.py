@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from msgspec.structs import replace
 
@@ -54,8 +54,8 @@ class Suite(ABC):
     sampling: ClassVar[Sampling]
     # The first must be in every template.
     placeholders: ClassVar[tuple[str, ...]]
-    # The further checks that these problems cannot take.
-    lacks_checks: ClassVar[tuple[str, ...]] = ()
+    # Whether the problems are rows of training data, of which some are expected not to work.
+    has_rows = False
     # The version of our repairs that was applied, if any.
     errata: int | None = None
     system = ""
@@ -63,7 +63,17 @@ class Suite(ABC):
     # Set by --rtlbench-prompts=upstream, where upstream publishes its wording.
     upstream_wording: Wording | None = None
 
-    def __init__(self, name: str, entry: SuiteEntry, root: Path, *, errata: bool = False) -> None:
+    def __init__(
+        self,
+        name: str,
+        entry: SuiteEntry,
+        root: Path,
+        *,
+        errata: bool = False,
+        own_rows: list[dict[str, Any]] | None = None,
+    ) -> None:
+        """`own_rows` are the problems that another package has read for its own kind of suite."""
+        self.own_rows = own_rows
         self.name, self.entry, self.root = name, entry, root
         self.path = root / Path(entry.path).expanduser()
         self.problems: dict[str, Problem] = {}
@@ -76,7 +86,7 @@ class Suite(ABC):
         self.official = self.digest == entry.sha256
         for key, problem in self.problems.items():
             self.problems[key] = replace(self.adapt(problem, errata), tags=tags_of(problem, entry))
-        for tag, task_ids in entry.tags.items():
+        for tag, task_ids in entry.tags.items() if isinstance(entry.tags, dict) else ():
             for task_id in set(task_ids) - self.problems.keys():
                 hint = suggestion(task_id, self.problems)
                 raise RtlbenchError(f"suites.{name}.tags.{tag}: unknown task id {task_id!r}.{hint}")
@@ -94,6 +104,10 @@ class Suite(ABC):
     def adapt(self, problem: Problem, errata: bool) -> Problem:
         """Our own changes to a problem, which are no part of the data's identity."""
         return problem
+
+    def prepared(self, task_id: str) -> Problem:
+        """A problem that is about to be used. `problems` may hold only its outline until then."""
+        return self.problems[task_id]
 
     @abstractmethod
     def prompt(self, problem: Problem, style: Style) -> Prompt: ...

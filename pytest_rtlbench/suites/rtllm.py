@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Answer, Problem, Testbench
+from pytest_rtlbench.records import Answer, Problem, Stimulus, Testbench
 from pytest_rtlbench.suites import errata as repairs
 from pytest_rtlbench.suites.designs import DesignSuite
+from pytest_rtlbench.suites.topics import stimulus_of
 from pytest_rtlbench.support.files import read_text
 from pytest_rtlbench.verilog.modules import module_names, top_module
 from pytest_rtlbench.verilog.text import blanked
@@ -14,7 +17,6 @@ from pytest_rtlbench.verilog.text import blanked
 
 class Rtllm(DesignSuite):
     metrics = ("pass", "syntax_pass")
-    lacks_checks = ("deep",)
 
     def read(self) -> Iterator[Problem]:
         for described in sorted(
@@ -37,6 +39,11 @@ class Rtllm(DesignSuite):
             yield Problem(folder.name, question, testbench, module=module)
 
     def adapt(self, problem: Problem, errata: bool) -> Problem:
+        assert problem.testbench
+        stated = stimulus_of(problem, "rtllm")
+        stimulus = Stimulus(once_a_cycle=True, exact=stated is not None, **stated or {})
+        testbench = replace(problem.testbench, design_top=problem.module, stimulus=stimulus)
+        problem = replace(problem, testbench=testbench)
         self.errata = repairs.VERSION if errata else None
         return repairs.with_errata(problem, repair=errata)
 

@@ -53,7 +53,7 @@ def locate_file(name: str, path: str, sha256: str, config: Config, data: Path | 
     """A file of a source's archive that its suites do not need, and so is pinned by itself."""
     source = replace(config.sources[name], files=(path,), sha256=_listing_digest({path: sha256}))
     alone = replace(config, sources={name: source})
-    return locate(SuiteEntry("", path, name), alone, data) / path
+    return locate(SuiteEntry(kind="", path=path, source=name), alone, data) / path
 
 
 def file_digest(path: Path) -> str:

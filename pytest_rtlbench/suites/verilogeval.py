@@ -1,13 +1,22 @@
 """What VerilogEval's two layouts share."""
 
-from pytest_rtlbench.records import Problem
+from msgspec.structs import replace
+
+from pytest_rtlbench.records import Problem, Stimulus
 from pytest_rtlbench.suites import errata as repairs
 from pytest_rtlbench.suites.designs import FINISH_SYSTEM, FINISH_TEMPLATE, DesignSuite
+from pytest_rtlbench.suites.topics import stimulus_of
 
 
 class VerilogEval(DesignSuite):
     def adapt(self, problem: Problem, errata: bool) -> Problem:
         if problem.header:
             self.system, self.template = FINISH_SYSTEM, FINISH_TEMPLATE
+        assert problem.testbench
+        stated = stimulus_of(problem, "verilogeval") if self.entry.source else None
+        testbench = replace(
+            problem.testbench, design_top=problem.module, stimulus=Stimulus(**stated or {})
+        )
+        problem = replace(problem, testbench=testbench)
         self.errata = repairs.VERSION if errata else None
         return repairs.with_errata(problem, repair=errata)

@@ -1,6 +1,7 @@
 """The folder for downloads, the simulator and saved verdicts."""
 
 import os
+import tempfile
 from pathlib import Path
 
 import platformdirs
@@ -17,6 +18,9 @@ def writable_cache_dir() -> Path:
     folder = cache_dir()
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise FatalError(f"cannot create {folder}: {error.strerror}. Set RTLBENCH_CACHE.") from None
+        raise FatalError(
+            f"cannot write in {folder}: {error.strerror}. Set RTLBENCH_CACHE to another folder."
+        ) from None
     return folder

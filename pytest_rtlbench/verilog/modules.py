@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pytest_rtlbench.verilog.parser import parse
+from pytest_rtlbench.verilog.text import blanked
 
 
 class Module(NamedTuple):
@@ -13,6 +14,9 @@ class Module(NamedTuple):
     header_end: int
     end: int
     instantiates: frozenset[str]
+    # The header without its comments, and the ports and parameters that an old-style module
+    # declares after it.
+    interface: str
 
 
 @lru_cache(maxsize=512)
@@ -28,11 +32,34 @@ def modules(source: str) -> tuple[Module, ...]:
         )
         start, end = node.header.moduleKeyword.location.offset, node.sourceRange.end.offset
         header_end = node.header.sourceRange.end.offset
-        return Module(node.header.name.valueText, start, header_end, end, frozenset(instantiates))
+        spans = [(start, header_end)]
+        if node.header.ports and node.header.ports.kind == SyntaxKind.NonAnsiPortList:
+            outward = (member for member in node.members if _is_port_or_parameter(member))
+            spans += [
+                (each.sourceRange.start.offset, each.sourceRange.end.offset) for each in outward
+            ]
+        text = "\n  ".join(blanked(source[first:last]) for first, last in spans)
+        interface = "\n".join(line.rstrip(" ") for line in text.split("\n"))
+        name = node.header.name.valueText
+        return Module(name, start, header_end, end, frozenset(instantiates), interface)
 
     tree = parse(source)
     declared = [n for n in tree.root.members if n.kind == SyntaxKind.ModuleDeclaration]
     return tuple(module(node) for node in declared if node.header.name.valueText)
+
+
+def _is_port_or_parameter(member: Any) -> bool:
+    if member.kind.name == "ParameterDeclarationStatement":
+        return bool(member.parameter.keyword.valueText == "parameter")
+    return bool(member.kind.name == "PortDeclaration")
+
+
+def emptied(source: str, name: str) -> str:
+    """The text with one module's logic taken out."""
+    module = find_module(source, name)
+    if not module:
+        return ""
+    return f"{source[: module.start]}{module.interface}\nendmodule{source[module.end :]}"
 
 
 def module_names(source: str) -> list[str]:

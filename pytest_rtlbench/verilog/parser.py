@@ -20,7 +20,8 @@ def parse(source: str) -> Any:
     """A syntax tree whose offsets are positions in `source`.
 
     Directives are blanked and macros read as names. So no file is included, no macro expands
-    without end, and both arms of an `ifdef are seen.
+    without end, and both arms of an `ifdef are seen. Keep the tree in a variable while you use
+    its nodes: they point into its memory, and do not keep it alive.
     """
     from pyslang import SourceManager
     from pyslang.syntax import SyntaxTree
@@ -32,6 +33,16 @@ def parse(source: str) -> Any:
             characters[found.start() : found.end()] = " " * len(found[0])
         text = "".join(characters).replace("`", "_")
     return SyntaxTree.fromFileInMemory(text, SourceManager())
+
+
+def syntax_errors(source: str) -> list[str]:
+    """slang's name for each error, followed by its words, as in "ExpectedToken ;"."""
+    tree, errors = parse(source), []
+    for diagnostic in tree.diagnostics:
+        if diagnostic.isError():
+            name = str(diagnostic.code).removeprefix("DiagCode(").removesuffix(")")
+            errors.append(" ".join([name, *(a for a in diagnostic.args if isinstance(a, str))]))
+    return errors
 
 
 def elaborate(source: str, parameters: Sequence[str] = (), top: str | None = None) -> Any:
@@ -60,4 +71,5 @@ def is_legal(source: str) -> bool:
     """Whether slang finds no error. A text too long to elaborate safely is not known to be."""
     if len(source) > MOST_CHARACTERS or "module" not in source or "```" in source:
         return False
-    return not any(each.isError() for each in elaborate(source).getAllDiagnostics())
+    compilation = elaborate(source)
+    return not any(each.isError() for each in compilation.getAllDiagnostics())

@@ -31,5 +31,11 @@ class DeepCheck(Check):
             if not own.passed:
                 raise RtlbenchError(f"the reference fails the deep check: {own.message}")
             for answer, verdict in zip(survivors, verdicts, strict=True):
+                # RTLLM connects some designs by position, so their ports may have other names.
+                if (
+                    verdict.verdict == "compile_error"
+                    and harder.harness != problem.testbench.harness
+                ):
+                    continue
                 findings[answer] = Finding(verdict.passed, verdict.message, verdict.waveform)
         return [findings[answer] for answer in answers]

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from pytest_rtlbench.judging.harnesses.base import Harness
 from pytest_rtlbench.judging.harnesses.cocotb_tests import CocotbTests
 from pytest_rtlbench.judging.harnesses.counters import VerilogEvalV1, VerilogEvalV2
+from pytest_rtlbench.judging.harnesses.generated import Generated
 from pytest_rtlbench.judging.harnesses.pass_line import PassLine
+from pytest_rtlbench.judging.harnesses.self_checking import SelfChecking
 from pytest_rtlbench.records import Testbench
 
 _HARNESSES: dict[str, Callable[[Testbench], Harness]] = {
@@ -13,6 +15,8 @@ _HARNESSES: dict[str, Callable[[Testbench], Harness]] = {
     "verilogeval_v2": VerilogEvalV2,
     "pass_line": PassLine,
     "cocotb": CocotbTests,
+    "self_checking": SelfChecking,
+    "generated": Generated,
 }
 
 

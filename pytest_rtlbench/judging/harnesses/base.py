@@ -1,12 +1,16 @@
 """What a way of testing a design provides."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from pytest_rtlbench.judging import messages
-from pytest_rtlbench.records import Testbench, Verdict
+from pytest_rtlbench.records import File, Testbench, Verdict
 
 if TYPE_CHECKING:
     from pytest_rtlbench.judging.icarus.simulator import Ran, Simulator
+
+
+Preprocess = Callable[[tuple[File, ...]], str]
 
 
 class Outcome(NamedTuple):
@@ -15,6 +19,8 @@ class Outcome(NamedTuple):
     ran: "Ran"
     design_can_print: bool
     design_can_end: bool
+    # The reference's own run, for a harness that can wait for ever. None for that run itself.
+    reference: "Ran | None" = None
 
 
 class Harness(Protocol):
@@ -36,8 +42,20 @@ class Harness(Protocol):
     # The key of a report that says how much was tested, and the word for it. A pass needs as much
     # as the reference's run had.
     extent: tuple[str, str] | None = None
+    # Whether the testbench is preprocessed by itself, after `context`, and not after each design.
+    is_preprocessed_apart: bool = False
+    # Whether the design's printing and its $finish are taken out of the simulation.
+    silences_design: bool = False
 
-    def source(self) -> str:
+    def context(self) -> tuple[File, ...]:
+        """The files whose macros the testbench may use."""
+        return self.testbench.reference.files if self.is_preprocessed_apart else ()
+
+    def top_parameters(self) -> dict[str, str]:
+        """The parameters to set on the top module of the simulation."""
+        return self.testbench.parameters
+
+    def source(self, preprocess: Preprocess) -> str:
         """The testbench's text as it is compiled, with whatever the harness adds to it."""
         return self.testbench.source
 
@@ -47,7 +65,7 @@ class Harness(Protocol):
 
     def fails_on(self, said: str) -> bool:
         """Whether these messages fail a design, though the compiler accepted it."""
-        return False
+        return bool(self.testbench.parameters) and "not found in" in said
 
     def job(self, simulator: "Simulator") -> dict[str, Any]:
         """What the monitor is told: what to `watch`, and the `names` of the signals to read."""

@@ -1,11 +1,10 @@
 """VerilogEval's testbenches, which compare a design with the reference and count mismatches."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging import messages
-from pytest_rtlbench.judging.harnesses.base import Harness, Outcome
+from pytest_rtlbench.judging.harnesses.base import Harness, Outcome, Preprocess
 from pytest_rtlbench.judging.harnesses.probe import WATCHED, with_probe
 from pytest_rtlbench.judging.harnesses.stimulus import deepened, length
 from pytest_rtlbench.judging.waveform import describe, read_waveform
@@ -26,16 +25,15 @@ class Counters(Harness):
 
     def __init__(self, testbench: Testbench) -> None:
         self.testbench = testbench
+        # The signals of the waveform, which are known once the source has been made.
+        self._signals: list[str] = []
 
-    @cached_property
-    def _probed(self) -> tuple[str, list[str]]:
-        return with_probe(self.testbench.source)
-
-    def source(self) -> str:
-        return self._probed[0]
+    def source(self, preprocess: Preprocess) -> str:
+        source, self._signals = with_probe(self.testbench.source)
+        return source
 
     def job(self, simulator: "Simulator") -> dict[str, Any]:
-        return {"watch": "counters", "names": WATCHED, "signals": self._probed[1]}
+        return {"watch": "counters", "names": WATCHED, "signals": self._signals}
 
     def verdict(self, outcome: Outcome) -> Verdict:
         ran, report = outcome.ran, outcome.ran.report
@@ -46,7 +44,7 @@ class Counters(Harness):
             return failed
         counts = (report["errors"], report["clocks"]) if report["to_the_end"] else None
         if report["errors"]:
-            waveform = read_waveform(report, self._probed[1])
+            waveform = read_waveform(report, self._signals)
             message = describe(waveform) if waveform else f"first mismatch at time {report['time']}"
             return Verdict("mismatch", message, waveform=waveform, counts=counts)
         return self._failed_by_output(ran.stdout + ran.stderr) or Verdict("pass", counts=counts)

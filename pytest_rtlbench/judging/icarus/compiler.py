@@ -15,7 +15,7 @@ from pathlib import Path
 from pytest_rtlbench.errors import FatalError, RejectedError
 from pytest_rtlbench.judging.icarus.simulator import IMAGE, Ran, Simulator
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
-from pytest_rtlbench.records import Answer
+from pytest_rtlbench.records import Answer, File
 from pytest_rtlbench.verilog.text import blanked, ends_in_comment
 
 FLAGS = ["-Wall", "-Winfloop", "-Wno-timescale", "-g2012"]
@@ -40,13 +40,18 @@ class Compiler:
         ours = ("root", "out", "ivlpp", "module")
         self._settings = "".join(f"{key}:{value}\n" for key, value in settings if key not in ours)
 
-    def preprocess_testbench(self, simulator: Simulator, source: str) -> Ran:
-        return self._preprocess(simulator, {self.testbench_file: source})
+    def preprocess_testbench(
+        self, simulator: Simulator, source: str, context: tuple[File, ...]
+    ) -> Ran:
+        """The testbench's own text, with the macros that the files of `context` define."""
+        ran = simulator.preprocess([*context, File(self.testbench_file, source)], self._cpu_seconds)
+        start = ran.stdout.find(f'`line 1 "{self.testbench_file}"') if context else 0
+        return ran._replace(stdout=ran.stdout[max(start, 0) :])
 
     def join(
         self,
         simulator: Simulator,
-        testbench: str,
+        testbench: str | None,
         alone: Ran,
         answer: Answer,
         *,
@@ -55,6 +60,7 @@ class Compiler:
         """The design's preprocessed text and the preprocessor's messages, in upstream's order.
 
         `alone` is the testbench preprocessed by itself. The design must leave that as it is.
+        With no `testbench`, the design is preprocessed by itself, and so cannot touch it.
         """
         design = {file.name: file.text for file in answer.files}
         if design_first and ends_in_comment(answer.code):
@@ -62,14 +68,15 @@ class Compiler:
         if not _NEEDS_PREPROCESSOR.search("".join(design.values())):
             text = "".join(f'`line 1 "{name}" 0\n{part}\n' for name, part in design.items())
             return text, alone.stderr
-        bench = {self.testbench_file: testbench}
-        ran = self._preprocess(simulator, design | bench if design_first else bench | design)
+        bench = [] if testbench is None else [File(self.testbench_file, testbench)]
+        files = [*answer.files, *bench] if design_first else [*bench, *answer.files]
+        ran = simulator.preprocess(files, self._cpu_seconds)
         if "Include file" in ran.stderr or _INCLUDED.search(ran.stdout):
             raise RejectedError("it reads a file with `include")
         if ran.status < 0:
             raise RejectedError("its macros expand without end")
-        before, found, after = ran.stdout.partition(alone.stdout)
-        if not found or self.secret in before + after:
+        before, found, after = ran.stdout.partition(alone.stdout) if bench else (ran.stdout, "", "")
+        if (bench and not found) or self.secret in before + after:
             raise RejectedError("a macro or directive in it changes the testbench's text")
         if design_first:
             net_types = re.findall(r"`default_nettype\s+(\w+)", blanked(before))
@@ -78,12 +85,20 @@ class Compiler:
         return before + after, ran.stderr
 
     def compile(
-        self, simulator: Simulator, source: str, top: str, *, plain: bool, timescale: str
+        self,
+        simulator: Simulator,
+        source: str,
+        top: str,
+        *,
+        plain: bool,
+        timescale: str,
+        parameters: dict[str, str],
     ) -> Ran:
         """`stdout` is the image. A `plain` source calls nothing beyond the basic system tasks."""
         modules = self._basic_modules if plain else self._all_modules
         timescale = f"timescale:{timescale}\n" if timescale else ""
         settings = f"root:{top}\nout:{IMAGE}\n{timescale}{self._settings}{modules}"
+        settings += "".join(f"defparam:{top}.{key}={value}\n" for key, value in parameters.items())
         simulator.write("ivl.conf", settings)
         simulator.write("all.sv", source)
         simulator.remove(IMAGE)
@@ -91,13 +106,6 @@ class Compiler:
         ran = simulator.run(command, self._cpu_seconds)
         image = "" if ran.status else simulator.read(IMAGE)
         return Ran(ran.status, image, ran.stderr, {})
-
-    def _preprocess(self, simulator: Simulator, sources: dict[str, str]) -> Ran:
-        for name, source in sources.items():
-            simulator.write(name, source + "\n")
-        simulator.write("ivlpp.conf", "D:__ICARUS__=1\n")
-        command = [f"{self._base}/ivlpp", "-L", "-Wredef-chg", "-Fivlpp.conf", *sources]
-        return simulator.run(command, self._cpu_seconds)
 
     def readable(self, message: str) -> str:
         return message.replace(self.secret, "")

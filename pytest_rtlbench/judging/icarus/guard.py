@@ -32,6 +32,7 @@ _USES_FILES = re.compile(
 _WRITES_FIRST_ARGUMENT = re.compile(r"\$(swrite\w?|sformat|u?random|mti_\w+|dist_\w+)")
 _WRITES_ANY_ARGUMENT = re.compile(r"\$(sscanf|q_\w+|countdrivers|value\$plusargs)")
 _PRINTS_TO_A_FILE = re.compile(r"\$f(display|write|strobe|monitor)[bho]?")
+_PRINTS = re.compile(r"\$(f?(display|write|strobe|monitor)[bho]?|info|warning|monitor(on|off))")
 _STANDARD_STREAM = re.compile(r"\D*(32's?b10{29}(01|10)|\d+'s?b0*1)\b")
 _ISLAND_PORT = re.compile(r"^(p\w+) \.port ", re.MULTILINE)
 _FORCE = re.compile(r"%(?:force|release|cassign|deassign)\S* (v\w+)")
@@ -145,6 +146,23 @@ class Guard:
                 parts += [image.text[position : call.start], "$mti_random"]
                 position = call.start + len(call.name)
         return "".join(parts) + image.text[position:]
+
+
+def silenced(image: Image, ends_with: str) -> str:
+    """The image, changed so that the design prints nothing, and prints `ends_with` for a
+    $finish."""
+    parts, position = [], 0
+    for call in image.design_calls:
+        if _PRINTS.fullmatch(call.name):
+            # Channel 0 is no file at all.
+            instead = "$fwrite\", 32'b0"
+        elif ENDS_SIMULATION.fullmatch(call.name) and call.name != "$fatal":
+            instead = f'$fatal", 32\'b1, "{ends_with}"'
+        else:
+            continue
+        parts += [image.text[position : call.start], instead]
+        position = call.start + len(call.name) + 1
+    return "".join(parts) + image.text[position:]
 
 
 def _named_scopes(image: Image) -> set[str]:

@@ -34,6 +34,9 @@ def load_entry() -> None:
     if job["watch"] == "cocotb":
         os.environ.update(job["environment"])
         return
+    if job["watch"] == "end":
+        simulator.set_sim_event_callback(lambda: _report(seconds=_now()))
+        return
     top = simulator.get_root_handle(job["top"])
     if job["watch"] == "flag":
         _watch_flag(top)

@@ -14,9 +14,11 @@ _ATTEMPTS = 3
 
 
 class Pool:
-    def __init__(self, icarus: Icarus, compile_seconds: float, *, warm: bool) -> None:
+    def __init__(
+        self, icarus: Icarus, compile_seconds: float, *, warm: bool, tools: tuple[str, ...] = ()
+    ) -> None:
         self.compiler = Compiler(icarus, compile_seconds)
-        self._icarus, self._warm = icarus, warm
+        self._icarus, self._warm, self._tools = icarus, warm, tools
         self._lock = threading.Lock()
         self._closed = False
         self._all: set[Simulator] = set()
@@ -48,7 +50,9 @@ class Pool:
             if self._idle[whole_cocotb]:
                 return self._idle[whole_cocotb].pop()
         modules = self.compiler.modules
-        simulator = Simulator(self._icarus, modules, warm=self._warm, whole_cocotb=whole_cocotb)
+        simulator = Simulator(
+            self._icarus, modules, warm=self._warm, whole_cocotb=whole_cocotb, tools=self._tools
+        )
         with self._lock:
             self._all.add(simulator)
             if self._closed:

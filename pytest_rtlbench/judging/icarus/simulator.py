@@ -12,6 +12,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -20,6 +21,7 @@ from typing import Any, NamedTuple
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
+from pytest_rtlbench.records import File
 
 IMAGE = "sim.vvp"
 _IN_MEMORY = "/dev/shm"
@@ -47,8 +49,19 @@ class Ran(NamedTuple):
 
 
 class Simulator:
-    def __init__(self, icarus: Icarus, modules: list[str], *, warm: bool, whole_cocotb: bool):
-        """`modules` are Icarus's own VPI modules. Loaded before the fork, they cost nothing."""
+    def __init__(
+        self,
+        icarus: Icarus,
+        modules: list[str],
+        *,
+        warm: bool,
+        whole_cocotb: bool,
+        tools: tuple[str, ...] = (),
+    ):
+        """`modules` are Icarus's own VPI modules. Loaded before the fork, they cost nothing.
+
+        `tools` are the folders of other programs that may be run in the sandbox.
+        """
         environment, vpi_library = _cocotb_environment()
         entries = ["pytest_rtlbench.judging.icarus.monitor:load_entry"]
         if whole_cocotb:
@@ -77,7 +90,8 @@ class Simulator:
             *{os.path.dirname(module) for module in modules},
             str(Path(icarus.bin, "vvp").resolve().parent.parent / "lib"),
         ]
-        readable = [*_SYSTEM_LIBRARIES, *_python_files(), *icarus_files]
+        readable = [*_SYSTEM_LIBRARIES, *_python_files(), *icarus_files, *tools]
+        self._preprocessor = f"{os.path.dirname(modules[0])}/ivlpp" if modules else ""
         try:
             self._ask({"warm": warm, "whole_cocotb": whole_cocotb, "readable": readable})
         except SimulatorKilledError:
@@ -91,6 +105,8 @@ class Simulator:
     def write(self, name: str, content: str | bytes) -> None:
         # A new file each time: ext4 flushes one that is truncated and written again.
         self.remove(name)
+        if "/" in name:
+            os.makedirs(os.path.dirname(f"{self.folder}/{name}"), exist_ok=True)
         with open(f"{self.folder}/{name}", "wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
 
@@ -119,6 +135,23 @@ class Simulator:
             raise SimulatorKilledError(f"{command[0]} was killed by signal {-status}")
         facts = marshal.loads(report) if report else {}
         return Ran(status, self.read("out.log"), self.read("err.log"), facts)
+
+    def preprocess(
+        self, files: Iterable[File], cpu_seconds: float, *, marks_lines: bool = True
+    ) -> Ran:
+        """Icarus's preprocessor, on these files in their order."""
+        names = []
+        for file in files:
+            self.write(file.name, file.text + "\n")
+            names.append(file.name)
+        self.write("ivlpp.conf", "D:__ICARUS__=1\n")
+        options = ["-L", "-Wredef-chg"] if marks_lines else []
+        return self.run([self._preprocessor, *options, "-Fivlpp.conf", *names], cpu_seconds)
+
+    def preprocessed(self, files: tuple[File, ...]) -> str:
+        """The files as one text with no macro in it, for another reader than Icarus."""
+        text = "\n".join(file.text for file in files)
+        return self.preprocess(files, 10, marks_lines=False).stdout if "`" in text else text
 
     def simulate(self, image: str, job: dict[str, Any], cpu_seconds: float) -> Ran:
         self.write(IMAGE, image)

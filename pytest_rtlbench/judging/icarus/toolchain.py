@@ -49,8 +49,17 @@ def find_icarus(wanted: str | None = None) -> Icarus:
     on_path = shutil.which("iverilog")
     if on_path and (found := _inspect(Path(on_path).absolute().parent)) and found.major == major:
         return found
-    prefix = cache_dir() / f"icarus-{major}"
-    return _installed(prefix) or _install(major, prefix)
+    try:
+        prefix = installed_tool(f"icarus-{major}", f"iverilog={major}", f"Icarus Verilog {major}")
+        if found := _inspect(prefix / "bin"):
+            return found
+        reason = f"the vvp in {prefix} does not run: remove that folder"
+    except FatalError as error:
+        reason = str(error)
+    raise FatalError(
+        f"Icarus Verilog {major} is not on PATH and could not be installed from conda-forge "
+        f"({reason}). {_other_ways(major)} --rtlbench-iverilog=PATH accepts any version."
+    )
 
 
 def _inspect(folder: Path) -> Icarus | None:
@@ -62,12 +71,24 @@ def _inspect(folder: Path) -> Icarus | None:
     return Icarus(str(folder), version[1]) if version and (folder / "iverilog").exists() else None
 
 
-def _installed(prefix: Path) -> Icarus | None:
-    # Conda writes the prefix into the programs, so a cache that was moved needs a new install.
+def installed_tool(folder: str, spec: str, title: str) -> Path:
+    """The prefix of a conda-forge package in the cache. It is installed once, however many ask."""
+    prefix = cache_dir() / folder
     marker = prefix / "installed-at"
-    return (
-        _inspect(prefix / "bin") if marker.exists() and marker.read_text() == str(prefix) else None
-    )
+
+    def is_there() -> bool:
+        # Conda writes the prefix into the programs, so a cache that was moved needs a new install.
+        return marker.exists() and marker.read_text() == str(prefix)
+
+    if not is_there():
+        from filelock import FileLock
+
+        with FileLock(writable_cache_dir() / f"{folder}.lock"):
+            if not is_there():
+                print(f"rtlbench: installing {title} into {prefix}", file=sys.stderr)
+                install_from_conda_forge([spec], prefix)
+                marker.write_text(str(prefix))
+    return prefix
 
 
 def install_from_conda_forge(specs: list[str], prefix: Path) -> None:
@@ -78,28 +99,6 @@ def install_from_conda_forge(specs: list[str], prefix: Path) -> None:
     ran = subprocess.run(command, capture_output=True, text=True, check=False)
     if ran.returncode:
         raise FatalError((ran.stderr.strip().splitlines() or ["the installer was killed"])[-1])
-
-
-def _install(major: str, prefix: Path) -> Icarus:
-    from filelock import FileLock
-
-    with FileLock(writable_cache_dir() / f"{prefix.name}.lock"):
-        if found := _installed(prefix):
-            return found
-        print(f"rtlbench: installing Icarus Verilog {major} into {prefix}", file=sys.stderr)
-        reason = "the installed vvp does not run"
-        try:
-            install_from_conda_forge([f"iverilog={major}"], prefix)
-        except FatalError as error:
-            reason = str(error)
-        else:
-            if found := _inspect(prefix / "bin"):
-                (prefix / "installed-at").write_text(str(prefix))
-                return found
-    raise FatalError(
-        f"Icarus Verilog {major} is not on PATH and could not be installed from conda-forge "
-        f"({reason}). {_other_ways(major)} --rtlbench-iverilog=PATH accepts any version."
-    )
 
 
 def _other_ways(major: str) -> str:

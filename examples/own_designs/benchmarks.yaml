@@ -1,0 +1,8 @@
+suites:
+  designs:
+    kind: folders
+    path: problems
+  rows:
+    kind: folders
+    path: rows.jsonl
+    columns: {description: instruction, code: output}

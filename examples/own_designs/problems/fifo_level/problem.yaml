@@ -1,0 +1,2 @@
+legal: "!(push && full) && !(pop && level == 0)"
+tags: [counter]

@@ -1,0 +1,2 @@
+def to_gray(number):
+    return number ^ (number >> 1)

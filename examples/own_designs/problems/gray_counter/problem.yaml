@@ -1,0 +1,1 @@
+parameters: [{WIDTH: 3}, {WIDTH: 5}]

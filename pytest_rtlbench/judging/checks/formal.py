@@ -1,0 +1,137 @@
+"""--rtlbench-formal: a proof that a passing design equals the reference, or inputs that show it
+does not."""
+
+import re
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.judging.checks.base import Check
+from pytest_rtlbench.judging.checks.yosys import first_error, reading, run_yosys, yosys_folder
+from pytest_rtlbench.records import Answer, Finding, Problem, Testbench
+
+if TYPE_CHECKING:
+    from pytest_rtlbench.judging.icarus.simulator import Simulator
+    from pytest_rtlbench.judging.interface import Interface
+    from pytest_rtlbench.judging.simulations import Simulations
+
+_YOSYS_SECONDS, _PROOF_SECONDS = 20, 5
+_TO_AIGER = """
+read_verilog -sv -formal miter.sv
+hierarchy -top miter; proc; flatten; opt_clean; clk2fflogic -nopeepopt; opt_expr -keepdc; opt_clean
+xprop -assume-def-inputs -required; chformal -remove; setundef -zero; opt_clean
+simplemap; techmap; aigmap; setundef -zero; opt_clean; write_aiger -zinit -map m.map m.aig
+"""
+_PROVE = "read m.aig; strash; &get; &scorr; &put; dc2; write_aiger r.aig; pdr; write_cex -a m.cex"
+_RESULTS = ("counterexample", "unsupported", "undecided", "proven")
+
+Trace = tuple[dict[str, str], ...]
+
+
+class FormalCheck(Check):
+    name = "formal"
+    title = "the formal check"
+    version = 1
+    measures = ("formal_pass", "proven")
+    facts = ("formal",)
+
+    def prepare(self) -> None:
+        yosys_folder()
+
+    def counts_for(self, measure: str, finding: Finding) -> bool:
+        return finding.passed if measure == "formal_pass" else finding.facts["formal"] == "proven"
+
+    def run(
+        self, simulations: "Simulations", problem: Problem, answers: list[Answer]
+    ) -> list[Finding]:
+        assert problem.testbench
+        variants = problem.testbench.variants()
+
+        def examine(sandbox: "Simulator", answer: Answer) -> Finding:
+            findings = [_examine(simulations, sandbox, variant, answer) for variant in variants]
+            return min(findings, key=lambda finding: _RESULTS.index(finding.facts["formal"]))
+
+        return simulations.findings(self.name, problem.testbench, answers, examine, yosys_folder())
+
+
+def _found(result: str, message: str = "") -> Finding:
+    return Finding(True, message, facts={"formal": result})
+
+
+def _examine(
+    simulations: "Simulations", sandbox: "Simulator", testbench: Testbench, answer: Answer
+) -> Finding:
+    from pytest_rtlbench.judging.interface import interface_of, render
+
+    if not testbench.stimulus.exact:
+        return _found(
+            "unsupported", "the description allows designs that differ from the reference"
+        )
+    try:
+        interface = interface_of(testbench, sandbox.preprocessed(testbench.reference.files))
+    except RtlbenchError as error:
+        return _found("unsupported", str(error))
+    sandbox.clear()
+    sandbox.write("miter.sv", render("miter.sv", testbench, interface))
+    script = ""
+    for name, each in {"gold": testbench.reference, "gate": answer}.items():
+        script += reading(sandbox, name, testbench, each)
+        script += (
+            f"check -assert; hierarchy -auto-top; rename -top rtlbench_{name}; design "
+            f"-stash {name}\n"
+        )
+    script += "design -copy-from gold rtlbench_gold; design -copy-from gate rtlbench_gate"
+    ran = run_yosys(sandbox, script + _TO_AIGER, _YOSYS_SECONDS)
+    if ran.status > 0:
+        return _found("unsupported", first_error(ran))
+    if ran.status == 0:
+        ran = sandbox.run([f"{yosys_folder()}/bin/yosys-abc", "-s", "-c", _PROVE], _PROOF_SECONDS)
+    if ran.status:
+        return _found("undecided", "the proof ran out of CPU time or memory")
+    if "Property proved" in ran.stdout or _is_constant_zero(sandbox.read("r.aig")):
+        return _found("proven")
+    if "was asserted" not in ran.stdout:
+        return _found("undecided", "the prover gave no answer")
+    return _replayed(simulations, testbench, answer, _trace(sandbox, interface))
+
+
+def _is_constant_zero(aiger: str) -> bool:
+    """The prover calls this undecided. AIGER has a header, a line for each latch, then the
+    output."""
+    header = re.match(r"aig \d+ \d+ (\d+) 1 \d+\n", aiger)
+    return bool(header and aiger.split("\n")[1 + int(header[1])] == "0")
+
+
+def _trace(sandbox: "Simulator", interface: "Interface") -> Trace:
+    """The value of every input at each step of the prover's counterexample."""
+    places: dict[str, dict[int, int]] = defaultdict(dict)
+    for index, bit, name in re.findall(r"^input (\d+) (-?\d+) (\S+)", sandbox.read("m.map"), re.M):
+        places[name][int(bit)] = int(index)
+    # The first line is the initial state.
+    frames = [line.partition("#")[0].strip() for line in sandbox.read("m.cex").split("\n")[1:]]
+    steps = []
+    for step, frame in enumerate(frame for frame in frames if frame or not places):
+        values = {
+            name.removeprefix("free_")
+            if name[5:] in (*interface.clocks, *interface.resets)
+            else name: "".join(frame[bits[bit]] for bit in sorted(bits, reverse=True))
+            for name, bits in places.items()
+        }
+        values |= {name: "0" for name in interface.clocks if not step}
+        values |= {name: str(step % 2) for name in interface.clocks[:1]}
+        values |= {name: str(level) for name, level in interface.resets.items() if step < 2}
+        steps.append(values)
+    return tuple(steps)
+
+
+def _replayed(
+    simulations: "Simulations", testbench: Testbench, answer: Answer, trace: Trace
+) -> Finding:
+    """Synthesis and simulation can disagree, so only a mismatch in Icarus counts."""
+    replay = replace(testbench.generated(), stimulus=replace(testbench.stimulus, trace=trace))
+    verdict = simulations.simulate(replay, answer)
+    if verdict.verdict != "mismatch":
+        return _found("undecided", "the prover's counterexample does not replay in Icarus")
+    return Finding(False, verdict.message, verdict.waveform, {"formal": "counterexample"})

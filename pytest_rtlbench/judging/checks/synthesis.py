@@ -1,0 +1,80 @@
+"""--rtlbench-synth: whether a passing design becomes sound hardware, and how many cells it
+takes."""
+
+import json
+from typing import TYPE_CHECKING, NamedTuple
+
+from pytest_rtlbench.judging.checks.base import Check
+from pytest_rtlbench.judging.checks.yosys import first_error, reading, run_yosys, yosys_folder
+from pytest_rtlbench.records import Answer, Finding, Problem, Testbench
+
+if TYPE_CHECKING:
+    from pytest_rtlbench.judging.icarus.simulator import Simulator
+    from pytest_rtlbench.judging.simulations import Simulations
+
+_CPU_SECONDS = 30
+# synth itself accepts these, and only `check` reports them.
+_WARNINGS = {
+    "conflicting drivers": "conflicting drivers",
+    "found logic loop": "a combinational loop",
+}
+_SYNTHESIZE = (
+    "tee -q -o check.log check; synth -flatten -auto-top; tee -q -o cells.json stat -json\n"
+)
+
+
+class _Netlist(NamedTuple):
+    # None if it could not be synthesized.
+    cells: int | None
+    faults: list[str]
+
+
+class SynthesisCheck(Check):
+    name = "synth"
+    title = "synthesis"
+    version = 1
+    measures = ("synth_pass",)
+    facts = ("cells", "reference_cells")
+
+    def prepare(self) -> None:
+        yosys_folder()
+
+    def run(
+        self, simulations: "Simulations", problem: Problem, answers: list[Answer]
+    ) -> list[Finding]:
+        assert problem.testbench
+        testbench = problem.testbench.variants()[0]
+        references: list[_Netlist] = []
+
+        def examine(sandbox: "Simulator", answer: Answer) -> Finding:
+            if not references:
+                references.append(_synthesize(sandbox, testbench, testbench.reference))
+            reference, netlist = references[0], _synthesize(sandbox, testbench, answer)
+            faults = [fault for fault in netlist.faults if fault not in reference.faults]
+            if netlist.cells is None and reference.cells is None:
+                # The problem is at fault, as one that asks for delays is.
+                faults = []
+            facts = {"cells": netlist.cells, "reference_cells": reference.cells}
+            return Finding(
+                not faults, "; ".join(f"it has {fault}" for fault in faults), facts=facts
+            )
+
+        return simulations.findings(self.name, testbench, answers, examine, yosys_folder())
+
+
+def _synthesize(sandbox: "Simulator", testbench: Testbench, answer: Answer) -> _Netlist:
+    sandbox.clear()
+    ran = run_yosys(
+        sandbox, reading(sandbox, "design", testbench, answer) + _SYNTHESIZE, _CPU_SECONDS
+    )
+    if ran.status:
+        reason = first_error(ran) if ran.status > 0 else "it ran out of CPU time or memory"
+        return _Netlist(None, [f"no netlist: {reason}"])
+    (module,) = json.loads(sandbox.read("cells.json"))["modules"].values()
+    cells = {
+        kind: count for kind, count in module["num_cells_by_type"].items() if kind.startswith("$_")
+    }
+    faults = [fault for warning, fault in _WARNINGS.items() if warning in sandbox.read("check.log")]
+    if any("DLATCH" in kind for kind in cells):
+        faults.append("a latch")
+    return _Netlist(sum(cells.values()), faults)

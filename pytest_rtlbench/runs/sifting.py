@@ -1,0 +1,29 @@
+"""Finding the problems whose own reference does not work."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.judging.icarus.limits import cores
+from pytest_rtlbench.judging.judge import Judge, Task
+from pytest_rtlbench.suites.base import Suite
+
+
+def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict[str, str]:
+    """For each of these problems that no design can pass, the reason."""
+
+    def fault(task_id: str) -> str:
+        try:
+            reference = judge.judge(Task(suite.prepared(task_id), [], reference="try")).reference
+        except FatalError:
+            raise
+        except RtlbenchError as error:
+            return str(error)
+        if reference is None or reference.passed:
+            return ""
+        return f"{reference.verdict}: {reference.message}"
+
+    doubtful = [task_id for task_id in task_ids if suite.doubt(task_id) != "trust"]
+    with ThreadPoolExecutor(cores()) as threads:
+        faults = dict(zip(doubtful, threads.map(fault, doubtful), strict=True))
+    return {task_id: reason for task_id, reason in faults.items() if reason}

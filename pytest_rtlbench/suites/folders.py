@@ -1,0 +1,146 @@
+"""`kind: folders`: your own problems, as a folder each or as rows of a description and code."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+
+import msgspec
+from msgspec.structs import replace
+
+from pytest_rtlbench.config.catalog import ProblemSettings, checked, read_yaml
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.records import Answer, Problem, Prompt, Reply, Testbench
+from pytest_rtlbench.replies.design import design_for
+from pytest_rtlbench.suites.base import Style
+from pytest_rtlbench.suites.designs import DesignSuite
+from pytest_rtlbench.suites.own import own_problem
+from pytest_rtlbench.suites.problem_files import problem_folders, read_folder
+from pytest_rtlbench.support.files import Row, read_records, text_field
+from pytest_rtlbench.support.text import digest
+from pytest_rtlbench.verilog.files import defined_names, with_includes
+from pytest_rtlbench.verilog.modules import find_module
+
+_MOST_ROWS = 1_000_000
+
+
+class Folders(DesignSuite):
+    def read(self) -> Iterator[Problem]:
+        self._settings: dict[str, ProblemSettings] = {}
+        self._defaults = {
+            key: getattr(self.entry, key) for key in ProblemSettings.__struct_fields__
+        }
+        if isinstance(self._defaults["tags"], dict):
+            self._defaults["tags"] = ()
+        self.has_rows = not self.path.is_dir() or self.own_rows is not None
+        if self.own_rows is not None:
+            yield from self._from_rows(
+                (f"{self.path}, problem {n}", row) for n, row in enumerate(self.own_rows)
+            )
+        elif self.has_rows:
+            yield from self._from_rows(read_records(self.path))
+        else:
+            yield from self._from_folders()
+
+    def _from_folders(self) -> Iterator[Problem]:
+        problems, shared = problem_folders(self.path)
+        for folder in problems:
+            path = folder / "problem.yaml"
+            stated = read_yaml(path) if path.exists() else {}
+            settings = self._settings[folder.name] = self._with_defaults(stated, path)
+            try:
+                yield own_problem(folder.name, *read_folder(folder, shared, settings), settings)
+            except RtlbenchError as error:
+                raise RtlbenchError(f"{folder}: {error}") from None
+
+    def _from_rows(self, rows: Iterable[tuple[str, Row]]) -> Iterator[Problem]:
+        """A row's Verilog is not read until `prepared`, so that a large file opens quickly."""
+        columns, plain = self.entry.columns, self._with_defaults({}, self.path)
+        for number, (place, row) in enumerate(rows):
+            if not isinstance(row, dict):
+                raise RtlbenchError(f"{place}: expected an object with a description and code")
+            if number >= _MOST_ROWS:
+                raise RtlbenchError(f"{self.path} has more than the limit of {_MOST_ROWS:,} rows")
+            description, code = (
+                "" if row.get(key, "") is None else text_field(row, key, place)
+                for key in (columns.description, columns.code)
+            )
+            name = row.get(columns.task_id, number)
+            task_id = (
+                f"{name:04d}" if type(name) is int else text_field(row, columns.task_id, place)
+            )
+            # Training data has columns of its own, which must not be taken for settings.
+            stated = (
+                {key: row[key] for key in self._defaults if key in row} if self.own_rows else {}
+            )
+            settings = self._settings[task_id] = (
+                self._with_defaults(stated, self.path) if stated else plain
+            )
+            yield Problem(
+                task_id,
+                description,
+                Testbench("generated", "", "", Answer.of(code)),
+                tags=settings.tags,
+            )
+
+    def _with_defaults(self, stated: Row, path: Path) -> ProblemSettings:
+        settings = checked(self._defaults | stated, ProblemSettings, path, "")
+        normal = {
+            key: tuple(map(posixpath.normpath, getattr(settings, key)))
+            for key in ("answer", "given")
+        }
+        return replace(settings, **normal)
+
+    def identify(self) -> str:
+        """What the first release did not have joins the digest only where a problem has it."""
+        plain = ProblemSettings()
+        stated = {key: replace(each, tags=()) for key, each in self._settings.items()}
+        more = {key: msgspec.to_builtins(each) for key, each in stated.items() if each != plain}
+        shown = {
+            key: msgspec.to_builtins(p.shown_files)
+            for key, p in self.problems.items()
+            if p.shown_files
+        }
+        return digest(super().identify(), more, shown) if more or shown else super().identify()
+
+    def prepared(self, task_id: str) -> Problem:
+        problem = self.problems[task_id]
+        if not problem.module:
+            code = problem.reference.code
+            # Training rows often hold a chat reply, with the code in a fence.
+            code = "\n".join(re.findall(r"```\w*\r?\n(.*?)```", code, re.DOTALL)) or code
+            made = own_problem(
+                task_id, problem.question, {"design.sv": code}, {}, self._settings[task_id]
+            )
+            problem = self.problems[task_id] = replace(made, tags=problem.tags)
+        return problem
+
+    def prompt(self, problem: Problem, style: Style) -> Prompt:
+        """The tests need the reference's names, whether or not the description gives them."""
+        top = find_module(problem.reference.code, problem.module)
+        assert top
+        parts = [problem.question.strip()]
+        for file in problem.shown_files:
+            parts.append(
+                f"The file {file.name} is given. Use it, and do not write it again:\n\n"
+                f"{file.text.strip()}"
+            )
+        if problem.files_to_write:
+            names = ", ".join(sorted(defined_names(problem.reference.code)))
+            parts.append(
+                f"Write all of {', '.join(problem.files_to_write)}, which define: {names}."
+            )
+        parts.append(f"The module has this interface:\n\n{top.interface}")
+        return super().prompt(replace(problem, question="\n\n".join(parts)), style)
+
+    def answer(self, problem: Problem, reply: Reply) -> Answer:
+        code, given = reply.text, problem.reference.given
+        if reply.raw:
+            code = design_for(problem, code).answer.code
+        includes = {PurePosixPath(file.name).name: file.text for file in problem.shown_files}
+        return Answer.of(
+            with_includes(code, lambda name: includes.get(PurePosixPath(name).name)), given=given
+        )
+
+
+SUITE = Folders

@@ -1,0 +1,160 @@
+"""A user's own design problem, from its files and its problem.yaml."""
+
+import posixpath
+import re
+from fnmatch import fnmatch
+from pathlib import PurePosixPath
+
+from pytest_rtlbench.config.catalog import ProblemSettings
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.records import GENERATED_TOP, Answer, File, Problem, Stimulus, Testbench
+from pytest_rtlbench.support.text import suggestion
+from pytest_rtlbench.verilog.files import defined_names, in_compile_order, with_includes
+from pytest_rtlbench.verilog.modules import module_names, top_module
+from pytest_rtlbench.verilog.tokens import tokens
+
+SOURCES, HEADERS = (".v", ".sv"), (".vh", ".svh")
+_TESTBENCHES = ("tb", "testbench", "*_tb", "tb_*")
+
+
+def own_problem(
+    task_id: str,
+    description: str,
+    verilog: dict[str, str],
+    data: dict[str, bytes],
+    settings: ProblemSettings,
+) -> Problem:
+    """`verilog` and `data` hold the problem's files, by their paths from its folder."""
+    for name in filter(None, [*settings.answer, *settings.given, settings.testbench]):
+        if name not in verilog:
+            raise RtlbenchError(f"it has no Verilog file {name}.{suggestion(name, verilog)}")
+    included: dict[str, str] = {}
+
+    def file(name: str) -> File:
+        def find(wanted: str) -> str | None:
+            folders = [str(PurePosixPath(name).parent), ".", *settings.include]
+            paths = (posixpath.normpath(f"{folder}/{wanted}") for folder in folders)
+            if not (path := next((path for path in paths if path in verilog), None)):
+                return None
+            included[path] = verilog[path]
+            return verilog[path]
+
+        return File(name, with_includes(verilog[name], find))
+
+    sources = {
+        name: file(name) for name in verilog if name.endswith(SOURCES) or name in settings.given
+    }
+    sources = {
+        name: each
+        for name, each in sources.items()
+        if name not in included or name in settings.given
+    }
+    tests = [name[:-3] for name in data if fnmatch(name, "test*.py") and "/" not in name]
+    benches = _testbenches(list(sources), settings, has_tests=bool(tests))
+    bench = "\n".join(
+        each.text for each in in_compile_order([sources.pop(name) for name in benches])
+    )
+    written, given = _written_and_given(sources, settings, bench)
+    # Only now is it known which includes the model needs to see: none that only the testbench has.
+    included.clear()
+    for each in (*written, *given):
+        file(each.name)
+    reference = Answer.of(
+        "\n".join(each.text for each in written),
+        given=tuple(File(_flat(f.name), f.text) for f in given if f.name not in included),
+    )
+    names = module_names(reference.code)
+    if not names:
+        raise RtlbenchError("it has no reference: a .v or .sv file with a module")
+    top = settings.top or top_module(reference.code)
+    if top not in names:
+        raise RtlbenchError(f"its reference has no module {top}.{suggestion(top, names)}")
+    shown = {each.name: verilog[each.name] for each in given} | included
+    return Problem(
+        task_id,
+        description,
+        _testbench(reference, top, bench, tests, data, settings),
+        module=top,
+        tags=settings.tags,
+        shown_files=tuple(File(*each) for each in shown.items()),
+        files_to_write=tuple(settings.answer) if len(settings.answer) > 1 else (),
+    )
+
+
+def _flat(name: str) -> str:
+    """A given file's name in the sandbox, where it must not take the place of another."""
+    return "given_" + re.sub(r"[^\w.]", "_", name)
+
+
+def _testbenches(names: list[str], settings: ProblemSettings, *, has_tests: bool) -> list[str]:
+    if settings.testbench:
+        return [settings.testbench]
+    if has_tests:
+        return []
+    named = (*settings.answer, *settings.given)
+    return [
+        name
+        for name in names
+        if name not in named
+        and not name.startswith("../")
+        and any(fnmatch(PurePosixPath(name).stem, pattern) for pattern in _TESTBENCHES)
+    ]
+
+
+def _written_and_given(
+    sources: dict[str, File], settings: ProblemSettings, bench: str
+) -> tuple[list[File], list[File]]:
+    """A file in a subfolder counts only if it is named or used, since it may be a leftover."""
+    named = [*settings.answer, *settings.given]
+    own = [name for name in sources if not name.startswith("../")]
+    used = [name for name in own if "/" not in name and name not in named]
+    if not settings.answer and not used:
+        used = [name for name in own if name not in named]
+    used += named
+    while spare := [name for name in sources if name not in used]:
+        texts = [bench, *(sources[name].text for name in used)]
+        words = {token.text for text in texts for token in tokens(text)}
+        lacking = words.difference(*map(defined_names, texts))
+        if not (needed := [name for name in spare if defined_names(sources[name].text) & lacking]):
+            break
+        used.append(needed[0])
+    ordered = in_compile_order([sources[name] for name in sorted(set(used))])
+
+    def is_written(name: str) -> bool:
+        if settings.answer:
+            return name in settings.answer
+        return name not in settings.given and name in own
+
+    return [f for f in ordered if is_written(f.name)], [
+        f for f in ordered if not is_written(f.name)
+    ]
+
+
+def _testbench(
+    reference: Answer,
+    top: str,
+    bench: str,
+    tests: list[str],
+    data: dict[str, bytes],
+    settings: ProblemSettings,
+) -> Testbench:
+    if bench and not module_names(bench):
+        raise RtlbenchError("its testbench has no module")
+    if bench:
+        harness, root = "self_checking", top_module(bench)
+    else:
+        harness, root = ("cocotb", top) if tests else ("generated", GENERATED_TOP)
+    return Testbench(
+        harness,
+        bench,
+        root,
+        reference,
+        data,
+        tuple(tests),
+        design_top=top,
+        parameter_sets=tuple(
+            {key: str(value) for key, value in each.items()} for each in settings.parameters
+        ),
+        pass_text=settings.pass_text or "",
+        stimulus=Stimulus(settings.clocks, settings.resets, settings.legal or ""),
+    )

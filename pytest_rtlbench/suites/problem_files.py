@@ -1,0 +1,97 @@
+"""Reading the folders of a user's own problems from the disk."""
+
+import os
+import re
+from pathlib import Path
+
+from pytest_rtlbench.config.catalog import ProblemSettings
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.suites.own import HEADERS, SOURCES
+from pytest_rtlbench.support.files import read_text, reading
+
+_DESCRIPTIONS = ("description.md", "description.txt")
+_SHARED_NAMES = ("shared", "common", "lib", "include", "helpers")
+_MOST_BYTES = 32 << 20
+
+
+def problem_folders(root: Path) -> tuple[list[Path], list[Path]]:
+    """The folders that are problems, and the files beside them that all problems share."""
+    problems, shared = [], sorted(root.glob("[!.]*.py"))
+    for folder in sorted(path for path in root.glob("[!.]*") if path.is_dir()):
+        described = any((folder / name).exists() for name in _DESCRIPTIONS)
+        has_parts = any(path.suffix in SOURCES or path.match("test*.py") for path in _files(folder))
+        is_shared = not described and (folder.name in _SHARED_NAMES or not has_parts)
+        if is_shared or (folder.name.startswith("_") and not described):
+            shared += _files(folder)
+        elif not folder.name.startswith("_"):
+            problems.append(folder)
+    return problems, shared
+
+
+def read_folder(
+    folder: Path, shared: list[Path], settings: ProblemSettings
+) -> tuple[str, dict[str, str], dict[str, bytes]]:
+    """A problem's description, its Verilog files and its other files."""
+    described = [folder / name for name in _DESCRIPTIONS if (folder / name).exists()]
+    if not described:
+        raise RtlbenchError("it has no description.md or description.txt")
+    own = [path for path in _files(folder) if path not in described]
+    outside = [path for name in settings.include for path in _files(folder / name)]
+    outside += [folder / name for name in settings.given if (folder / name).is_file()]
+    verilog = {
+        os.path.relpath(path, folder): read_text(path)
+        for path in (*own, *outside, *(path for path in shared if path.suffix in HEADERS))
+        if path.suffix in SOURCES + HEADERS
+    }
+    data = {
+        path.name: _content(path)
+        for path in own
+        if path.parent == folder and path.suffix not in SOURCES
+    }
+    spare = {path: path.relative_to(folder) for path in own if path.parent != folder}
+    spare |= {path: path.relative_to(folder.parent) for path in shared}
+    _add_what_is_used(
+        data,
+        {p: name for p, name in spare.items() if p.suffix not in SOURCES + HEADERS},
+        "\n".join(verilog.values()),
+    )
+    return read_text(described[0]), verilog, data
+
+
+def _add_what_is_used(data: dict[str, bytes], spare: dict[Path, Path], verilog: str) -> None:
+    """Add the files of subfolders and shared folders that the tests name. Others may be
+    leftovers."""
+    while spare:
+        tests = b"\n".join(content for name, content in data.items() if name.endswith(".py"))
+        words = set(re.findall(r"\w+", tests.decode() + " ".join(re.findall(r'".*"', verilog))))
+        folders = {path.parent for path in spare if path.stem in words}
+        used = [
+            path
+            for path in spare
+            if path.stem in words
+            or (path.stem == "__init__" and (path.parent in folders or path.parent.name in words))
+        ]
+        if not used:
+            return
+        for path in used:
+            data[spare.pop(path).as_posix()] = _content(path)
+            if path.suffix == ".py" and path.stem != "__init__" and not path.match("test*.py"):
+                # A test may import it by its bare name, after adding its folder to sys.path.
+                data.setdefault(path.name, _content(path))
+
+
+def _files(folder: Path) -> list[Path]:
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [
+            name for name in folders if name[0] != "." and name not in ("__pycache__", "sim_build")
+        ]
+        found += [Path(parent, name) for name in names if name[0] != "."]
+    return sorted(path for path in found if path.is_file())
+
+
+def _content(path: Path) -> bytes:
+    with reading(path):
+        if path.stat().st_size > _MOST_BYTES:
+            raise RtlbenchError(f"{path} is larger than the limit of {_MOST_BYTES >> 20} MiB")
+        return read_text(path).encode() if path.suffix == ".py" else path.read_bytes()

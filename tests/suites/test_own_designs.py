@@ -1,0 +1,175 @@
+"""`kind: folders`: given files, parameters, each sort of testbench, and rows of training data."""
+
+import shutil
+
+import pytest
+from harness import ROOT
+
+from pytest_rtlbench import RtlbenchError, load_suite
+
+EXAMPLE = ROOT / "examples/own_designs"
+
+
+@pytest.fixture(scope="module")
+def designs():
+    return load_suite("designs", config=EXAMPLE / "benchmarks.yaml")
+
+
+@pytest.fixture
+def one_problem(project):
+    """Makes a suite of one problem, `p`, from these files."""
+
+    def make(files):
+        for name, content in ({"description.md": "Invert a."} | files).items():
+            project.write(f"problems/p/{name}", content)
+        config = project.write("benchmarks.yaml", "suites: {own: {kind: folders, path: problems}}")
+        return load_suite("own", config=config)
+
+    return make
+
+
+def test_the_example(project):
+    shutil.copytree(EXAMPLE, project.path, dirs_exist_ok=True)
+    ran = project.pytest(
+        "reference", "--rtlbench-suite=designs,rows", "--rtlbench-min=rows:pass@1=100", "-n", "1"
+    )
+    assert ran.status == 0 and "6 passed, 1 skipped" in ran.out, ran.text
+    assert "1 row left out, as the reference does not compile or run: broken" in ran.out
+    assert "an empty module passes" not in ran.out
+
+
+def test_the_prompt_has_the_given_files_and_the_whole_header(designs):
+    prompt = designs.prompt("alu")
+    assert "package alu_pkg;" in prompt and "output logic [WIDTH-1:0] y\n);" in prompt
+    assert "assign y" not in prompt and "TEST PASSED" not in prompt
+    assert "  output y;" in load_suite("rows", config=EXAMPLE / "benchmarks.yaml").prompt(
+        "inverter"
+    )
+
+
+@pytest.mark.parametrize(
+    ("task_id", "right", "changed", "verdict", "words"),
+    [
+        ("alu", "assign", "wire errors, i; assign", "pass", ""),
+        ("alu", "a + b", "a - b", "mismatch", " gave "),
+        ("alu", "a & b", "a | b", "mismatch", "ERROR: testbench.sv:15"),
+        ("alu", "a ^ b", "a | b", "mismatch", "FATAL"),
+        ("alu", "a + b", "(a + b) & 255", "mismatch", "with WIDTH=13"),
+        (
+            "alu",
+            "assign y =",
+            'initial begin $display("TEST PASSED"); $finish(0); end wire z =',
+            "rejected",
+            "ends the sim",
+        ),
+        ("gray_counter", "[WIDTH-1:0] count", "[2:0] count", "mismatch", "with WIDTH=5"),
+        ("gray_counter", "#(parameter WIDTH", "#(localparam WIDTH", "compile_error", "WIDTH"),
+        ("fifo_level", "level + push -", "level + (push && !full) -", "pass", ""),
+        ("fifo_level", ", negedge rst_n", "", "mismatch", "rst_n=0"),
+        ("fifo_level", "level == 7", "level >= 6", "mismatch", "expected: level=3'b110 full=0"),
+        ("fifo_level", "level == 7", "rtlbench_tb.full_ref", "rejected", "uses the reference"),
+    ],
+)
+def test_a_changed_design(designs, task_id, right, changed, verdict, words):
+    result = designs.check(task_id, designs.reference(task_id).replace(right, changed))
+    assert result.verdict == verdict and words in result.message, result
+
+
+def test_a_reply_may_repeat_a_given_file(designs):
+    package = (EXAMPLE / "problems/alu/alu_pkg.sv").read_text()
+    assert designs.check("alu", f"```\n{package}\n{designs.reference('alu')}```").passed
+
+
+INVERTER = "module inv(input a, output y); assign y = ~a; endmodule"
+WIRING = "module tb; reg a = 0; wire y; inv dut(a, y);"
+
+
+@pytest.mark.parametrize(
+    "checks",
+    [
+        (
+            'initial begin #1 if (y === 1) $display("TEST PASSED"); else $display("TEST '
+            'FAILED"); $finish; end'
+        ),
+        "initial begin wait (y === 1); $finish; end\ninitial #99 $finish;",
+        "initial begin wait (y === 1); a = 1; end",
+    ],
+    ids=["prints its verdict", "has a watchdog", "has no finish"],
+)
+def test_a_testbench_with_no_pass_text(one_problem, checks):
+    own = one_problem({"inv.sv": INVERTER, "tb.sv": f"{WIRING}\n{checks}\nendmodule"})
+    assert own.check("p", INVERTER.replace("~", "!")).passed
+    assert own.check("p", INVERTER.replace("~", "")).verdict == "mismatch"
+
+
+def test_a_design_cannot_print_the_pass_text(one_problem):
+    checks = 'initial #1 if (y === 1) $display("GOOD");'
+    own = one_problem(
+        {
+            "inv.sv": INVERTER,
+            "tb.sv": f"{WIRING} {checks} endmodule",
+            "problem.yaml": "pass_text: GOOD",
+        }
+    )
+    forged = INVERTER.replace(
+        "~a;", 'a; initial $display("GOOD%0d", a + 1); final $fwrite(1, "GOOD");'
+    )
+    assert "did not print 'GOOD'" in own.check("p", forged).message
+
+
+def test_includes_subfolders_and_several_files_to_write(one_problem):
+    own = one_problem(
+        {
+            "a_top.sv": (
+                '`include "ops.svh"\nmodule top(input a, output z_pkg::bit_t y); buffer '
+                "b(`NOT a, y); endmodule"
+            ),
+            "z_pkg.sv": "package z_pkg; typedef logic bit_t; endpackage",
+            "rtl/buffer.sv": "module buffer(input i, output o); assign o = i; endmodule",
+            "rtl/include/ops.svh": "`define NOT ~",
+            "old/top.sv": "not Verilog",
+            "problem.yaml": "answer: [a_top.sv, z_pkg.sv]\ninclude: [rtl/include]",
+        }
+    )
+    assert all(
+        part in own.prompt("p")
+        for part in ("`define NOT", "module buffer", "Write all of a_top.sv, z_pkg.sv")
+    )
+    reply = (
+        '`include "ops.svh"\nmodule top(input a, output z_pkg::bit_t y); assign y = `NOT a; '
+        "endmodule\n"
+    )
+    assert own.check("p", reply + "package z_pkg; typedef logic bit_t; endpackage").passed
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ("top: in", "no module in. Did you mean 'inv'"),
+        ("given: [x.sv]", "no Verilog file x.sv"),
+        ("clock: [a]", "Did you mean 'clocks'"),
+    ],
+)
+def test_a_bad_problem_yaml(one_problem, settings, words):
+    with pytest.raises(RtlbenchError, match=words):
+        one_problem({"inv.sv": INVERTER, "problem.yaml": settings})
+
+
+def test_a_testbench_that_passes_an_empty_module_is_named(project, one_problem):
+    one_problem({"inv.v": INVERTER, "tb.v": f"{WIRING} initial #1 if (y != 1) $error; endmodule"})
+    assert "an empty module passes: p" in project.pytest("reference", "--rtlbench-suite=own").out
+
+
+def test_a_reference_whose_outputs_are_never_known_passes_nothing(one_problem):
+    code = "module t(input clk, output reg q); always @(posedge clk) q <= ~q; endmodule"
+    with pytest.raises(RtlbenchError, match="own reference fails"):
+        one_problem({"t.v": code}).check("p", code.replace("~", ""))
+
+
+def test_another_package_adds_a_kind_and_a_model_and_hears_of_the_end(project):
+    example = (ROOT / "docs/architecture.md").read_text().split("```python\n")[1].split("```")[0]
+    project.write("conftest.py", example)
+    project.write("ours.csv", f'task_id,description,code\ninv,Invert a.,"{INVERTER}"\n')
+    project.write("benchmarks.yaml", "suites: {ours: {kind: csv, path: ours.csv}}")
+    ran = project.pytest("echo:hello", "--rtlbench-suite=ours", "--log-cli-level=DEBUG", "-s")
+    assert ran.refused("no_code", "finished: {'pass@1': 0.0}", "running "), ran.text
