@@ -12,10 +12,13 @@ from typing import Any
 from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.icarus.limits import cores
+from pytest_rtlbench.judging.icarus.limits import Limits, cores
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task, judge_line
-from pytest_rtlbench.records import Problem, Reply
+from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
+from pytest_rtlbench.runs.evaluate import evaluate
+from pytest_rtlbench.runs.sifting import broken_problems
 from pytest_rtlbench.scoring.metrics import pass_at_k
+from pytest_rtlbench.scoring.reward import shaped_reward
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.support.text import encodable, suggestion
@@ -25,6 +28,7 @@ __all__ = [
     "Result",
     "Reward",
     "RtlbenchError",
+    "evaluate",
     "load_suite",
     "pass_at_k",
     "score_lines",
@@ -32,7 +36,7 @@ __all__ = [
 
 _lock = threading.Lock()
 # By process id: a forked child must not speak to its parent's simulators.
-_judges: dict[tuple[int, str | None], Judge] = {}
+_judges: dict[tuple[int, str | None, bool], Judge] = {}
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,12 @@ class Benchmark:
     def task_ids(self) -> list[str]:
         return list(self._suite.problems)
 
+    @property
+    def winnable_ids(self) -> list[str]:
+        """`task_ids` without those that no design can pass. Your own references are run to tell."""
+        broken = broken_problems(self._suite, self.task_ids, _judge(self._iverilog))
+        return [task_id for task_id in self.task_ids if task_id not in broken]
+
     def prompt(self, task_id: str) -> str:
         """The prompt that evaluation gives a base model, not cut to any context length."""
         return self._suite.prompt(self._problem(task_id), Style(shots=self._suite.entry.shots)).text
@@ -68,23 +78,43 @@ class Benchmark:
         """The problem's own solution, or the target line."""
         return self._problem(task_id).reference.code
 
-    def check(self, task_id: str, reply: str, *, extract: bool = True) -> Result:
+    def check(
+        self, task_id: str, reply: str, *, extract: bool = True, deep: bool = False
+    ) -> Result:
         """Find the code in a raw reply and judge it. With `extract=False`, judge it as it stands.
 
-        A wrong answer is a Result. Only a fault of the simulator or the data raises RtlbenchError.
+        With `deep`, a design must pass the deep check too. A wrong answer is a Result: only a fault
+        of the simulator or the data raises RtlbenchError. The message shows what the test expects,
+        so never give it to a model that is being scored. Use `compile` for that.
         """
-        return self._check(task_id, [reply], extract)[0]
+        (answer,), (verdict,) = self._judged(task_id, [reply], extract=extract, deep=deep)
+        for finding in verdict.findings.values():
+            if not finding.passed:
+                return Result(False, "mismatch", finding.message, answer.code)
+        return Result(verdict.passed, verdict.verdict, verdict.message, answer.code, verdict.es)
 
-    def _check(self, task_id: str, replies: list[str], extract: bool) -> list[Result]:
+    def compile(self, task_id: str, reply: str) -> Result:
+        """Compile the design in a reply by itself. `passed` means that it compiles.
+
+        The message is the compiler's, and holds nothing of the testbench or the reference.
+        """
+        problem = self._problem(task_id)
+        if not problem.testbench:
+            raise RtlbenchError(f"{self._suite.name} has next lines, which cannot be compiled")
+        answer = self._suite.answer(problem, Reply(encodable(reply)))
+        verdict = _judge(self._iverilog).simulations().compile_alone(problem.testbench, answer)
+        return Result(verdict.passed, verdict.verdict, verdict.message, answer.code)
+
+    def _judged(
+        self, task_id: str, replies: list[str], *, extract: bool, deep: bool, counts: bool = False
+    ) -> tuple[list[Answer], list[Verdict]]:
+        """With `counts`, each simulation runs to its end, and the reference's verdict comes
+        last."""
         problem = self._problem(task_id)
         answers = [self._suite.answer(problem, Reply(encodable(text), extract)) for text in replies]
-        task = Task(problem, answers, reference=self._suite.doubt(task_id))
-        return [
-            Result(verdict.passed, verdict.verdict, verdict.message, answer.code, verdict.es)
-            for answer, verdict in zip(
-                answers, _judge(self._iverilog).judge(task).verdicts, strict=True
-            )
-        ]
+        judged = [*answers, problem.reference] if counts else answers
+        task = Task(problem, judged, ("deep",) if deep else (), self._suite.doubt(task_id))
+        return answers, _judge(self._iverilog, to_the_end=counts).judge(task).verdicts
 
     def _problem(self, task_id: str) -> Problem:
         if task_id not in self._suite.problems:
@@ -123,11 +153,12 @@ def score_lines(predictions: Sequence[str], targets: Sequence[str]) -> dict[str,
 class Reward:
     """A reward function for TRL's GRPOTrainer: 1.0 for a reply that passes, else 0.0.
 
+    `shaped` gives a failing reply partial credit, and `deep` makes a pass need the deep check.
     The training set needs a `task_id` column, which TRL passes as a keyword.
     """
 
-    def __init__(self, benchmark: Benchmark) -> None:
-        self._benchmark = benchmark
+    def __init__(self, benchmark: Benchmark, *, shaped: bool = False, deep: bool = False) -> None:
+        self._benchmark, self._shaped, self._deep = benchmark, shaped, deep
         # TRL names its logs after this.
         self.__name__ = f"rtlbench_{benchmark._suite.name}"
 
@@ -149,22 +180,32 @@ class Reward:
                 reply if isinstance(reply, str) else reply[-1]["content"] or ""
             )
         with ThreadPoolExecutor(cores()) as threads:
-            judged = threads.map(lambda key: self._benchmark._check(key, groups[key], True), groups)
-            results = {key: iter(group) for key, group in zip(groups, judged, strict=True)}
-        return [float(next(results[key]).passed) for key in task_id]
+            rewards = threads.map(self._rewards, groups, groups.values())
+            by_task = dict(zip(groups, map(iter, rewards), strict=True))
+        return [next(by_task[key]) for key in task_id]
+
+    def _rewards(self, task_id: str, replies: list[str]) -> list[float]:
+        _, verdicts = self._benchmark._judged(
+            task_id, replies, extract=True, deep=self._deep, counts=self._shaped
+        )
+        if self._shaped:
+            return [shaped_reward(verdict, verdicts[-1]) for verdict in verdicts[:-1]]
+        return [float(v.passed and all(f.passed for f in v.findings.values())) for v in verdicts]
 
 
-def _judge(iverilog: str | None) -> Judge:
-    key = os.getpid(), iverilog
+def _judge(iverilog: str | None, *, to_the_end: bool = False) -> Judge:
+    key = os.getpid(), iverilog, to_the_end
     with _lock:
         if key not in _judges:
             # Training never sees the same code twice, and would only fill the saved verdicts.
-            _judges[key] = Judge(JudgeSettings(iverilog, no_cache=True))
+            _judges[key] = Judge(
+                JudgeSettings(iverilog, Limits(to_the_end=to_the_end), no_cache=True)
+            )
         return _judges[key]
 
 
 @atexit.register
 def _close_judges() -> None:
-    for (process, _), judge in _judges.items():
+    for (process, *_), judge in _judges.items():
         if process == os.getpid():
             judge.close()

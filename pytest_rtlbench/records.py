@@ -139,6 +139,13 @@ class Prompt(Struct, frozen=True):
     tokens: int | None = None
 
 
+class Turn(Struct, frozen=True):
+    """A reply that did not compile, and what the model was told about it."""
+
+    response: str
+    feedback: str
+
+
 class Reply(Struct, frozen=True):
     """What a model wrote for one sample."""
 
@@ -150,6 +157,7 @@ class Reply(Struct, frozen=True):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     seed: int | None = None
+    earlier: tuple[Turn, ...] = ()
 
 
 class Waveform(Struct, frozen=True):

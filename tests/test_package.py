@@ -12,7 +12,7 @@ PACKAGE = ROOT / "pytest_rtlbench"
 # Each part imports only from those before it.
 LAYERS = [
     *("support", "config", "verilog", "judging", "replies", "suites", "models", "scoring"),
-    *("gates", "storage", "reports", "runs", "datasets", "plugin", "cli"),
+    *("gates", "storage", "reports", "datasets", "runs", "plugin", "cli"),
 ]
 
 

@@ -17,7 +17,7 @@ _PROMPTING = ("model", "mode", "context", "tokenizer", "max-tokens", "shots", "p
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """0: done. 1: a gate failed. 2: bad input, or a fault."""
+    """0: done. 1: a gate failed, or an overlap was found. 2: bad input, or a fault."""
     arguments = _parser().parse_args(argv)
     try:
         return int(import_module(f"pytest_rtlbench.cli.{arguments.command}").run(arguments))
@@ -157,6 +157,36 @@ def _parser() -> ArgumentParser:
     export.add_argument(
         "--out", "-o", dest="output", type=Path, metavar="FILE", help="default: standard output"
     )
+
+    overlap = command(
+        "overlap", "find benchmark problems in training data", "suite", "config", "data"
+    )
+    overlap.add_argument(
+        "train", nargs="+", type=Path, metavar="TRAIN", help="JSON Lines, JSON, parquet or a folder"
+    )
+    overlap.add_argument(
+        "--out",
+        "-o",
+        dest="output",
+        type=Path,
+        metavar="CLEAN",
+        help="write the data without the rows found",
+    )
+    overlap.add_argument("--json", action="store_true", help="print the finds as JSON")
+
+    history = command("history", "show the scores of many runs, by step or time")
+    history.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="run folders")
+    history.add_argument(
+        "--out",
+        "-o",
+        dest="output",
+        type=Path,
+        metavar="PAGE.html",
+        help="default: history.html, unless --json or --csv is given",
+    )
+    formats = history.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="print JSON in place of the table")
+    formats.add_argument("--csv", action="store_true", help="print CSV in place of the table")
 
     _build_arguments(command("build", "build an RTL-Repo suite from your own repositories", "data"))
     return parser

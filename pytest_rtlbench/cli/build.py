@@ -11,7 +11,14 @@ import msgspec
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.datasets.dataset import DatasetWriter
 from pytest_rtlbench.datasets.github import search
-from pytest_rtlbench.datasets.recipe import Recipe, SkippedError, sample_rows, split
+from pytest_rtlbench.datasets.recipe import (
+    Recipe,
+    SkippedError,
+    families,
+    file_prints,
+    sample_rows,
+    split,
+)
 from pytest_rtlbench.datasets.repositories import Source, name_sources, read_repository
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.tokenizer import STAND_IN, Tiktoken
@@ -40,15 +47,16 @@ def run(arguments: Namespace) -> int:
         )
     with tempfile.TemporaryDirectory(prefix="rtlbench-") as scratch:
         built = {}
+        prints: dict[str, set[str]] = {}
         for number, source in enumerate(dict.fromkeys(sources)):
-            if rows := _rows(source, recipe, tokenizer):
+            if rows := _rows(source, recipe, tokenizer, prints):
                 built[source.name] = (
                     writer.spool(rows, Path(scratch, str(number))),
                     Counter(str(row["level"]) for row in rows),
                 )
         if not built:
             raise RtlbenchError("no repository fits the recipe: see --min-files and --max-files")
-        parts = split(list(built), recipe)
+        parts = split(families({name: prints[name] for name in built}), recipe)
         entries = writer.write(
             {part: [built[name][0] for name in names] for part, names in parts.items()}
         )
@@ -63,12 +71,18 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _rows(source: Source, recipe: Recipe, tokenizer: Tiktoken) -> list[dict[str, object]]:
+def _rows(
+    source: Source, recipe: Recipe, tokenizer: Tiktoken, prints: dict[str, set[str]]
+) -> list[dict[str, object]]:
+    """A repository's samples. The digests of its files are added to `prints`."""
+
     def warn(message: str) -> None:
         print(visible(f"rtlbench: {source.name}: {message}"), file=sys.stderr)
 
     try:
-        return sample_rows(read_repository(source, recipe.extensions, warn), recipe, tokenizer)
+        repository = read_repository(source, recipe.extensions, warn)
+        prints[source.name] = file_prints(repository)
+        return sample_rows(repository, recipe, tokenizer)
     except SkippedError as reason:
         warn(f"skipped: {reason}")
         return []

@@ -1,4 +1,4 @@
-"""rtlbench export: suites as prompt and completion rows, with the prompts that evaluation uses."""
+"""rtlbench export: suites as rows for fine-tuning, or as requests for batch inference."""
 
 import json
 import sys
@@ -6,40 +6,58 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from pytest_rtlbench.config.catalog import Config, ModelEntry, load_config
+from pytest_rtlbench.config.catalog import ModelEntry, load_config
 from pytest_rtlbench.config.settings import Settings, parse_settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models import model_entry
 from pytest_rtlbench.models.asking import Asking
+from pytest_rtlbench.models.base import Profile
+from pytest_rtlbench.models.dialect import EXTENSIONS, Dialect
 from pytest_rtlbench.models.hub import Checkpoint
+from pytest_rtlbench.models.layouts import BATCH_SEPARATOR
 from pytest_rtlbench.models.profile import profile_of
+from pytest_rtlbench.models.tokenizer import openai_encoding
+from pytest_rtlbench.records import Problem
 from pytest_rtlbench.suites import open_suite
-from pytest_rtlbench.suites.base import Suite
+from pytest_rtlbench.suites.base import Suite, Tokenizer
 from pytest_rtlbench.support.files import Row, write_jsonl
+
+# Tokens merge only across the joint, so this much of each side is enough to see whether they do.
+_NEAR_THE_JOINT = 400
 
 
 def run(arguments: Namespace) -> int:
-    settings = parse_settings(
-        vars(arguments) | {"suite": [*arguments.suites, *(arguments.suite or [])]}, "--"
-    )
+    names = [*arguments.suites, *(arguments.suite or [])]
+    settings = parse_settings(vars(arguments) | {"suite": names}, "--")
     if not settings.suite:
         raise RtlbenchError("name a suite, as in: rtlbench export rtl_repo_train --out=train.jsonl")
+    if arguments.batch and not settings.model:
+        raise RtlbenchError("--batch needs --model, the name that each request asks for")
     if arguments.output and arguments.output.exists():
         # It may be an earlier export, with replies added.
         raise RtlbenchError(f"{arguments.output} already exists. Choose another file.")
     config = load_config(settings.config, Path.cwd())
-    entry = _entry(settings, config)
-    profile = profile_of(entry, Checkpoint(entry.id), settings.data, chat_if_unknown=False)
-    suites = [
-        open_suite(name, config, settings.data, errata=settings.errata, prompts=settings.prompts)
-        for name in settings.suite
-    ]
-    askings = [Asking(suite, profile, entry, settings) for suite in suites]
-    for note in {note for asking in askings for note in asking.notes}:
-        print(f"rtlbench: {note.replace('--rtlbench-', '--')}", file=sys.stderr)
-    rows = (row for pair in zip(suites, askings, strict=True) for row in _rows(*pair, profile.chat))
+    entry = model_entry(settings, config, must_exist=bool(settings.model) and not arguments.batch)
+    profile = profile_of(
+        entry, Checkpoint(entry.id), settings.data, chat_if_unknown=arguments.batch
+    )
+    parts = []
+    for name in settings.suite:
+        suite = open_suite(
+            name, config, settings.data, errata=settings.errata, prompts=settings.prompts
+        )
+        asking = Asking(suite, profile, entry, settings)
+        for note in asking.notes:
+            _tell(note.replace("--rtlbench-", "--"))
+        if arguments.batch:
+            parts.append(_requests(suite, asking, entry, profile, settings))
+            continue
+        if not name.endswith("_train"):
+            _tell(
+                f"{name} is a test suite, and these are the test's answers. Do not train on them."
+            )
+        parts.append(_rows(suite, asking, profile))
+    rows = (row for part in parts for row in part)
     if arguments.output:
         write_jsonl(arguments.output, rows)
     else:
@@ -47,21 +65,78 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _entry(settings: Settings, config: Config) -> ModelEntry:
-    if settings.model:
-        return model_entry(settings, config)
-    entry = ModelEntry("", settings.context, settings.mode)
-    return replace(entry, tokenizer=settings.tokenizer, sampling=settings.sampling)
+def _tell(message: str) -> None:
+    print(f"rtlbench: {message}", file=sys.stderr)
 
 
-def _rows(suite: Suite, asking: Asking, chat: bool) -> Iterator[Row]:
-    for task_id, problem in suite.problems.items():
+def _problems(suite: Suite) -> Iterator[Problem]:
+    for task_id in list(suite.problems):
+        try:
+            yield suite.prepared(task_id)
+        except RtlbenchError as error:
+            _tell(f"{task_id} is left out: {error}")
+
+
+def _rows(suite: Suite, asking: Asking, profile: Profile) -> Iterator[Row]:
+    for problem in _problems(suite):
         (request,) = asking.requests(problem, asking.prompt(problem), 1)
-        answer = suite.ideal_reply(problem)
-        yield {
-            "suite": suite.name,
-            "task_id": task_id,
-            # In chat mode, the conversational form that TRL and most trainers read.
-            "prompt": request.messages if chat else request.text,
-            "completion": [{"role": "assistant", "content": answer}] if chat else answer,
-        }
+        prompt, answer = request.text, suite.ideal_reply(problem)
+        if suite.asks_for_markers:
+            answer = f"[BEGIN]\n{answer.strip()}\n[DONE]"
+        row: Row = {"suite": suite.name, "task_id": problem.task_id}
+        if profile.chat:
+            # The conversational form that TRL and most trainers read.
+            yield row | {
+                "prompt": request.messages,
+                "completion": [{"role": "assistant", "content": answer}],
+            }
+            continue
+        if profile.tokenizer:
+            prompt, answer = _at_a_token_boundary(prompt, answer, problem, profile.tokenizer)
+        yield row | {"prompt": prompt, "completion": answer}
+
+
+def _at_a_token_boundary(
+    prompt: str, answer: str, problem: Problem, tokenizer: Tokenizer
+) -> tuple[str, str]:
+    """Many tokenizers join a prompt's last newline with the answer's indentation.
+
+    A design's first indentation does not matter, so it gives way. A line's is a part of its score,
+    so there the prompt's last white space moves to the answer.
+    """
+    choices = [(prompt, answer)]
+    if problem.testbench:
+        choices += [(prompt, answer.lstrip()), (prompt, f" {answer.lstrip()}")]
+    cuts = range(len(prompt) - 1, max(len(prompt) - _NEAR_THE_JOINT, 0), -1)
+    cuts_in_order = sorted(cuts, key=lambda cut: cut != len(prompt.rstrip()))
+    for start, rest in [
+        *choices,
+        *((prompt[:cut], prompt[cut:] + answer) for cut in cuts_in_order[:20]),
+    ]:
+        alone = tokenizer.encode(start[-_NEAR_THE_JOINT:])
+        if (
+            tokenizer.encode(start[-_NEAR_THE_JOINT:] + rest[:_NEAR_THE_JOINT])[: len(alone)]
+            == alone
+        ):
+            return start, rest
+    return prompt, answer
+
+
+def _requests(
+    suite: Suite, asking: Asking, entry: ModelEntry, profile: Profile, settings: Settings
+) -> Iterator[Row]:
+    dialect = Dialect(entry.id, profile.chat, entry.extra_body)
+    left_out = dialect.left_out | {"stream"}
+    if openai_encoding(entry.id):
+        left_out |= {*EXTENSIONS, "max_tokens"} if profile.chat else set(EXTENSIONS)
+    for problem in _problems(suite):
+        samples = (settings.samples or 1) if problem.testbench else 1
+        for request in asking.requests(problem, asking.prompt(problem), samples):
+            yield {
+                "custom_id": BATCH_SEPARATOR.join(
+                    [suite.name, problem.task_id, str(request.sample)]
+                ),
+                "method": "POST",
+                "url": "/v1/chat/completions" if profile.chat else "/v1/completions",
+                "body": dialect.body(request, left_out),
+            }

@@ -37,6 +37,7 @@ _ALL = [
     ),
     Option("data", "DIR", "a local copy of the data sets (default: $RTLBENCH_DATA)"),
     Option("out", "DIR", "write the run folder here"),
+    Option("step", "N", "the checkpoint's training step, stored for `rtlbench history`"),
     Option("resume", None, "go on with the interrupted run in --rtlbench-out"),
     Option("shard", "I/N", "run one of N disjoint parts, counted from 1"),
     Option("samples", "N", "samples for each design problem (default: 1, or all that are saved)"),
@@ -84,6 +85,7 @@ _ALL = [
         "WORDING",
         "upstream: ask VerilogEval v2 in its authors' exact words (default: own)",
     ),
+    Option("turns", "N", "up to N replies for a design, with the compiler's messages between them"),
     Option("seed", "N", "the number from which each sample's seed is made (default: 0)"),
     Option("shots", "N", "0 to 4 worked examples in the prompt, for suites that have them"),
     Option(
@@ -97,6 +99,9 @@ _ALL = [
         "SUITE:METRIC=PERCENT",
         "a ceiling on the share of replies that are truncated or have a verdict. Repeatable",
         True,
+    ),
+    Option(
+        "train-data", "PATH", "look for the run's problems in this training data. Repeatable", True
     ),
     Option("partial", None, "score only what a replay file holds, and label the run as partial"),
     Option("baseline", "DIR", "gate against this earlier run folder"),

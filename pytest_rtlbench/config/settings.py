@@ -55,6 +55,9 @@ class Settings(Struct, frozen=True):
     seed: int = 0
     prompts: Literal["own", "upstream"] = "own"
     shots: Shots | None = None
+    turns: Annotated[int, Meta(ge=1, le=100)] = 1
+    step: Annotated[int, Meta(ge=0)] | None = None
+    train_data: tuple[Path, ...] = ()
     min: tuple[str, ...] = ()
     max: tuple[str, ...] = ()
     partial: bool = False
@@ -109,12 +112,14 @@ def _path(_: type, value: Any) -> Path:
 
 def _split(key: str, value: Any) -> Any:
     if key in ("suite", "k"):
-        joined = value if isinstance(value, str) else ",".join(value)
+        joined = str(value) if isinstance(value, str | int) else ",".join(map(str, value))
         if not (parts := joined.replace(",", " ").split()):
             raise ValueError("the list is empty")
         return list(dict.fromkeys(parts))
     if key == "shard":
-        shard = re.fullmatch(r"(\d+)/(\d+)", value)
+        shard = re.fullmatch(
+            r"(\d+)/(\d+)", value if isinstance(value, str) else "/".join(map(str, value))
+        )
         if not shard or not 1 <= int(shard[1]) <= int(shard[2]):
             raise ValueError("expected I/N with I from 1 to N, such as 1/4")
         return shard.groups()

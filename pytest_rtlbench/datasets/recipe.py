@@ -7,8 +7,11 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Meta, Struct
 
 from pytest_rtlbench.config.catalog import Positive
+from pytest_rtlbench.datasets.fingerprints import code_tokens
+from pytest_rtlbench.datasets.overlap import FEWEST_TOKENS
 from pytest_rtlbench.suites.base import Tokenizer
 from pytest_rtlbench.suites.lines import Place
+from pytest_rtlbench.support.text import digest
 from pytest_rtlbench.verilog.text import blanked
 
 # RepoBench's upper bounds for 2k and so on, in prompt tokens. Above the last, the level is 128k.
@@ -64,11 +67,30 @@ def sample_rows(
     return rows
 
 
-def split(names: list[str], recipe: Recipe) -> dict[str, list[str]]:
-    """By repository, so that no file of a test sample is ever trained on."""
-    names = sorted(names)
-    count = max(round(len(names) * recipe.test_share), recipe.test_share > 0)
-    test = set(random.Random(recipe.seed).sample(names, count))
+def file_prints(repository: Repository) -> set[str]:
+    """A digest of each file that is long enough to be told from others, without its comments."""
+    files = (code_tokens(text) for text in repository.files.values())
+    return {digest(tokens) for tokens in files if len(tokens) > FEWEST_TOKENS}
+
+
+def families(prints: dict[str, set[str]]) -> list[list[str]]:
+    """Repositories that share a file, as forks and vendored copies do, make one family."""
+    family_of = {name: [name] for name in prints}
+    owners: dict[str, str] = {}
+    for name, files in prints.items():
+        for file in files:
+            ours, theirs = family_of[name], family_of[owners.setdefault(file, name)]
+            if ours is not theirs:
+                theirs += ours
+                family_of |= dict.fromkeys(ours, theirs)
+    return [list(family) for family in sorted({tuple(sorted(each)) for each in family_of.values()})]
+
+
+def split(related: list[list[str]], recipe: Recipe) -> dict[str, list[str]]:
+    """By family of repositories, so that no file of a test sample is ever trained on."""
+    names = sorted(name for family in related for name in family)
+    count = max(round(len(related) * recipe.test_share), recipe.test_share > 0)
+    test = {name for family in random.Random(recipe.seed).sample(related, count) for name in family}
     parts = {"test": sorted(test), "train": [name for name in names if name not in test]}
     return {part: members for part, members in parts.items() if members}
 

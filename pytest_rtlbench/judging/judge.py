@@ -14,6 +14,7 @@ from pytest_rtlbench.records import Answer, Doubt, Finding, Problem, Testbench, 
 from pytest_rtlbench.verilog.modules import emptied
 
 if TYPE_CHECKING:
+    from pytest_rtlbench.config.settings import Settings
     from pytest_rtlbench.judging.simulations import Simulations
 
 _MOST_THREADS_AT_FIRST = 16
@@ -49,6 +50,12 @@ class JudgeSettings(Struct, frozen=True):
     threads: int | None = None
     # False on another machine, where the controller's Icarus is not there to use.
     local: bool = True
+
+
+def judge_settings(settings: "Settings") -> JudgeSettings:
+    return JudgeSettings(
+        settings.iverilog, Limits(settings.timeout), settings.cold, settings.no_cache
+    )
 
 
 def judge_line(prediction: str, target: str) -> Verdict:

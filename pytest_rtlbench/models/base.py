@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from pytest_rtlbench.records import Prompt, Reply
+from msgspec.structs import replace
+
+from pytest_rtlbench.records import Prompt, Reply, Turn
 from pytest_rtlbench.suites.base import Tokenizer
 
 
@@ -25,11 +27,20 @@ class Request(NamedTuple):
     seed: int
     # Says of the text so far whether generation can stop. None: let the model run to its end.
     is_whole: Callable[[str], bool] | None = None
+    earlier: tuple[Turn, ...] = ()
 
     @property
     def messages(self) -> list[dict[str, str]]:
         system = [{"role": "system", "content": self.prompt.system}] if self.prompt.system else []
-        return [*system, {"role": "user", "content": self.prompt.text}]
+        messages = [*system, {"role": "user", "content": self.prompt.text}]
+        for turn in self.earlier:
+            messages.append({"role": "assistant", "content": turn.response})
+            messages.append({"role": "user", "content": turn.feedback})
+        return messages
+
+    @property
+    def without_system(self) -> "Request":
+        return self._replace(prompt=replace(self.prompt, system=""))
 
     @property
     def text(self) -> str:

@@ -47,7 +47,9 @@ def decode(
 
 def _forward(model: Any, tokens: Any, mask: Any, cache: Any) -> tuple[Any, Any]:
     """The logits of each row's next token, and the cache, if the model keeps one."""
-    takes = inspect.signature(model.forward).parameters
+    # A LoRA wrapper passes every keyword on, so it is the model inside that must know them.
+    inside = model.get_base_model() if hasattr(model, "get_base_model") else model
+    takes = inspect.signature(type(getattr(inside, "_orig_mod", inside)).forward).parameters
     # transformers has renamed this. With neither name, each step reads the whole text again.
     cache_name = next((name for name in ("cache", "past_key_values") if name in takes), "")
     unread = slice(None) if cache is None else slice(-1, None)

@@ -8,10 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+from msgspec.structs import replace
+
 from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.errors import RtlbenchError, described
-from pytest_rtlbench.models.base import Model, Profile, Request
-from pytest_rtlbench.models.tokenizer import named_tokenizer
+from pytest_rtlbench.models.base import Decoding, Model, Profile, Request
+from pytest_rtlbench.models.tokenizer import LoadedTokenizer, named_tokenizer
 from pytest_rtlbench.records import Reply
 from pytest_rtlbench.support.text import encodable
 
@@ -40,7 +43,14 @@ def named_function(spec: str, folders: list[Path]) -> Callable[..., Any]:
 
 
 class FunctionModel(Model):
-    def __init__(self, function: Callable[..., Any], entry: ModelEntry, data: Path | None) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        entry: ModelEntry,
+        data: Path | None,
+        tokenizer: Any = None,
+    ) -> None:
+        """`tokenizer` is one that transformers has loaded."""
         self._function, self._name = function, entry.id.removeprefix("python:")
         try:
             first, *others = inspect.signature(function).parameters.values()
@@ -53,7 +63,9 @@ class FunctionModel(Model):
         ]
         self._takes_messages = first.name == "messages"
         chat = self._takes_messages or bool(names & {"system", "messages"})
-        tokenizer = named_tokenizer(entry.tokenizer, data)
+        tokenizer = (
+            LoadedTokenizer(tokenizer) if tokenizer else named_tokenizer(entry.tokenizer, data)
+        )
         chat = chat if entry.mode is None else entry.mode == "chat"
         origins = {
             "mode": "as set" if entry.mode else "from the function's parameters",
@@ -63,6 +75,9 @@ class FunctionModel(Model):
         # One at a time unless asked: a user's function need not be safe from threads.
         self.profile = Profile(chat, entry.context, tokenizer, origins, concurrency=1)
         self._loop: asyncio.AbstractEventLoop | None = None
+
+    def not_applied(self) -> set[str]:
+        return set(Decoding._fields) - set(self._keywords)
 
     def start(self) -> None:
         # asyncio is slow to import, and most runs that load this module call no function.
@@ -78,7 +93,7 @@ class FunctionModel(Model):
             "system": request.prompt.system,
             "messages": request.messages,
         }
-        text = request.prompt.text if "system" in self._keywords else request.text
+        text = request.without_system.text if "system" in self._keywords else request.text
         try:
             result: Any = self._function(
                 request.messages if self._takes_messages else text,
@@ -90,9 +105,20 @@ class FunctionModel(Model):
                 result = asyncio.run_coroutine_threadsafe(result, self._loop).result()
         except (Exception, SystemExit) as error:
             raise RtlbenchError(f"{self._name} raised {described(error)}") from None
-        if not isinstance(result, str):
-            raise RtlbenchError(f"{self._name} must return text, not {type(result).__name__}")
-        return Reply(encodable(result))
+        return self._read(result)
+
+    def _read(self, result: object) -> Reply:
+        if isinstance(result, tuple) and len(result) == 3:
+            result = dict(zip(("text", "prompt_tokens", "completion_tokens"), result, strict=True))
+        try:
+            reply = msgspec.convert({"text": result} if isinstance(result, str) else result, Reply)
+        except msgspec.ValidationError as error:
+            raise RtlbenchError(
+                f"{self._name} must return text, or a dict with `text` and perhaps "
+                f"`prompt_tokens`, "
+                f"`completion_tokens` and `finish_reason`: {error}"
+            ) from None
+        return replace(reply, text=encodable(reply.text))
 
     def close(self) -> None:
         if self._loop:

@@ -27,9 +27,10 @@ class Generation:
         samples: dict[Key, int],
         saved: dict[Key, dict[int, Reply]],
         save: Callable[[Request, Reply], None],
+        ask: Callable[[Request], Reply],
     ) -> None:
         """`saved` holds the replies of an earlier try. `save` is given each new one at once."""
-        self._model, self._samples, self._save = model, samples, save
+        self._model, self._samples, self._save, self._reply = model, samples, save, ask
         self._arrived = {key: saved.get(key, {}) for key in samples}
         self.replies: dict[Key, Future[list[Reply]]] = {key: Future() for key in samples}
         self._open = dict(self.replies)
@@ -92,7 +93,7 @@ class Generation:
             if key not in self._open:
                 continue
             try:
-                reply = self._model.reply(request)
+                reply = self._reply(request)
                 if "seed" not in self._model.not_applied():
                     reply = replace(reply, seed=request.seed)
                 with self._lock:

@@ -124,3 +124,19 @@ class Checkpoint:
             return dict(json.loads(read_text(path))) if path else {}
         except (ValueError, TypeError) as error:
             raise RtlbenchError(f"{path} is not a valid JSON object: {error}") from None
+
+
+class InMemory(Checkpoint):
+    """The same facts, of a model that is loaded already and may have been trained since."""
+
+    def __init__(self, config: dict[str, Any], chat_template: object) -> None:
+        super().__init__("")
+        self._config, self._chat_template = config, chat_template
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return self._config
+
+    @property
+    def chat_template(self) -> str:
+        return str(self._chat_template or "")

@@ -1,7 +1,9 @@
 """A Hub id or checkpoint folder, run with transformers in the controller's own process."""
 
 import threading
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,12 +16,11 @@ from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.decoding import Sampler, decode
-from pytest_rtlbench.models.hub import Checkpoint
+from pytest_rtlbench.models.hub import Checkpoint, InMemory
 from pytest_rtlbench.models.profile import profile_of
-from pytest_rtlbench.models.tokenizer import ROUND_TRIP, require_round_trip
+from pytest_rtlbench.models.tokenizer import ROUND_TRIP, LoadedTokenizer, require_round_trip
 from pytest_rtlbench.models.weights import load_weights
 from pytest_rtlbench.records import Reply
-from pytest_rtlbench.suites.base import Tokenizer
 
 # Rows times padded length, for one batch.
 _BATCH_TOKENS = {"cpu": 16_384, "cuda": 65_536}
@@ -33,17 +34,28 @@ class _Job(NamedTuple):
 
 
 class LocalModel(Model):
-    def __init__(self, entry: ModelEntry, data: Path | None) -> None:
+    def __init__(
+        self, entry: ModelEntry, data: Path | None, model: Any = None, tokenizer: Any = None
+    ) -> None:
+        """Without a `model` that is in memory already, the one that `entry` names is loaded."""
+        self._model, self._is_borrowed = model, model is not None
         self._checkpoint = checkpoint = Checkpoint(entry.id)
-        checkpoint.require()
+        if not tokenizer:
+            checkpoint.require()
         if unknown := entry.extra_body.keys() - {"chat_template_kwargs"}:
             raise RtlbenchError(
                 f"--rtlbench-extra-body: the transformers engine takes only chat_template_kwargs, "
                 f"not {', '.join(sorted(unknown))}"
             )
         self._template_arguments = entry.extra_body.get("chat_template_kwargs") or {}
-        self._tokenizer = _load_tokenizer(checkpoint)
-        self._text = _Text(entry.id, self._tokenizer)
+        self._tokenizer = tokenizer or _load_tokenizer(
+            Checkpoint(entry.tokenizer) if self._is_borrowed and entry.tokenizer else checkpoint
+        )
+        self._text = LoadedTokenizer(self._tokenizer)
+        if self._is_borrowed:
+            # What is in memory counts, and not the files that it was once loaded from.
+            require_round_trip(entry.id, self._text.decode(self._text.encode(ROUND_TRIP)))
+            checkpoint = InMemory(model.config.to_dict(), self._tokenizer.chat_template)
         self.profile = profile_of(entry, checkpoint, data, chat_if_unknown=False, loaded=self._text)
         if self.profile.chat and not self._tokenizer.chat_template:
             raise RtlbenchError(f"{entry.id} has no chat template: use --rtlbench-mode=completion")
@@ -53,11 +65,12 @@ class LocalModel(Model):
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
     def weights_stamp(self) -> str | None:
-        return self._checkpoint.stamp()
+        return None if self._is_borrowed else self._checkpoint.stamp()
 
     def start(self) -> None:
         try:
-            self._model = load_weights(self._checkpoint, len(self._tokenizer))
+            if not self._is_borrowed:
+                self._model = load_weights(self._checkpoint, len(self._tokenizer))
         except (OSError, ValueError, RuntimeError, ImportError) as error:
             raise FatalError(f"cannot load {self._checkpoint.name}: {error}") from None
         ends = self._model.generation_config.eos_token_id
@@ -88,7 +101,8 @@ class LocalModel(Model):
                 text = render(request.messages, tokenize=False, add_generation_prompt=True)
             except jinja2.TemplateError:
                 # Some templates refuse a system message.
-                alone = [{"role": "user", "content": request.text}]
+                alone = request.without_system.messages
+                alone[0]["content"] = request._replace(earlier=()).text
                 text = render(alone, tokenize=False, add_generation_prompt=True)
         return self._text.encode(text, special_tokens=not self.profile.chat)
 
@@ -148,27 +162,16 @@ class LocalModel(Model):
         return "length" if len(tokens) >= request.sampling.max_tokens else None
 
 
-class _Text(Tokenizer):
-    """A transformers tokenizer, which only one thread at a time may use."""
-
-    def __init__(self, name: str, tokenizer: Any) -> None:
-        self.name, self._tokenizer = name, tokenizer
-        self._lock = threading.Lock()
-
-    def encode(self, text: str, *, special_tokens: bool = False) -> list[int]:
-        with self._lock:
-            encoded = self._tokenizer(text, add_special_tokens=special_tokens, verbose=False)
-        return list(encoded["input_ids"])
-
-    def decode(self, ids: list[int], *, special_tokens: bool = True) -> str:
-        options = {"skip_special_tokens": not special_tokens, "clean_up_tokenization_spaces": False}
-        with self._lock:
-            return str(self._tokenizer.decode(ids, **options))
-
-    def continuation(self, prompt: list[int], reply: list[int]) -> str:
-        """Decoded by itself, a reply would lose its first space with some tokenizers."""
-        before = self.decode(prompt[-1:], special_tokens=False)
-        return self.decode(prompt[-1:] + reply, special_tokens=False)[len(before) :]
+@contextmanager
+def in_evaluation_mode(model: Any) -> Iterator[None]:
+    """Afterwards each part is in the mode that it had. Our sampling uses no global generator."""
+    modes = [(module, module.training) for module in model.modules()]
+    model.eval()
+    try:
+        yield
+    finally:
+        for module, training in modes:
+            module.training = training
 
 
 def _load_tokenizer(checkpoint: Checkpoint) -> Any:
@@ -180,7 +183,7 @@ def _load_tokenizer(checkpoint: Checkpoint) -> Any:
             tokenizer = kind.from_pretrained(name)
         except (OSError, ValueError) as error:
             raise RtlbenchError(f"cannot load the tokenizer of {name}: {error}") from None
-        text = _Text(name, tokenizer)
+        text = LoadedTokenizer(tokenizer)
         return tokenizer, text.decode(text.encode(ROUND_TRIP))
 
     tokenizer, returned = load(transformers.AutoTokenizer)

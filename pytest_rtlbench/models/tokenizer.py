@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,29 @@ class SentencePiece(Tokenizer):
 
     def decode(self, ids: list[int]) -> str:
         return str(self._processor.decode(ids))
+
+
+class LoadedTokenizer(Tokenizer):
+    """A transformers tokenizer, which only one thread at a time may use."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self.name, self._tokenizer = tokenizer.name_or_path, tokenizer
+        self._lock = threading.Lock()
+
+    def encode(self, text: str, *, special_tokens: bool = False) -> list[int]:
+        with self._lock:
+            encoded = self._tokenizer(text, add_special_tokens=special_tokens, verbose=False)
+        return list(encoded["input_ids"])
+
+    def decode(self, ids: list[int], *, special_tokens: bool = True) -> str:
+        options = {"skip_special_tokens": not special_tokens, "clean_up_tokenization_spaces": False}
+        with self._lock:
+            return str(self._tokenizer.decode(ids, **options))
+
+    def continuation(self, prompt: list[int], reply: list[int]) -> str:
+        """Decoded by itself, a reply would lose its first space with some tokenizers."""
+        before = self.decode(prompt[-1:], special_tokens=False)
+        return self.decode(prompt[-1:] + reply, special_tokens=False)[len(before) :]
 
 
 def openai_encoding(name: str) -> str | None:

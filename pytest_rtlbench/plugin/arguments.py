@@ -38,6 +38,8 @@ def read_settings(config: pytest.Config, nodeids: list[str]) -> Settings:
             value = in_ini
             if value and option.metavar in ("DIR", "FILE") and config.inipath:
                 value = str(config.inipath.parent / Path(value).expanduser())
+            elif value and option.name == "train-data" and config.inipath:
+                value = [config.inipath.parent / Path(path).expanduser() for path in value]
         given[option.key] = value
     given["suite"] = given["suite"] or [nodeid.partition("::")[0] for nodeid in nodeids]
     return parse_settings(given)

@@ -13,7 +13,7 @@ import pytest
 
 from pytest_rtlbench.config.catalog import FILE_NAME
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
-from pytest_rtlbench.judging.judge import Judged
+from pytest_rtlbench.judging.judge import Judged, judge_settings
 from pytest_rtlbench.models.function import FunctionModel
 from pytest_rtlbench.plugin.arguments import plan_items, read_settings, split_arguments
 from pytest_rtlbench.plugin.items import PAYLOAD, Runner
@@ -63,7 +63,7 @@ def configure_controller(config: pytest.Config) -> None:
         items = plan_items(run, nodeids, distributed=distributed)
         if not _only_looks(config):
             run.open_model()
-    plan = Plan(items, run.judge_settings, run.gated, settings.shard, paths)
+    plan = Plan(items, judge_settings(settings), run.gated, settings.shard, paths)
     reporter = Reporter(run)
     controller = Controller(config, run, plan, reporter)
     config.pluginmanager.register(controller, "rtlbench-controller")

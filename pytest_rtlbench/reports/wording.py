@@ -54,7 +54,13 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
     simulator = suite.setup.simulator
     if simulator and not simulator.startswith(f"Icarus {UPSTREAM_VERSION}."):
         found.append(f"{simulator}, not upstream's {UPSTREAM_VERSION}")
-    for name, value in suite.setup.not_applied.items():
+    if suite.seen:
+        found.append(f"{plural(len(suite.seen), 'problem')} SEEN IN THE TRAINING DATA")
+    if suite.setup.turns:
+        found.append(f"up to {suite.setup.turns} turns with the compiler's messages")
+    # A function's own code decides its sampling, and its user knows that.
+    is_function = str(summary.identity.get("id")).startswith("python:")
+    for name, value in () if is_function else suite.setup.not_applied.items():
         # Neither of these two would have changed anything.
         if (name, value) not in (("top_k", 0), ("top_p", 1)):
             found.append(f"the server has no {name.replace('_', '-')}")
@@ -88,6 +94,11 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
         yield f"no design can pass, as the reference itself fails: {some(suite.unwinnable, 8)}"
         if (suite.setup.simulator or "").startswith("Icarus 13") and not suite.setup.errata:
             yield "Icarus 13 compiles VerilogEval's testbenches only with --rtlbench-errata"
+    if suite.unseen is not None:
+        yield f"seen in the training data: {some(suite.seen, 8) or 'none'}"
+    if suite.unseen and suite.seen and suite.unseen.problems:
+        figures = (f"{metric_label(m)} {score(suite.unseen, m)}" for m in suite.unseen.metrics)
+        yield f"on the {suite.unseen.problems:,} that were not seen: {'   '.join(figures)}"
     if suite.left_out:
         rows = plural(len(suite.left_out), "row")
         yield f"{rows} left out, as the reference does not compile or run: {some(suite.left_out)}"

@@ -6,10 +6,12 @@ from concurrent.futures import Future
 from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.judging.judge import Judge, judge_settings
 from pytest_rtlbench.models.asking import Asking
 from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.generation import Generation
-from pytest_rtlbench.records import Key, Reply
+from pytest_rtlbench.records import Key, Reply, Verdict
+from pytest_rtlbench.runs.turns import converse
 from pytest_rtlbench.storage.writer import FolderWriter
 from pytest_rtlbench.suites.base import Suite
 
@@ -25,6 +27,11 @@ class Live:
         self._settings, self._suites = settings, suites
         self.model = model
         profile = self.model.profile
+        if settings.turns > 1 and not profile.chat:
+            raise RtlbenchError(
+                "--rtlbench-turns needs a chat model, and this one is in completion mode"
+            )
+        self._judge = Judge(judge_settings(settings))
         self.asking = {
             name: Asking(suite, profile, entry, settings) for name, suite in suites.items()
         }
@@ -62,10 +69,21 @@ class Live:
         if any(len(saved.get(key, ())) < count for key, count in samples.items()):
             self.model.start()
         ordered = {key: samples[key] for key in self._by_repository(list(samples))}
-        self.generation = Generation(self.model, ordered, saved, save)
+        self.generation = Generation(self.model, ordered, saved, save, self._ask)
         self.generation.start(
             requests, self._settings.concurrency or self.model.profile.concurrency
         )
+
+    def _ask(self, request: Request) -> Reply:
+        suite = self._suites[request.suite]
+        problem = suite.prepared(request.task_id)
+        if not (testbench := problem.testbench) or self._settings.turns == 1:
+            return self.model.reply(request)
+
+        def compiled(reply: Reply) -> Verdict:
+            return self._judge.simulations().compile_alone(testbench, suite.answer(problem, reply))
+
+        return converse(self.model, request, self._settings.turns, compiled)
 
     def replies(self, key: Key) -> Future[list[Reply]]:
         assert self.generation
@@ -89,3 +107,4 @@ class Live:
         if self.generation:
             self.generation.stop(FatalError("the run has ended"))
         self.model.close()
+        self._judge.close()

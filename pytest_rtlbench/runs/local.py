@@ -5,7 +5,7 @@ from contextlib import closing
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.icarus.limits import cores
-from pytest_rtlbench.judging.judge import Judge, Judged
+from pytest_rtlbench.judging.judge import Judge, Judged, judge_settings
 from pytest_rtlbench.records import Key
 from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.scoring.summary import Summary
@@ -27,7 +27,7 @@ def run_here(run: Run) -> Summary:
     run.start(keys, selection)
     keys = [key for key in keys if key not in run.left_out]
     threads = ThreadPoolExecutor(cores())
-    with closing(Judge(run.judge_settings)) as judge:
+    with closing(Judge(judge_settings(run.settings))) as judge:
 
         def judged(key: Key) -> Judged:
             return judge.judge(run.task(key, run.replies(key)))

@@ -11,7 +11,7 @@ from pytest_rtlbench.records import Key
 from pytest_rtlbench.replies import EXTRACTOR_VERSION
 from pytest_rtlbench.runs.inputs import Inputs
 from pytest_rtlbench.runs.live import Live
-from pytest_rtlbench.scoring.summary import Setup, SuiteSummary, Summary
+from pytest_rtlbench.scoring.summary import Scores, Setup, SuiteSummary, Summary
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.suites.lines import LineSuite
 
@@ -25,6 +25,8 @@ def checks_for(suite: Suite, settings: Settings) -> list[Check]:
 
 def measures_of(suite: Suite, settings: Settings) -> list[str]:
     further = [measure for check in checks_for(suite, settings) for measure in check.measures]
+    if settings.turns > 1 and not isinstance(suite, LineSuite) and not settings.is_saved_output:
+        further.insert(0, "first_pass")
     return [*suite.metrics, *further]
 
 
@@ -43,6 +45,8 @@ def planned_summary(
         planned.selected = selected[name]
         if live:
             planned.setup.prompts, planned.setup.sampling = live.asking[name].setup
+            if "first_pass" in planned.measures:
+                planned.setup.turns = settings.turns
             planned.notes += [*live.asking[name].notes, *live.model.profile.notes]
         else:
             _describe_saved_output(planned, suite, inputs)
@@ -51,6 +55,7 @@ def planned_summary(
         version=version("pytest-rtlbench"),
         extractor=EXTRACTOR_VERSION,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
+        step=settings.step,
         model=settings.model,
         identity={**identity, "samples": settings.samples},
         weights_stamp=live.model.weights_stamp() if live else None,
@@ -73,6 +78,7 @@ def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> S
         official=suite.official,
         measures=measures_of(suite, settings),
         repaired={key: p.repaired_in for key, p in suite.problems.items() if p.repaired_in},
+        unseen=Scores() if settings.train_data else None,
         notes=notes,
         setup=setup,
     )
@@ -85,5 +91,5 @@ def _describe_saved_output(planned: SuiteSummary, suite: Suite, inputs: Inputs) 
     if inputs.origin and (origin := inputs.origin.suites.get(suite.name)):
         setup = planned.setup
         setup.prompts, setup.sampling = origin.setup.prompts, origin.setup.sampling
-        setup.not_applied = origin.setup.not_applied
+        setup.not_applied, setup.turns = origin.setup.not_applied, origin.setup.turns
         planned.scored_references = origin.scored_references

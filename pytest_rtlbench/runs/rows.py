@@ -14,7 +14,24 @@ def question_row(suite: str, problem: Problem) -> Row:
     return row
 
 
-def sample_row(
+def sample_rows(
+    suite: str,
+    problem: Problem,
+    replies: list[Reply],
+    answers: list[Answer],
+    verdicts: list[Verdict],
+) -> list[Sample]:
+    """After each sample's verdict come those of the first turns, where a sample had several."""
+    first_turns = iter(verdicts[len(replies) :])
+    rows = []
+    for number, parts in enumerate(zip(replies, answers, verdicts, strict=False)):
+        rows.append(row := _sample_row(suite, problem, number, *parts))
+        if row.earlier:
+            row.first_passed = next(first_turns).passed
+    return rows
+
+
+def _sample_row(
     suite: str, problem: Problem, number: int, reply: Reply, answer: Answer, verdict: Verdict
 ) -> Sample:
     return Sample(
@@ -41,5 +58,6 @@ def sample_row(
         prompt_tokens=reply.prompt_tokens,
         completion_tokens=reply.completion_tokens,
         seed=reply.seed,
+        earlier=reply.earlier,
         findings=verdict.findings,
     )

@@ -4,6 +4,7 @@ A driver calls `start`, then `replies`, `task` and `record` for each item, and t
 each task judged wherever it likes: a judge needs no data set, model or folder.
 """
 
+from bisect import insort
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
@@ -19,9 +20,8 @@ from pytest_rtlbench.gates.bounds import parse_bounds
 from pytest_rtlbench.gates.comparable import require_comparable
 from pytest_rtlbench.gates.decide import gate_settings, with_gates
 from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.judging.icarus.limits import Limits
 from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION, Icarus, find_icarus
-from pytest_rtlbench.judging.judge import Judge, Judged, JudgeSettings, Task
+from pytest_rtlbench.judging.judge import Judge, Judged, Task, judge_settings
 from pytest_rtlbench.models import model_entry, open_model
 from pytest_rtlbench.models.base import Model
 from pytest_rtlbench.records import Answer, Key, Problem, Reply
@@ -29,7 +29,7 @@ from pytest_rtlbench.runs.inputs import open_inputs
 from pytest_rtlbench.runs.live import Live
 from pytest_rtlbench.runs.plan import checks_for, measures_of, planned_summary
 from pytest_rtlbench.runs.publish import publish
-from pytest_rtlbench.runs.rows import question_row, sample_row
+from pytest_rtlbench.runs.rows import question_row, sample_rows
 from pytest_rtlbench.runs.sifting import broken_problems
 from pytest_rtlbench.scoring.metrics import Scored, Tallies, metric_names, summarize, tally
 from pytest_rtlbench.scoring.summary import Summary
@@ -90,13 +90,6 @@ class Run:
     def gated(self) -> bool:
         return bool(self._bounds or self._baseline)
 
-    @property
-    def judge_settings(self) -> JudgeSettings:
-        settings = self.settings
-        return JudgeSettings(
-            settings.iverilog, Limits(settings.timeout), settings.cold, settings.no_cache
-        )
-
     def open_model(self) -> None:
         """Learn what a live model is, without loading or asking it."""
         if self._entry:
@@ -122,6 +115,8 @@ class Run:
         summary.k, summary.selection = self._ks, selection
         for name, task_id in sorted(self.left_out):
             summary.suites[name].left_out.append(task_id)
+        for name, task_id in self._seen_in_training() & set(selected):
+            insort(summary.suites[name].seen, task_id)
         summary.gate_settings = gate_settings(settings, self._bounds)
         if self._baseline:
             task_ids = {name: [t for s, t in selected if s == name] for name in dict(selected)}
@@ -139,12 +134,20 @@ class Run:
     def _broken_rows(self, selected: list[Key]) -> dict[Key, str]:
         """They are found before the model is asked, so that no reply is spent on them."""
         broken = {}
-        with closing(Judge(self.judge_settings)) as judge:
+        with closing(Judge(judge_settings(self.settings))) as judge:
             for name in (name for name, suite in self.suites.items() if suite.has_rows):
                 task_ids = [task_id for suite, task_id in selected if suite == name]
                 for task_id, reason in broken_problems(self.suites[name], task_ids, judge).items():
                     broken[name, task_id] = reason
         return broken
+
+    def _seen_in_training(self) -> set[Key]:
+        if not self.settings.train_data:
+            return set()
+        from pytest_rtlbench.datasets.overlap import find_overlap
+
+        finds = find_overlap(self.settings.train_data, self.suites.values())
+        return {(find.suite, find.task_id) for find in finds}
 
     def _sample_counts(self, selected: list[Key]) -> dict[Key, int]:
         saved = self.inputs.saved
@@ -186,6 +189,11 @@ class Run:
             for reply in replies.result()
         ]
         self._being_judged[key] = replies.result(), answers
+        # The first turns are judged too, after the last ones.
+        first_turns = [
+            Reply(reply.earlier[0].response) for reply in replies.result() if reply.earlier
+        ]
+        answers = [*answers, *(suite.answer(problem, reply) for reply in first_turns)]
         checks = tuple(check.name for check in checks_for(suite, self.settings))
         doubt = suite.doubt(key[1])
         if self._icarus and self._icarus.major != UPSTREAM_VERSION:
@@ -199,8 +207,7 @@ class Run:
         assert self._summary
         name, task_id = key
         problem = self._problem(key)
-        parts = zip(*self._being_judged.pop(key), judged.verdicts, strict=True)
-        rows = [sample_row(name, problem, number, *each) for number, each in enumerate(parts)]
+        rows = sample_rows(name, problem, *self._being_judged.pop(key), judged.verdicts)
         if self._writer:
             self._writer.add_samples(rows)
             self._writer.add_prompt(question_row(name, problem))

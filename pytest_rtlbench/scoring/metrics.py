@@ -56,6 +56,7 @@ class Tally:
         self.points.update(
             {"pass": row.passed, "syntax_pass": row.verdict in _COMPILED, "es": row.es or 0}
         )
+        self.points["first_pass"] += row.passed if row.first_passed is None else row.first_passed
         for name, finding in row.findings.items():
             for measure in CHECKS[name].measures:
                 self.points[measure] += CHECKS[name].counts_for(measure, finding)
@@ -176,6 +177,8 @@ def summarize(suite: SuiteSummary, tallies: Collection[Tally], ks: Sequence[int]
         prompt_tokens=counts["prompt_tokens"],
         completion_tokens=counts["completion_tokens"],
         catches=catches,
+        unseen=suite.unseen
+        and scores([p for p in problems if p.task_id not in suite.seen], suite.measures, ks),
         facts=dict(sorted(total(problem.facts for problem in problems).items())),
     )
 

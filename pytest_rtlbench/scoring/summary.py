@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from pytest_rtlbench.records import Finding, Waveform
+from pytest_rtlbench.records import Finding, Turn, Waveform
 
 FORMAT = 1
 Interval = tuple[float, float]
@@ -40,6 +40,9 @@ class Sample(Struct, omit_defaults=True):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     seed: int | None = None
+    # With several turns: those before the last, and whether the first one passed.
+    earlier: tuple[Turn, ...] = ()
+    first_passed: bool | None = None
     # By the name of each further check.
     findings: dict[str, Finding] = {}
 
@@ -62,6 +65,8 @@ class Setup(Struct):
     timeout: float | None = None
     # The version of each further check that was run.
     checks: dict[str, int] = {}
+    # The most replies for a sample, where that is more than one.
+    turns: int | None = None
     prompts: dict[str, Any] | None = None
     # The sampling that applied. A setting that the model did not take is None.
     sampling: dict[str, Any] | None = None
@@ -106,6 +111,9 @@ class SuiteSummary(Scores, kw_only=True):
     scored_references: bool = False
     # Problems whose own reference does not pass.
     unwinnable: list[str] = []
+    # The problems that were found in the training data, and the scores on the others.
+    seen: list[str] = []
+    unseen: Scores | None = None
     # The rows that were not scored, since their references do not work.
     left_out: list[str] = []
     # The problems that a module with no logic passes. Only a run of `reference` tries that.
@@ -197,6 +205,8 @@ class Summary(Struct, kw_only=True):
     extractor: int = 1
     # When the run began, in ISO 8601.
     started: str = ""
+    # The checkpoint's training step, if the user gave it.
+    step: int | None = None
     model: str = ""
     # All that resumed parts or shards of one run must share, beyond each suite's setup.
     identity: dict[str, Any] = {}

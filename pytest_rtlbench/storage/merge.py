@@ -37,6 +37,7 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> Scored:
             ),
             left_out=sorted(task_id for part in parts for task_id in part.left_out),
             passed_by_empty=sorted(task_id for part in parts for task_id in part.passed_by_empty),
+            seen=sorted(task_id for part in parts for task_id in part.seen),
             notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         )
         suites[name] = summarize(joined, tallies.get(name, {}).values(), ks)

@@ -86,7 +86,7 @@ class FolderWriter:
             stream.write(json.dumps(summary_to_json(summary), indent=2) + "\n")
 
     def add_reply(self, key: Key, sample: int, reply: Reply) -> None:
-        fields = msgspec.structs.asdict(reply)
+        fields = msgspec.to_builtins(reply)
         del fields["raw"]
         row = {"suite": key[0], "task_id": key[1], "sample": sample, "response": fields.pop("text")}
         with self._lock:

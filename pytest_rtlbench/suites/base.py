@@ -115,6 +115,11 @@ class Suite(ABC):
     @abstractmethod
     def answer(self, problem: Problem, reply: Reply) -> Answer: ...
 
+    @property
+    def asks_for_markers(self) -> bool:
+        """Whether the prompt asks for the code between [BEGIN] and [DONE]."""
+        return "[BEGIN]" in self.fill()
+
     def ideal_reply(self, problem: Problem) -> str:
         """The reference, as it should follow the prompt."""
         return problem.reference.code

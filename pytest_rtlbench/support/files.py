@@ -34,14 +34,14 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
-def _open_text(path: Path) -> IO[str]:
+def open_text(path: Path) -> IO[str]:
     if path.suffix.lower() == ".gz":
         return gzip.open(path, "rt", encoding="utf-8-sig")
     return path.open(encoding="utf-8-sig")
 
 
 def is_json_array(path: Path) -> bool:
-    with reading(path), _open_text(path) as text:
+    with reading(path), open_text(path) as text:
         return text.read(4096).lstrip().startswith("[")
 
 
@@ -50,7 +50,7 @@ def read_records(path: Path) -> Iterator[tuple[str, Any]]:
     if not is_json_array(path):
         yield from read_jsonl(path)
         return
-    with reading(path), _open_text(path) as text:
+    with reading(path), open_text(path) as text:
         content = "" if path.stat().st_size > MOST_ARRAY_BYTES else text.read(MOST_ARRAY_BYTES)
         if not content or text.read(1):
             raise RtlbenchError(
@@ -67,7 +67,7 @@ def read_records(path: Path) -> Iterator[tuple[str, Any]]:
 
 def read_jsonl(path: Path) -> Iterator[tuple[str, Row]]:
     """Each object of a JSON Lines file, with its place as FILE:LINE."""
-    with reading(path), _open_text(path) as lines:
+    with reading(path), open_text(path) as lines:
         for number, line in enumerate(lines, 1):
             # Files joined with `cat` have a BOM at the start of each part.
             if not (line := line.lstrip("\ufeff").strip()):

@@ -26,7 +26,7 @@ def test_each_result(project):
         "majority3",
         RIGHT,
         WRONG,
-        "reg r; always @* if (a == b) r = a; else if (a != b) r = c;\nassign y = r; endmodule",
+        "reg r; always @* if (a == b) r = a;\nassign y = a == b ? r : c; endmodule",
     )
     project.write(
         "rows.jsonl",

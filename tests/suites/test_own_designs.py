@@ -52,7 +52,7 @@ def test_the_prompt_has_the_given_files_and_the_whole_header(designs):
     [
         ("alu", "assign", "wire errors, i; assign", "pass", ""),
         ("alu", "a + b", "a - b", "mismatch", " gave "),
-        ("alu", "a & b", "a | b", "mismatch", "ERROR: testbench.sv:15"),
+        ("alu", "a & b", "a | b", "mismatch", "ERROR: testbench.sv:13"),
         ("alu", "a ^ b", "a | b", "mismatch", "FATAL"),
         ("alu", "a + b", "(a + b) & 255", "mismatch", "with WIDTH=13"),
         (

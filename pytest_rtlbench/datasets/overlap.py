@@ -1,0 +1,149 @@
+"""Finding a benchmark's problems in training data."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy
+
+from pytest_rtlbench.datasets.fingerprints import CODE, WORDS, View, code_tokens, fingerprints
+from pytest_rtlbench.datasets.training_data import TrainingRow, training_rows
+from pytest_rtlbench.records import Key, Problem
+from pytest_rtlbench.suites.base import Suite
+
+# Everyone writes a shorter design alike, so only its description can give it away.
+FEWEST_TOKENS = 50
+_FEWEST_RUNS_OF_WORDS = 3
+# A row must hold this share of a problem's runs, within twice the problem's length.
+_SHARE = 0.85
+# A run of words that more of a suite's problems have is a stock phrase.
+_MOST_PROBLEMS_WITH_A_PHRASE = 3
+# Each problem is looked up by its rarest runs, and only then compared in full.
+_ANCHORS = 12
+_BATCH_CHARACTERS = 1 << 20
+
+
+class Find(NamedTuple):
+    suite: str
+    task_id: str
+    file: str
+    row: int
+    # "code", "description" or "lines".
+    matched: str
+    share: float
+    # The two texts, for showing side by side.
+    problem_text: str
+    row_text: str
+
+
+class _Target(NamedTuple):
+    key: Key
+    matched: str
+    text: str
+    runs: Any
+    length: int
+
+
+class _Index:
+    def __init__(self, view: View, targets: list[_Target]) -> None:
+        self.view, self._targets = view, targets
+        uses = Counter(run for target in targets for run in target.runs.tolist())
+        self._by_anchor: dict[int, list[int]] = defaultdict(list)
+        for number, target in enumerate(targets):
+            # Among equally rare runs, the order of the hashes spreads the anchors over the text.
+            for run in sorted(target.runs.tolist(), key=uses.__getitem__)[:_ANCHORS]:
+                self._by_anchor[run].append(number)
+        self._maybe = numpy.zeros(1 << 24, dtype=bool)
+        self._maybe[_slots(numpy.array(list(self._by_anchor), dtype=numpy.int64))] = True
+
+    def matches(self, runs: Any) -> Iterator[tuple[_Target, float]]:
+        hits = set(runs[self._maybe[_slots(runs)]].tolist())
+        counts = Counter(number for run in hits for number in self._by_anchor.get(run, ()))
+        for number, count in counts.items():
+            target = self._targets[number]
+            if (
+                4 * count >= min(len(target.runs), _ANCHORS)
+                and (share := _share(target, runs)) >= _SHARE
+            ):
+                yield target, share
+
+
+def _slots(runs: Any) -> Any:
+    return (runs ^ (runs >> 32)) & ((1 << 24) - 1)
+
+
+def _share(target: _Target, runs: Any) -> float:
+    """The largest share of the target's runs that stand close together in a row."""
+    places = numpy.flatnonzero(numpy.isin(runs, target.runs))
+    ends = numpy.searchsorted(places, places + 2 * target.length)
+    start = int(numpy.argmax(ends - numpy.arange(len(places))))
+    return len(numpy.unique(runs[places[start : ends[start]]])) / len(target.runs)
+
+
+def find_overlap(paths: Iterable[Path], suites: Iterable[Suite]) -> Iterator[Find]:
+    """It reads the data a batch at a time, so its size does not matter."""
+    suites = list(suites)
+    indexes = [
+        _Index(CODE, [target for suite in suites for target in _code_targets(suite)]),
+        _Index(WORDS, [target for suite in suites for target in _word_targets(suite)]),
+    ]
+    for batch in _batches(row for path in paths for row in training_rows(path)):
+        views = [fingerprints([row.text for row in batch], index.view) for index in indexes]
+        for row, *row_runs in zip(batch, *views, strict=True):
+            found: dict[Key, Find] = {}
+            for index, runs in zip(indexes, row_runs, strict=True):
+                for target, share in index.matches(runs):
+                    find = Find(
+                        *target.key,
+                        row.file,
+                        row.number,
+                        target.matched,
+                        share,
+                        target.text,
+                        row.text,
+                    )
+                    found.setdefault(target.key, find)
+            yield from sorted(found.values())
+
+
+def _batches(rows: Iterable[TrainingRow]) -> Iterator[list[TrainingRow]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row.text) + 100
+        if size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _code_targets(suite: Suite) -> Iterator[_Target]:
+    texts = {
+        key: _telling_code(problem) for key, problem in suite.problems.items() if problem.testbench
+    }
+    texts = {key: text for key, text in texts.items() if len(code_tokens(text)) > FEWEST_TOKENS}
+    for (key, text), runs in zip(
+        texts.items(), fingerprints(list(texts.values()), CODE), strict=True
+    ):
+        yield _Target((suite.name, key), "code", text, numpy.unique(runs), len(runs))
+
+
+def _telling_code(problem: Problem) -> str:
+    """A long design's body is enough, and training data often holds only that."""
+    code = f"{problem.reference.header}\n{problem.reference.code}"
+    body = code.partition(");")[2]
+    return body if len(code_tokens(body)) > 2 * FEWEST_TOKENS else code
+
+
+def _word_targets(suite: Suite) -> Iterator[_Target]:
+    problems = list(suite.problems.values())
+    texts = [f"{problem.question}\n{problem.target}" for problem in problems]
+    all_runs = fingerprints(texts, WORDS)
+    uses = Counter(run for runs in all_runs for run in set(runs.tolist()))
+    for problem, text, runs in zip(problems, texts, all_runs, strict=True):
+        own = sorted({run for run in runs.tolist() if uses[run] <= _MOST_PROBLEMS_WITH_A_PHRASE})
+        if len(own) >= _FEWEST_RUNS_OF_WORDS:
+            matched = "description" if problem.testbench else "lines"
+            yield _Target((suite.name, problem.task_id), matched, text, numpy.array(own), len(runs))

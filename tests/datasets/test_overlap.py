@@ -1,0 +1,71 @@
+"""Finding the test in the training data."""
+
+import json
+import random
+
+import pyarrow.parquet
+import pytest
+from harness import ONLY_STARTER, SAVED, read_rows
+from overlap import disguised, quality
+
+from pytest_rtlbench.datasets.recipe import families
+
+AND_GATE = "module and2(input a, input b, output y); assign y = a & b; endmodule"
+
+
+@pytest.fixture
+def rows(starter):
+    hidden = disguised(starter.reference("turnstile"), random.Random(0))
+    texts = [
+        AND_GATE,
+        f"It's here:\n```verilog\n{AND_GATE}\n{hidden}\n```",
+        starter.prompt("parity8").upper(),
+    ]
+    return [{"chat": [{"role": "user", "said": text}]} for text in texts]
+
+
+@pytest.mark.parametrize("name", ["train.jsonl", "train.json", "train.parquet"])
+def test_rows_are_found_and_left_out_of_a_copy(project, rows, name):
+    if name.endswith("parquet"):
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), project / name)
+    else:
+        project.write(name, rows if name.endswith("l") else json.dumps(rows))
+    before = (project / name).read_bytes()
+    ran = project.rtlbench("overlap", name, "--suite=starter", "--json", f"--out=clean-{name}")
+    found = [(find["task_id"], find["row"], find["matched"]) for find in json.loads(ran.out)]
+    assert ran.status == 1 and found == [("turnstile", 1, "code"), ("parity8", 2, "description")]
+    again = project.rtlbench("overlap", f"clean-{name}", "--suite=starter")
+    assert (again.status, (project / name).read_bytes()) == (0, before), again.text
+
+
+def test_a_folder_is_shown_side_by_side_and_cleaned(project, starter):
+    project.write("rtl/ip/gate.v", AND_GATE)
+    project.write("rtl/ip/stolen.sv", starter.reference("turnstile").replace("coin", "token"))
+    ran = project.rtlbench("overlap", "rtl", "--suite=starter", "--out=clean")
+    assert any("coin" in line and "token" in line for line in ran.out.splitlines())
+    assert [path.name for path in (project / "clean/ip").iterdir()] == ["gate.v"]
+
+
+def test_a_run_also_scores_the_problems_that_were_not_seen(project, rows):
+    project.write("train.jsonl", rows)
+    ran = project.pytest(SAVED, ONLY_STARTER, "--rtlbench-train-data=train.jsonl")
+    assert "2 problems SEEN IN THE TRAINING DATA" in ran.out
+    assert "on the 11 that were not seen: pass@1 45.45" in ran.out
+
+
+def test_an_export_says_that_it_holds_answers_in_the_form_asked_for(with_data):
+    ran = with_data.rtlbench("export", "verilogeval_v2_spec", "--mode=chat", "-o", "x.jsonl")
+    assert "these are the test's answers" in ran.err
+    assert read_rows(with_data / "x.jsonl")[0]["completion"][0]["content"].startswith(
+        "[BEGIN]\nmodule"
+    )
+
+
+def test_forks_and_vendored_copies_are_one_family():
+    prints = {"a": {"1"}, "b": {"2"}, "vendors both": {"1", "2"}, "fork": {"2", "3"}, "z": {"4"}}
+    assert families(prints) == [["a", "b", "fork", "vendors both"], ["z"]]
+
+
+def test_disguised_references_are_found_and_unrelated_rtl_is_not(shared, tmp_path):
+    found, flagged = quality(shared / "data", tmp_path)
+    assert found >= 0.95 and len(flagged) <= 1, (found, flagged)
