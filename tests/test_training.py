@@ -38,7 +38,7 @@ def test_evaluate_raises_a_fault_and_a_misspelt_option():
 
 
 def test_a_shaped_reward_rises_step_by_step(starter):
-    stops_early = "assign y = a; initial #40 $finish;\nendmodule"
+    stops_early = "assign y = a; int n; always @(a, b, c) if (n++ > 9) $finish;\nendmodule"
     in_order = ["initial $finish;" + WRONG, "No.", "assign y = ;\nendmodule", BROKEN, stops_early]
     in_order += [WRONG.replace("a;", "~a;"), WRONG, LATE_BUG, RIGHT]
     rewards = Reward(starter, shaped=True, deep=True)(
@@ -135,8 +135,8 @@ from trl import GRPOConfig, GRPOTrainer
 suite = load_suite("starter")
 prompt = suite.prompt("majority3").split("module Top")[1] + "  assign y = a;\\n "
 rows = Dataset.from_list([dict(task_id="majority3", prompt="module Top" + prompt)] * 2)
-config = GRPOConfig("out", max_steps=2, num_generations=8, per_device_train_batch_size=8, bf16=False,
-    max_completion_length=10, logging_steps=1, report_to="none", save_strategy="no",
+config = GRPOConfig("out", max_steps=2, num_generations=8, per_device_train_batch_size=8,
+    bf16=False, max_completion_length=10, logging_steps=1, report_to="none", save_strategy="no",
     model_init_kwargs=dict(dtype=torch.float32))
 trainer = GRPOTrainer({BASE!r}, Reward(suite, shaped=True), config, rows, peft_config=LoraConfig())
 trainer.train()

@@ -11,58 +11,10 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.{0,20000}?\*/", re.DOTALL)
 # slang's lexer is exact, but from Python it is too slow for gigabytes of mostly prose.
 _CODE_TOKEN = re.compile(r"[A-Za-z_][\w$]*|[\d'][\w']*|\S")
 _WORD = re.compile(r"\w+")
-_KEYWORDS = frozenset(
-    [
-        "module",
-        "endmodule",
-        "input",
-        "output",
-        "inout",
-        "wire",
-        "reg",
-        "logic",
-        "integer",
-        "int",
-        "assign",
-        "always",
-        "always_comb",
-        "always_ff",
-        "always_latch",
-        "initial",
-        "begin",
-        "end",
-        "if",
-        "else",
-        "case",
-        "casez",
-        "casex",
-        "endcase",
-        "default",
-        "for",
-        "while",
-        "repeat",
-        "posedge",
-        "negedge",
-        "or",
-        "and",
-        "not",
-        "xor",
-        "nand",
-        "nor",
-        "xnor",
-        "parameter",
-        "localparam",
-        "function",
-        "endfunction",
-        "task",
-        "endtask",
-        "generate",
-        "endgenerate",
-        "genvar",
-        "typedef",
-        "enum",
-        "signed",
-    ]
+_KEYWORDS = re.compile(
+    r"module|endmodule|input|output|inout|wire|reg|logic|integer|int|assign|always(_\w+)?|initial"
+    r"|begin|end|if|else|case[zx]?|endcase|default|for|while|repeat|posedge|negedge|or|and|not|xor"
+    r"|nand|nor|xnor|parameter|localparam|(end)?(function|task|generate)|genvar|typedef|enum|signed"
 )
 # These say the same thing in different dialects.
 _SYNONYMS = {"reg": "logic", "wire": "logic", "always_ff": "always", "localparam": "parameter"}
@@ -97,7 +49,7 @@ class _Numbers(dict[str, int]):
     def __missing__(self, token: str) -> int:
         if not self._ignores_names:
             number = hash(token) % 2**62
-        elif (token[0].isalpha() or token[0] == "_") and token not in _KEYWORDS:
+        elif (token[0].isalpha() or token[0] == "_") and not _KEYWORDS.fullmatch(token):
             number = -len(self) - 1
         else:
             number = hash(_SYNONYMS.get(token, token.lower())) % 2**62

@@ -26,18 +26,13 @@ def _scores(summary: Summary) -> Iterator[str]:
         if caveats := wording.caveats(summary, suite):
             heading += f" ({'; '.join(caveats)})"
         yield heading
-        # Each measure of designs has several k, and gets a line of its own.
-        lines = (
-            [[measure] for measure in suite.measures]
-            if "pass" in suite.measures
-            else [suite.measures]
-        )
-        yield from (f"  {row}" for measures in lines if (row := _row(suite, measures)))
+        rows = wording.metric_rows(suite)
+        yield from (f"  {_row(suite, metrics)}" for metrics in rows if metrics)
         for level, scores in suite.levels.items():
-            yield f"    {level:<9}{scores.samples:>5,}  {_row(scores, suite.measures, 20)}".rstrip()
+            yield f"    {level:<9}{scores.samples:>5,}  {_row(scores, rows[0], 20)}".rstrip()
         for tag, scores in suite.tags.items():
             size = plural(scores.problems, "problem")
-            yield f"    {tag:<16}{size:>12}  {_row(scores, suite.measures[:1], 20)}".rstrip()
+            yield f"    {tag:<16}{size:>12}  {_row(scores, rows[0][:1])}".rstrip()
         yield from (f"  {line}" for line in wording.details(suite))
         for catches in suite.catches.values():
             for task_id, counterexample in list(catches.items())[:_COUNTEREXAMPLES]:
@@ -46,11 +41,10 @@ def _scores(summary: Summary) -> Iterator[str]:
         yield "The run is incomplete, so these scores are not the model's."
 
 
-def _row(scores: Scores, measures: list[str], width: int = 0) -> str:
+def _row(scores: Scores, metrics: list[str], width: int = 0) -> str:
     return "   ".join(
         f"{wording.metric_label(metric)} {wording.score(scores, metric):<{width}}"
-        for metric in scores.metrics
-        if metric.partition("@")[0] in measures
+        for metric in metrics
     )
 
 

@@ -25,6 +25,16 @@ def metric_label(metric: str) -> str:
     return metric.upper() if metric in ("em", "es") else metric
 
 
+def metric_rows(suite: SuiteSummary) -> list[list[str]]:
+    """EM and ES share a row. Each measure of designs has several k, and so a row of its own."""
+    if "em" in suite.measures:
+        return [list(suite.metrics)]
+    return [
+        [metric for metric in suite.metrics if metric.startswith(f"{measure}@")]
+        for measure in suite.measures
+    ]
+
+
 def score(scores: Scores, metric: str) -> str:
     interval = scores.intervals.get(metric)
     spread = f" [{interval[0]:.1f}, {interval[1]:.1f}]" if interval else ""
@@ -79,9 +89,19 @@ def details(suite: SuiteSummary) -> Iterator[str]:
     yield from remarks(suite)
 
 
-def remarks(suite: SuiteSummary) -> Iterator[str]:
+def figures(suite: SuiteSummary) -> Iterator[str]:
+    """The remarks that name no item of the run."""
     if "em" in suite.measures and suite.grouped_by:
         yield f"intervals are grouped by {suite.grouped_by}"
+    if suite.left_out:
+        rows = plural(len(suite.left_out), "row")
+        yield f"{rows} left out, as the reference does not compile or run: {some(suite.left_out)}"
+    if suite.facts:
+        yield f"of the passing samples: {_counts(suite.facts).replace('_', ' ')}"
+
+
+def remarks(suite: SuiteSummary) -> Iterator[str]:
+    yield from figures(suite)
     of_all = f"of {suite.samples:,} replies"
     if suite.truncated:
         yield f"{suite.truncated:,} {of_all} were truncated: raise --rtlbench-max-tokens"
@@ -97,15 +117,10 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
     if suite.unseen is not None:
         yield f"seen in the training data: {some(suite.seen, 8) or 'none'}"
     if suite.unseen and suite.seen and suite.unseen.problems:
-        figures = (f"{metric_label(m)} {score(suite.unseen, m)}" for m in suite.unseen.metrics)
-        yield f"on the {suite.unseen.problems:,} that were not seen: {'   '.join(figures)}"
-    if suite.left_out:
-        rows = plural(len(suite.left_out), "row")
-        yield f"{rows} left out, as the reference does not compile or run: {some(suite.left_out)}"
+        unseen = (f"{metric_label(m)} {score(suite.unseen, m)}" for m in suite.unseen.metrics)
+        yield f"on the {suite.unseen.problems:,} that were not seen: {'   '.join(unseen)}"
     if suite.passed_by_empty:
         yield f"an empty module passes: {', '.join(suite.passed_by_empty)}"
-    if suite.facts:
-        yield f"of the passing samples: {_counts(suite.facts).replace('_', ' ')}"
     for task_id, fault in suite.known_faults.items():
         yield f"{task_id} has a known fault, which --rtlbench-errata repairs: {fault}"
     for name, catches in suite.catches.items():

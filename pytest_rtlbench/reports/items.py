@@ -1,0 +1,173 @@
+"""The data behind the report's list of items.
+
+What the filters need is plain JSON. The code, replies and waveforms of each item are compressed,
+and the page unpacks them when the item is opened.
+"""
+
+import base64
+import json
+import zlib
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from pytest_rtlbench.judging.checks import CHECKS
+from pytest_rtlbench.records import Key, Waveform
+from pytest_rtlbench.scoring.summary import ProblemChange, Sample, Summary
+from pytest_rtlbench.storage.reader import RunFolder
+from pytest_rtlbench.support.files import Row
+from pytest_rtlbench.support.spool import Spool
+from pytest_rtlbench.support.text import clip, visible
+
+# For all items together, so that the page stays under 10 MB.
+_PACKED_CHARACTERS = 7_500_000
+_MOST_CHARACTERS = 20_000
+_END_OF_A_LINES_PROMPT = 2_000
+
+
+def page_items(summary: Summary, folder: RunFolder, baseline: RunFolder | None) -> list[Row]:
+    changes = {
+        (name, change.task_id): change
+        for name, comparison in summary.comparison.items()
+        for change in comparison.changes
+    }
+    before = _baseline_code(baseline, changes) if baseline else {}
+    # The prompts wait in a file, since they can be far larger than memory should grow.
+    spool = Spool()
+    asked = {
+        (row["suite"], row["task_id"]): spool.add(json.dumps(_asked(row)).encode())
+        for row in folder.prompts()
+    }
+    left, room = sum(map(len, folder.tallies.values())), _PACKED_CHARACTERS
+    items = []
+    for key, group in groupby(folder.samples(), lambda row: (row.suite, row.task_id)):
+        rows = list(group)
+        details = json.loads(spool.read(asked[key])) if key in asked else {}
+        details |= {"label": rows[0].label and _text(rows[0].label), "before": before.get(key)}
+        # An item may take twice its share of what is left, since most need less.
+        packed = _packed(details, list(map(_details, rows)), min(2 * room // left, room))
+        left, room = left - 1, room - len(packed)
+        items.append(_outline(rows, changes.get(key)) | {"packed": packed})
+    spool.close()
+    return items
+
+
+def _outline(rows: list[Sample], change: ProblemChange | None) -> Row:
+    first = rows[0]
+    outline: Row = {"suite": first.suite, "task": first.task_id, "name": _text(first.task_id)}
+    # Most samples of a problem end alike, so each way is listed once.
+    outcomes = [tuple(sorted(_outcome(row).items())) for row in rows]
+    distinct = list(dict.fromkeys(outcomes))
+    outline |= {
+        "outcomes": list(map(dict, distinct)),
+        "samples": list(map(distinct.index, outcomes)),
+    }
+    optional = {"level": first.level, "topics": first.tags, "isLine": first.label is not None}
+    if change:
+        outline["change"] = {
+            "before": change.before,
+            "after": change.after,
+            "points": change.points,
+            "real": change.beyond_noise,
+        }
+    return outline | {name: value for name, value in optional.items() if value}
+
+
+def _outcome(row: Sample) -> Row:
+    reply = row.completion if row.response is None else row.response
+    flags = [
+        flag
+        for flag, is_set in {"truncated": row.truncated, "empty": not reply.strip()}.items()
+        if is_set
+    ]
+    caught = tuple(name for name, finding in row.findings.items() if not finding.passed)
+    outcome = {
+        "verdict": row.verdict,
+        "kind": row.kind,
+        "cause": row.cause,
+        "reply": tuple(flags),
+        "caught": caught,
+    }
+    return {name: value for name, value in outcome.items() if value}
+
+
+def _details(row: Sample) -> Row:
+    said = [
+        row.message,
+        *(f"{CHECKS[name].title}: {f.message}" for name, f in row.findings.items() if f.message),
+    ]
+    waveforms = [row.waveform, *(finding.waveform for finding in row.findings.values())]
+    facts = {
+        key: value for finding in row.findings.values() for key, value in finding.facts.items()
+    }
+    return {
+        "message": _text("\n".join(filter(None, said))),
+        "code": _text(row.completion),
+        "reply": None if row.response in (None, row.completion) else _text(row.response or ""),
+        "earlier": [[_text(turn.response), _text(turn.feedback)] for turn in row.earlier],
+        "facts": [
+            f"{key.replace('_', ' ')} {value}"
+            for key, value in (facts | {"ES": row.es}).items()
+            if value is not None
+        ],
+        "wave": next((_wave(waveform) for waveform in waveforms if waveform), None),
+    }
+
+
+def _asked(row: Row) -> Row:
+    prompt = row.get("prompt") or row.get("question", "")
+    shown = prompt[-(_MOST_CHARACTERS if "reference" in row else _END_OF_A_LINES_PROMPT) :]
+    return {
+        "prompt": _text(shown),
+        "isCut": shown != prompt,
+        "reference": _text(row.get("reference", "")),
+    }
+
+
+def _baseline_code(baseline: RunFolder, changes: dict[Key, ProblemChange]) -> dict[Key, Row]:
+    """For a problem that got worse, a sample that passed. For one that got better, one that
+    failed."""
+    chosen: dict[Key, Row] = {}
+    for row in baseline.samples():
+        key = row.suite, row.task_id
+        if key in changes and key not in chosen and row.passed == (changes[key].points < 0):
+            chosen[key] = {"code": _text(row.completion), "verdict": row.verdict}
+    return chosen
+
+
+def _packed(details: Row, samples: list[Row], room: int) -> str:
+    """Where an item is too large, the page shows fewer of its samples and says so."""
+    for smaller in _smaller_and_smaller(details, samples):
+        packed = base64.b64encode(zlib.compress(json.dumps(smaller).encode())).decode()
+        if len(packed) <= room:
+            break
+    return packed
+
+
+def _smaller_and_smaller(details: Row, samples: list[Row]) -> Iterator[Row]:
+    while len(samples) > 1:
+        yield details | {"samples": samples}
+        samples = samples[: len(samples) * 2 // 3]
+    yield details | {"samples": samples}
+    yield details | {"samples": samples, "prompt": details.get("prompt", "")[-200:], "isCut": True}
+    yield {"samples": []}
+
+
+def _wave(waveform: Waveform) -> dict[str, Any]:
+    signals = [
+        [_text(name), list(map(_digits, values))] for name, values in waveform.signals.items()
+    ]
+    return {"time": waveform.time, "failedAt": waveform.failed_at, "signals": signals}
+
+
+def _digits(bits: str) -> str:
+    """Binary up to 4 bits, and else hexadecimal, in which a digit with an unknown bit is x or z."""
+    if len(bits) <= 4:
+        return bits
+    padded = bits.zfill(-(-len(bits) // 4) * 4)
+    nibbles = (padded[start : start + 4] for start in range(0, len(padded), 4))
+    return "".join(nibble.strip("01")[:1] or f"{int(nibble, 2):x}" for nibble in nibbles)
+
+
+def _text(text: str) -> str:
+    return visible(clip(text.replace("\r\n", "\n").removesuffix("\r"), _MOST_CHARACTERS))

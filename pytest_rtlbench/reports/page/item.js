@@ -1,0 +1,53 @@
+// One problem and its samples.
+async function unpacked(item) {
+  const bytes = Uint8Array.from(atob(item.packed), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
+// A pass that a further check caught must not look like a plain one.
+const outcomeName = ({ verdict, caught }) => (caught ? `pass, caught by ${caught.join(" and ")}` : verdict);
+const outcomeTone = ({ verdict, caught }) => (caught ? "caught" : verdict);
+
+function sampleView(item, details, number, open) {
+  const [outcome, sample] = [item.outcomes[item.samples[number]], details.samples[number]];
+  const notes = new Set([outcome.cause ?? outcome.kind, ...(outcome.reply ?? []), ...(sample?.facts ?? [])]);
+  const heading = [`sample ${number}`, tag(outcomeName(outcome), outcomeTone(outcome)), [...notes].map((text) => tag(text))];
+  if (!sample) return folded(heading, () => [html("p", {}, "To keep this page small, this sample is only in samples.jsonl.")], open);
+  const passed = outcome.verdict === "pass";
+  const before = details.before && titled(`The baseline (${details.before.verdict})`, details.before.code);
+  const content = () => [
+    sample.message && html("pre", {}, sample.message),
+    sample.wave && waveform(sample.wave),
+    sample.earlier.map(([reply, feedback], turn) => [titled(`Turn ${turn + 1}`, reply), titled("The compiler's answer", feedback)]),
+    before && html("div", { class: "beside" }, before, titled(`This run (${outcome.verdict})`, sample.code)),
+    (sample.reply !== null || !before) && titled("Reply", sample.reply ?? sample.code),
+    item.isLine ? lineDiff(details.label, sample.code, passed) : details.reference && !passed && designDiff(details.reference, sample.code),
+  ];
+  return folded(heading, content, open);
+}
+
+function changeTag({ before, after, points, real }) {
+  const counts = `${before.join(" of ")} passed, now ${after.join(" of ")}`;
+  return tag(real ? `${counts}: beyond noise` : counts, points < 0 ? "worse" : "better");
+}
+
+// `numbers` are the samples that the filters let through.
+function itemView(item, numbers, open) {
+  const counts = new Map();
+  const outcomes = item.samples.map((index) => item.outcomes[index]);
+  for (const outcome of outcomes) {
+    const name = outcomeName(outcome);
+    counts.set(name, [(counts.get(name)?.[0] ?? 0) + 1, outcomeTone(outcome)]);
+  }
+  const verdicts = [...counts].map(([name, [count, tone]]) => tag(outcomes.length > 1 ? `${name} ${count}` : name, tone));
+  const name = item.level ? `${item.name}-${item.level}` : item.name;
+  const content = async () => {
+    const details = await unpacked(item);
+    const prompt = details.prompt && titled(details.isCut || item.isLine ? "The prompt's end" : "The prompt", details.prompt);
+    if (prompt && item.isLine) prompt.className = "prompt-end";
+    const failing = numbers.filter((n) => outcomeName(outcomes[n]) !== "pass");
+    const first = failing.find((n) => details.samples[n]?.wave) ?? failing[0] ?? numbers[0];
+    return [prompt, numbers.map((number) => sampleView(item, details, number, number === first))];
+  };
+  return folded([name, tag(item.suite), verdicts, item.change && changeTag(item.change)], content, open);
+}

@@ -1,0 +1,48 @@
+// The signals around the first mismatch. The names stay in place while the traces scroll.
+const ROW = 24;
+const CHARACTER = 7.25;
+const ROLES = { _ref: "expected", _dut: "actual" };
+
+// For an output, whether each of its digits at the failure differs from the other side's.
+function wrongDigits(name, signals, failedAt) {
+  const find = (suffix) => signals.find(([other]) => other === name.slice(0, -4) + suffix)?.[1][failedAt];
+  const [expected, actual] = [find("_ref"), find("_dut")];
+  if (!ROLES[name.slice(-4)] || !expected || !actual) return [];
+  return [...expected].map((digit, n) => digit !== "x" && digit !== actual[n]);
+}
+
+function trace(values, line, cell, failedAt, wrong) {
+  const [high, low] = [line * ROW + 22, line * ROW + 38];
+  const isBit = values.every((value) => /^[01xz]$/.test(value));
+  const texts = [];
+  let path = "";
+  values.forEach((value, n) => {
+    const [x, changed] = [n * cell, value !== values[n - 1]];
+    if (isBit && /[01]/.test(value)) {
+      path += `${/^[01]$/.test(values[n - 1]) ? "L" : "M"}${x} ${value === "1" ? high : low}h${cell}`;
+      return;
+    }
+    path += `M${x} ${high}h${cell}M${x} ${low}h${cell}` + (changed ? `M${x} ${high}V${low}` : "");
+    const digits = [...value].map((digit, place) => svg("tspan", { class: n === failedAt && wrong[place] ? "differs" : "" }, digit));
+    if (changed || n === failedAt) texts.push(svg("text", { x: x + 5, y: low - 4 }, n === failedAt ? digits : value));
+  });
+  return [svg("path", { class: "trace", d: path }), texts];
+}
+
+function waveform({ time, failedAt, signals }) {
+  const longest = Math.max(3, ...signals.map(([, values]) => values[0].length));
+  const cell = longest * CHARACTER + 12;
+  const [width, height] = [cell * signals[0][1].length + 70, ROW * signals.length + 20];
+  const wrong = signals.map(([name]) => wrongDigits(name, signals, failedAt));
+  const role = (name) => ROLES[name.slice(-4)];
+  const traces = signals.map(([name, values], line) =>
+    svg("g", { class: role(name) ?? "input" }, trace(values, line, cell, failedAt, wrong[line])));
+  const names = signals.map(([name], line) =>
+    html("div", { class: wrong[line].includes(true) ? "differs" : "" }, role(name) ? `${name.slice(0, -4)}, ${role(name)}` : name));
+  const x = failedAt * cell;
+  const firstWrong = Math.max(0, wrong.find((digits) => digits.includes(true))?.indexOf(true) ?? 0);
+  const mark = [svg("rect", { class: "failure", x, y: 16, width: cell, height }), svg("text", { x, y: 11 }, `time ${time}`)];
+  const scrolling = html("div", { class: "traces", "data-failure": x + firstWrong * CHARACTER }, svg("svg", { width, height }, mark, traces));
+  const title = html("h4", {}, "Waveform: one column for each comparison, with values over 4 bits in hexadecimal");
+  return [title, html("div", { class: "wave" }, html("div", { class: "names" }, names), scrolling)];
+}
