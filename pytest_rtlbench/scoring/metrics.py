@@ -53,9 +53,9 @@ class Tally:
 
     def add(self, row: Sample) -> None:
         self.samples += 1
-        self.points.update(
-            {"pass": row.passed, "syntax_pass": row.verdict in _COMPILED, "es": row.es or 0}
-        )
+        self.points["pass"] += row.passed
+        self.points["syntax_pass"] += row.verdict in _COMPILED
+        self.points["es"] += row.es or 0
         self.points["first_pass"] += row.passed if row.first_passed is None else row.first_passed
         for name, finding in row.findings.items():
             for measure in CHECKS[name].measures:
@@ -71,13 +71,11 @@ class Tally:
         if row.cause:
             self.causes[row.cause] += 1
         reply = row.completion if row.response is None else row.response
-        self.counts.update(
-            truncated=row.truncated,
-            empty=not reply.strip(),
-            with_ending=row.finish_reason is not None,
-            prompt_tokens=row.prompt_tokens or 0,
-            completion_tokens=row.completion_tokens or 0,
-        )
+        self.counts["truncated"] += row.truncated
+        self.counts["empty"] += not reply.strip()
+        self.counts["with_ending"] += row.finish_reason is not None
+        self.counts["prompt_tokens"] += row.prompt_tokens or 0
+        self.counts["completion_tokens"] += row.completion_tokens or 0
 
     def value(self, metric: str) -> float:
         """This problem's score, from 0 to 100."""
@@ -172,8 +170,8 @@ def summarize(suite: SuiteSummary, tallies: Collection[Tally], ks: Sequence[int]
         verdicts={verdict: verdicts[verdict] for verdict in VERDICTS if verdicts[verdict]},
         kinds=kinds,
         causes=dict(total(problem.causes for problem in problems).most_common()),
-        truncated=int(counts["truncated"]),
-        empty=int(counts["empty"]),
+        truncated=counts["truncated"],
+        empty=counts["empty"],
         prompt_tokens=counts["prompt_tokens"],
         completion_tokens=counts["completion_tokens"],
         catches=catches,
