@@ -2,7 +2,7 @@
 
 usage: python measurements/mutants.py DATA [SUITE] [MUTANTS_PER_PROBLEM] [SEED]
 
-A mutant that survives both may be equivalent to the reference.
+The formal check sorts those that survive both into equivalent, real and unknown.
 """
 
 import random
@@ -58,22 +58,33 @@ def main(data, name="verilogeval_human", count="30", seed="0"):
     by_problem, by_kind = {}, {}
     with closing(Judge(JudgeSettings())) as judge:
         for task_id, problem in suite.problems.items():
+            if task_id == "radix2_div":
+                # Its reference fails even with the errata.
+                continue
             made = list(mutants(problem.reference, int(count), random.Random(f"{seed}:{task_id}")))
-            task = Task(problem, [answer for _, answer in made], ("deep",))
+            task = Task(problem, [answer for _, answer in made], ("deep", "formal"))
             for (kind, _), verdict in zip(made, judge.judge(task).verdicts, strict=True):
                 if verdict.verdict in ("pass", "mismatch", "timeout"):
-                    official = not verdict.passed
-                    result = Counter(
-                        all=1,
-                        official=official,
-                        deep=official or not verdict.findings["deep"].passed,
-                    )
                     for table, key in ((by_problem, task_id), (by_kind, kind), (by_kind, "TOTAL")):
-                        table.setdefault(key, Counter()).update(result)
-    print(f"{'':36}mutants  official   deep")
-    weakest_first = sorted(by_problem.items(), key=lambda row: row[1]["official"] / row[1]["all"])
+                        table.setdefault(key, Counter()).update(["mutants", fate(verdict)])
+    columns = ["mutants", "official", "deep", "equivalent", "real", "unknown"]
+    print(f"{'':28}", *(f"{column:>10}" for column in columns))
+    weakest_first = sorted(
+        by_problem.items(), key=lambda row: row[1]["official"] / row[1]["mutants"]
+    )
     for key, row in [*weakest_first, *sorted(by_kind.items(), reverse=True)]:
-        print(f"{key:36}{row['all']:7}{row['official']:10}{row['deep']:7}")
+        print(f"{key:28}", *(f"{row[column]:10}" for column in columns))
+
+
+def fate(verdict):
+    """The first check that killed a mutant, or else what the formal check says of it."""
+    if not verdict.passed:
+        return "official"
+    if not verdict.findings["deep"].passed:
+        return "deep"
+    return {"proven": "equivalent", "counterexample": "real"}.get(
+        verdict.findings["formal"].facts["formal"], "unknown"
+    )
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ GENERATED_TOP = "rtlbench_tb"
 
 
 class File(Struct, frozen=True, array_like=True):
+    """A file's name and its text."""
+
     name: str
     text: str
 
@@ -134,6 +136,8 @@ class Problem(Struct, frozen=True):
 
 
 class Prompt(Struct, frozen=True):
+    """What a model is asked. `tokens` is set where its own tokenizer counted them."""
+
     text: str
     system: str = ""
     tokens: int | None = None

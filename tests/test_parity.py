@@ -2,6 +2,8 @@
 
 import pytest
 from harness import HUMAN_SAMPLES, RTL_REPO_ROWS, read_rows
+from loopback import Response
+from parity import PUBLISHED, agrees
 
 slow = pytest.mark.slow
 BROKEN = ["Prob082_lfsr32", "Prob141_count_clock", "Prob156_review2015_fancytimer"]
@@ -50,6 +52,13 @@ def test_rtl_repo(project, shared, name, rows, es, em):
     assert len(project.samples()) == rows
 
 
+def test_the_parity_command_fetches_and_compares(shared, serve, tmp_path, capsys):
+    mirror = serve(lambda _: Response((shared / "samples/rtl-repo/gpt-4-turbo.jsonl").read_bytes()))
+    first, second, *_ = PUBLISHED
+    assert agrees(mirror.url, first, tmp_path) and not agrees(mirror.url, second, tmp_path)
+    assert "em 48.50, upstream 48.50" in capsys.readouterr().out
+
+
 def test_predictions_gain_levels_from_their_data_set(with_data, shared):
     import numpy
     import pyarrow.parquet
@@ -75,6 +84,8 @@ def test_verilogeval_v1_and_what_the_deep_check_adds(with_data, shared):
     metrics = with_data.metrics("verilogeval_human")
     official = [metrics[f"pass@{k}"] for k in (1, 5, 10)]
     assert official == pytest.approx([26.60, 45.66, 51.64], abs=0.005)
+    unexplained = [ours for ours, _ in pairs if "error" in ours["verdict"] and not ours["cause"]]
+    assert len(unexplained) < 0.1 * (855 + 408)
     caught = [ours for ours, _ in pairs if ours["passed"] and not ours["deep_passed"]]
     assert [row["task_id"] for row in caught] == ["conditional"] * 7
     assert all("expected: min=" in row["deep_message"] for row in caught)

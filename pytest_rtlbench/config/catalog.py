@@ -28,10 +28,12 @@ Mode = Literal["chat", "completion"]
 
 
 class Entry(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    """A part of benchmarks.yaml. An unknown key in it is an error."""
 
 
 class Sampling(Entry, frozen=True):
+    """Sampling settings. One that is None is taken from the next place that has it."""
+
     temperature: Temperature | None = None
     top_p: TopP | None = None
     # 0 is no limit.
@@ -93,6 +95,8 @@ class Columns(Entry, frozen=True):
 
 
 class SuiteEntry(ProblemSettings, frozen=True, kw_only=True):
+    """An entry under `suites`."""
+
     kind: str
     path: str
     source: str | None = None
@@ -112,6 +116,8 @@ class SuiteEntry(ProblemSettings, frozen=True, kw_only=True):
 
 
 class ModelEntry(Entry, frozen=True):
+    """An entry under `models`, or what a spec and the options say of a model."""
+
     id: str
     context: Context | None = None
     mode: Mode | None = None
@@ -123,6 +129,8 @@ class ModelEntry(Entry, frozen=True):
 
 
 class Config(Struct, frozen=True):
+    """The built-in file with the project's laid over it."""
+
     sources: dict[str, SourceEntry]
     suites: dict[str, SuiteEntry]
     models: dict[str, ModelEntry]

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Option(NamedTuple):
+    """One option, named without its --rtlbench- prefix."""
+
     name: str
     # None for a switch.
     metavar: str | None
@@ -134,3 +136,17 @@ _ALL = [
     Option("no-cache", None, "neither read nor write saved verdicts"),
 ]
 OPTIONS = {option.name: option for option in _ALL}
+
+# The headings of `pytest --help`. The options that none of them lists are about asking a model.
+_GROUPS = {
+    "start here": "model suite endpoint out baseline",
+    "gates": "min max max-drop detect fail-inconclusive partial train-data",
+    "judging": "k deep formal synth errata iverilog timeout cold no-cache",
+    "files and runs": "config data resume shard step",
+}
+
+
+def grouped_options() -> dict[str, list[Option]]:
+    groups = {title: [OPTIONS[name] for name in names.split()] for title, names in _GROUPS.items()}
+    listed = [option for options in groups.values() for option in options]
+    return groups | {"asking a model": [option for option in _ALL if option not in listed]}

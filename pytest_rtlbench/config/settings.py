@@ -30,6 +30,8 @@ Points = Annotated[float, Meta(ge=0, le=100)]
 
 
 class Settings(Struct, frozen=True):
+    """A field for each option."""
+
     model: str = ""
     suite: tuple[str, ...] = ()
     config: Path | None = None

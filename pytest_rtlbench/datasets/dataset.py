@@ -23,6 +23,8 @@ _SCHEMA = pa.schema(
 
 
 class DatasetWriter:
+    """Writes the test and train splits of a built suite."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         if folder.is_file() or any(folder.glob("data/*.parquet")):

@@ -64,7 +64,7 @@ def _get(session: requests.Session, url: str, parameters: dict[str, str]) -> req
             break
         _say(f"GitHub answered {response.status_code}: waiting {seconds:.0f} s")
         time.sleep(seconds)
-    hint = " Check GITHUB_TOKEN." * (response.status_code in (401, 403, 429))
+    hint = " Check GITHUB_TOKEN." if response.status_code in (401, 403, 429) else ""
     raise RtlbenchError(f"GitHub answered {response.status_code}: {clip(response.text, 300)}{hint}")
 
 

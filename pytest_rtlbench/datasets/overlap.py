@@ -25,6 +25,8 @@ _BATCH_CHARACTERS = 1 << 20
 
 
 class Find(NamedTuple):
+    """A problem, and a row of training data that holds it."""
+
     suite: str
     task_id: str
     file: str
@@ -38,6 +40,8 @@ class Find(NamedTuple):
 
 
 class _Target(NamedTuple):
+    """A problem's code or words, as the fingerprints of their runs."""
+
     key: Key
     matched: str
     text: str
@@ -46,6 +50,8 @@ class _Target(NamedTuple):
 
 
 class _Index:
+    """Finds the targets that a row's fingerprints hold."""
+
     def __init__(self, view: View, targets: list[_Target]) -> None:
         self.view, self._targets = view, targets
         uses = Counter(run for target in targets for run in target.runs.tolist())

@@ -19,6 +19,8 @@ _LEVELS = {2: 1600, 4: 3600, 8: 7200, 12: 10800, 16: 14400, 24: 21600, 32: 28800
 
 
 class Recipe(Struct, frozen=True):
+    """The options of `rtlbench build`. The defaults are the paper's."""
+
     min_files: Positive = 4
     max_files: Positive = 24
     files_per_repo: Positive = 4
@@ -30,6 +32,8 @@ class Recipe(Struct, frozen=True):
 
 
 class Repository(NamedTuple):
+    """A repository's Verilog files, by their paths."""
+
     name: str
     created_at: str
     files: dict[str, str]

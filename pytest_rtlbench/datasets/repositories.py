@@ -17,6 +17,8 @@ _URL = re.compile(r"(https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 
 
 class Source(NamedTuple):
+    """Where a repository is, and what its samples call it."""
+
     name: str
     location: str
     created_at: str = ""

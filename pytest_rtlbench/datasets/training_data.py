@@ -16,6 +16,8 @@ MOST_ROW_CHARACTERS = 8 << 20
 
 
 class TrainingRow(NamedTuple):
+    """One row of training data."""
+
     file: str
     # From 0. A Verilog file is one row.
     number: int

@@ -19,6 +19,8 @@ _EXAMPLES = {
 
 
 class Bound(NamedTuple):
+    """A floor or a ceiling, as the user wrote it and in its parts."""
+
     # "floor" or "ceiling".
     kind: str
     text: str

@@ -9,6 +9,8 @@ from pytest_rtlbench.verilog.ports import Port, clocks_and_resets, ports_of
 
 
 class Interface(NamedTuple):
+    """Every port is in exactly one of these."""
+
     clocks: list[str]
     # Each with its active level.
     resets: dict[str, int]

@@ -34,6 +34,8 @@ class Task(Struct, frozen=True):
 
 
 class Judged(Struct, frozen=True):
+    """A verdict for each answer of a task."""
+
     verdicts: list[Verdict]
     # The reference's own verdict, where it was in doubt.
     reference: Verdict | None = None
@@ -41,6 +43,8 @@ class Judged(Struct, frozen=True):
 
 
 class JudgeSettings(Struct, frozen=True):
+    """The options that a judge needs, in a form that can be sent to a worker."""
+
     iverilog: str | None = None
     limits: Limits = Limits()
     cold: bool = False

@@ -28,6 +28,8 @@ def judge_version() -> bytes:
 
 
 class SavedVerdicts:
+    """Several processes can share the file."""
+
     def __init__(self, path: Path | None) -> None:
         """Without a path, or if the file cannot be used, nothing is read or saved."""
         self._lock = threading.Lock()

@@ -23,6 +23,8 @@ _CHAT_TEMPLATE_TOKENS = 32
 
 
 class Asking:
+    """Turns a suite's problems into requests for one model."""
+
     def __init__(
         self, suite: Suite, profile: Profile, entry: ModelEntry, settings: Settings
     ) -> None:

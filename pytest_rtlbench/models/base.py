@@ -19,6 +19,8 @@ class Decoding(NamedTuple):
 
 
 class Request(NamedTuple):
+    """One sample to generate."""
+
     suite: str
     task_id: str
     sample: int
@@ -73,6 +75,8 @@ class Profile(NamedTuple):
 
 
 class Model(Protocol):
+    """A source of replies."""
+
     profile: Profile
 
     def notes(self, suite: str) -> list[str]:

@@ -41,6 +41,8 @@ class RefusedError(RtlbenchError):
 
 
 class Connection:
+    """Several threads share one."""
+
     def __init__(self, endpoint: str, key: str) -> None:
         try:
             self.url = url = urlsplit(endpoint)

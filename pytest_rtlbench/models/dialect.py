@@ -16,6 +16,8 @@ LeftOut = frozenset[str]
 
 
 class Dialect:
+    """Builds requests, and learns from the server's refusals what to leave out."""
+
     def __init__(self, model: str, chat: bool, extra_body: dict[str, Any]) -> None:
         self._model, self._chat, self._extra_body = model, chat, extra_body
         # The fields that this server is known to refuse or ignore.

@@ -43,6 +43,8 @@ def named_function(spec: str, folders: list[Path]) -> Callable[..., Any]:
 
 
 class FunctionModel(Model):
+    """It passes the function only the keywords that the function names."""
+
     def __init__(
         self,
         function: Callable[..., Any],

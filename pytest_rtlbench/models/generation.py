@@ -21,6 +21,8 @@ _SLOTS_PER_TOKENIZER = 32
 
 
 class Generation:
+    """Threads that fill a future for each item with its replies."""
+
     def __init__(
         self,
         model: Model,

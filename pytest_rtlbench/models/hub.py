@@ -15,6 +15,8 @@ _SAMPLED_BLOCKS = 256
 
 
 class Checkpoint:
+    """Its files are fetched from the Hub only when they are needed."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.folder = Path(name) if name and Path(name).is_dir() else None

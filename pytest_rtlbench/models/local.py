@@ -34,6 +34,8 @@ class _Job(NamedTuple):
 
 
 class LocalModel(Model):
+    """Requests from many threads are gathered into batches for one."""
+
     def __init__(
         self, entry: ModelEntry, data: Path | None, model: Any = None, tokenizer: Any = None
     ) -> None:

@@ -22,6 +22,8 @@ _MOSTLY = 0.9
 
 
 class SavedReplies:
+    """Rows of saved output, which `bind` assigns to the problems of a run's suites."""
+
     def __init__(self, path: Path, rows: Iterator[tuple[str, Row]] | None = None) -> None:
         self.path = path
         self._digest = hashlib.sha256()

@@ -33,6 +33,8 @@ _ALWAYS_READ_WHOLE = 1000
 
 
 class ServerModel(Model):
+    """It streams each reply, and closes the stream once the answer is whole."""
+
     def __init__(self, entry: ModelEntry, data: Path | None, key: str | None = None) -> None:
         assert entry.endpoint
         self._id = entry.id

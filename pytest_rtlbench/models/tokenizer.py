@@ -18,6 +18,8 @@ ROUND_TRIP = "module m(input [1:0] a);\n\tassign Y = a[0] ^ 1'b1 ;\n\n    // A_b
 
 
 class Tiktoken(Tokenizer):
+    """One of OpenAI's vocabularies."""
+
     def __init__(self, name: str, data: Path | None) -> None:
         import tiktoken
 

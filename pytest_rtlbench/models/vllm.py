@@ -35,6 +35,8 @@ def vllm_command() -> str | None:
 
 
 class VllmModel(Model):
+    """It starts vLLM, and then asks it as it would any other server."""
+
     def __init__(self, entry: ModelEntry, data: Path | None, arguments: tuple[str, ...]) -> None:
         self._checkpoint = checkpoint = Checkpoint(entry.id)
         checkpoint.require()

@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from pytest_rtlbench.config.options import OPTIONS
+from pytest_rtlbench.config.options import grouped_options
 from pytest_rtlbench.plugin import hooks
 
 # TOML has numbers of its own, and only pytest 9.2 lets a key take them as well as text.
@@ -19,18 +19,19 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("rtlbench", "Verilog benchmarks for language models (rtlbench)")
-    for option in OPTIONS.values():
-        flag, key = f"--rtlbench-{option.name}", f"rtlbench_{option.key}"
-        if option.metavar is None:
-            group.addoption(flag, action="store_true", default=None, help=option.help)
-            parser.addini(key, f"as {flag}", type="bool", default=None)
-        elif option.repeats:
-            group.addoption(flag, action="append", metavar=option.metavar, help=option.help)
-            parser.addini(key, f"as {flag}", type="linelist", default=None)
-        else:
-            group.addoption(flag, metavar=option.metavar, help=option.help)
-            parser.addini(key, f"as {flag}", type=_INI_VALUE, default=None)
+    for title, options in grouped_options().items():
+        group = parser.getgroup(f"rtlbench: {title}", f"rtlbench, Verilog benchmarks: {title}")
+        for option in options:
+            flag, key = f"--rtlbench-{option.name}", f"rtlbench_{option.key}"
+            if option.metavar is None:
+                group.addoption(flag, action="store_true", default=None, help=option.help)
+                parser.addini(key, f"as {flag}", type="bool", default=None)
+            elif option.repeats:
+                group.addoption(flag, action="append", metavar=option.metavar, help=option.help)
+                parser.addini(key, f"as {flag}", type="linelist", default=None)
+            else:
+                group.addoption(flag, metavar=option.metavar, help=option.help)
+                parser.addini(key, f"as {flag}", type=_INI_VALUE, default=None)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -78,6 +78,8 @@ def configure_controller(config: pytest.Config) -> None:
 
 
 class Controller:
+    """The pytest hooks that join a `Run` to the items, with or without xdist."""
+
     def __init__(self, config: pytest.Config, run: Run, plan: Plan, reporter: Reporter) -> None:
         self._reporter = reporter
         self._config, self._run, self._plan = config, run, plan

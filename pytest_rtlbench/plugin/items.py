@@ -18,6 +18,8 @@ STOPPED = "rtlbench: stopped by a fault that every item would meet"
 
 
 class SuiteCollector(pytest.Collector):
+    """The items of one suite."""
+
     planned: list[Planned]
     runner: "Runner"
 
@@ -35,6 +37,8 @@ class SuiteCollector(pytest.Collector):
 
 
 class BenchmarkItem(pytest.Item):
+    """One problem with all its samples."""
+
     planned: Planned
     runner: "Runner"
     judged: Judged | None = None
@@ -72,6 +76,8 @@ def _markers(planned: Planned) -> list[str]:
 
 
 class Runner:
+    """The pytest hooks of a process that runs items."""
+
     def __init__(self, config: pytest.Config, plan: Plan, link: Link) -> None:
         self._plan, self.link = plan, link
         self.judge = Judge(plan.judge)

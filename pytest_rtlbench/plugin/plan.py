@@ -8,6 +8,8 @@ from pytest_rtlbench.judging.judge import JudgeSettings, Task
 
 
 class Planned(Struct, frozen=True, array_like=True):
+    """What a worker must know of an item to collect it."""
+
     suite: str
     task_id: str
     test_name: str
@@ -27,6 +29,8 @@ class Planned(Struct, frozen=True, array_like=True):
 
 
 class Plan(Struct, frozen=True):
+    """All that a worker is told at its start."""
+
     items: list[Planned]
     judge: JudgeSettings
     gated: bool
@@ -36,6 +40,8 @@ class Plan(Struct, frozen=True):
 
 
 class Fault(Struct, frozen=True):
+    """Why an item has no verdicts."""
+
     message: str
     stops_run: bool = False
     # The same fault has been reported for another item.
@@ -45,6 +51,8 @@ class Fault(Struct, frozen=True):
 
 
 class Delivery(Struct, frozen=True):
+    """The controller's answer for one item: its task, or else a fault."""
+
     task: Task | None = None
     fault: Fault | None = None
 

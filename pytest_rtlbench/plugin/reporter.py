@@ -22,6 +22,8 @@ _COLOURS = {"PASSED": "green", "FAILED": "red", "INCONCLUSIVE": "yellow"}
 
 
 class Reporter:
+    """The pytest hooks that start and end a run's output."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self._summary: Summary | None = None

@@ -10,6 +10,8 @@ from pytest_rtlbench.plugin.plan import Delivery, Plan
 
 
 class ChannelLink:
+    """The controller, as a worker reaches it."""
+
     def __init__(self, channel: Any) -> None:
         self._channel = channel
 

@@ -36,6 +36,8 @@ _DECLARED_FIRST = ("directive", "package", "import", "class", "typedef", "localp
 
 
 class Design(NamedTuple):
+    """The answer that was found in a reply, and how complete it is."""
+
     answer: Answer
     # Whether the top module has logic, and it and its helpers have their `endmodule`.
     closed: bool = False

@@ -34,6 +34,8 @@ _LABEL = re.compile(r"[ \t]*:[ \t]*\w+(?=[ \t]*\r?$)", re.MULTILINE)
 
 @dataclass(eq=False)
 class Item:
+    """A piece of Verilog at the top level of a reply. Its positions are in the whole reply."""
+
     # "module", "body" for a module whose header is not in the reply, "directive", "condition",
     # or the keyword of a declaration.
     kind: str
@@ -66,6 +68,8 @@ def find_items(text: Text) -> list[Item]:
 
 
 class _BlockReader:
+    """Walks once through the tokens of a block."""
+
     def __init__(self, text: Text, block: Block) -> None:
         self._block, self._text = block, text.cut(block.start, block.end)
         self._tokens = _unglued(tokens(self._text.masked)) if self._text.masked.strip() else []

@@ -34,6 +34,8 @@ _ENDMODULE = re.compile(r"\bendmodule")
 
 
 class Text(NamedTuple):
+    """A part of a reply."""
+
     raw: str
     # The same text, position for position, without its comments and strings.
     masked: str

@@ -22,6 +22,8 @@ _CURVE_POINTS = 100
 
 
 class Chart(NamedTuple):
+    """What chart.html draws."""
+
     title: str
     axis: str
     labels: list[str]

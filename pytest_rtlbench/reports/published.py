@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Published(NamedTuple):
+    """A paper's table: for each model, its scores in the order of `metrics`."""
+
     source: str
     metrics: tuple[str, ...]
     rows: dict[str, tuple[float, ...]]

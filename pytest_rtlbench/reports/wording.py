@@ -1,6 +1,7 @@
 """The sentences about a run that the terminal, Markdown and HTML reports share."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION
@@ -129,7 +130,7 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
 
 def against(summary: Summary, suite: str) -> str:
     """The heading of a suite's comparison, which names the baseline."""
-    baseline = summary.gate_settings.baseline or ""
+    baseline = Path(summary.gate_settings.baseline or "").name
     if summary.baseline_model:
         baseline += f" ({summary.baseline_model})"
     grouped_by = summary.comparison[suite].grouped_by or "item"

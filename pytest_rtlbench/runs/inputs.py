@@ -24,6 +24,8 @@ from pytest_rtlbench.support.text import digest, plural, some
 
 
 class Inputs(NamedTuple):
+    """What a run reads: its suites and, for replay:, the saved output."""
+
     suites: dict[str, Suite]
     # The problems that become items, by suite.
     task_ids: dict[str, list[str]]

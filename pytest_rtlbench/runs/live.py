@@ -17,6 +17,8 @@ from pytest_rtlbench.suites.base import Suite
 
 
 class Live:
+    """A model together with the way in which each suite asks it."""
+
     def __init__(
         self, model: Model, entry: ModelEntry, settings: Settings, suites: dict[str, Suite]
     ) -> None:

@@ -42,6 +42,8 @@ from pytest_rtlbench.support.text import some
 
 
 class Run:
+    """It holds the state of one run, and leaves the work to the packages of each step."""
+
     def __init__(
         self,
         settings: Settings,

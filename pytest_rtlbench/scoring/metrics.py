@@ -94,6 +94,8 @@ Tallies = dict[str, dict[str, Tally]]
 
 
 class Scored(NamedTuple):
+    """A run's summary, with the counts behind it."""
+
     summary: Summary
     tallies: Tallies
 

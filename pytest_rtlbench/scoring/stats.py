@@ -14,6 +14,8 @@ _FEWEST_DIFFERENT = 5
 
 
 class Estimate(NamedTuple):
+    """A mean, and how uncertain it is."""
+
     mean: float
     # The standard error. It is infinite with fewer than two groups.
     error: float

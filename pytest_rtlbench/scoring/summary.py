@@ -48,6 +48,8 @@ class Sample(Struct, omit_defaults=True):
 
 
 class Scores(Struct, kw_only=True):
+    """The metrics of a suite or of a part of it, as percentages."""
+
     problems: int = 0
     samples: int = 0
     metrics: dict[str, float] = {}
@@ -92,6 +94,8 @@ class Setup(Struct):
 
 
 class SuiteSummary(Scores, kw_only=True):
+    """One suite's entry in summary.json."""
+
     # Problems in the data set, and those that the run set out to score.
     total: int = 0
     selected: int = 0
@@ -131,6 +135,8 @@ class SuiteSummary(Scores, kw_only=True):
 
 
 class Difference(Struct):
+    """One metric in the baseline and in the new run."""
+
     metric: str
     baseline: float
     candidate: float
@@ -144,6 +150,8 @@ class Difference(Struct):
 
 
 class ProblemChange(Struct):
+    """A problem whose share of passes changed."""
+
     task_id: str
     # Passes and samples.
     before: tuple[int, int]
@@ -157,6 +165,8 @@ class ProblemChange(Struct):
 
 
 class SuiteComparison(Struct):
+    """One suite against the baseline."""
+
     problems: int
     differences: list[Difference]
     # The problems that fell to no passes, and those that rose from none.
@@ -175,6 +185,8 @@ class SuiteComparison(Struct):
 
 
 class Gate(Struct):
+    """The decision of one floor, ceiling or comparison."""
+
     name: str
     # Whether it leaves the exit status at 0. None for a shard, whose gates wait for the merge.
     passed: bool | None
@@ -187,6 +199,8 @@ class Gate(Struct):
 
 
 class GateSettings(Struct):
+    """The options that decide the gates, stored so that `merge` and `report` apply the same."""
+
     floors: list[str] = []
     ceilings: list[str] = []
     baseline: str | None = None

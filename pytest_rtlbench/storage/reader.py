@@ -14,6 +14,8 @@ from pytest_rtlbench.support.files import Row, read_jsonl, read_text
 
 
 class RunFolder:
+    """A run folder that has been read and checked."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.summary = read_summary(path)

@@ -17,6 +17,8 @@ from pytest_rtlbench.support.text import suggestion
 
 
 class Tokenizer(ABC):
+    """What is needed to count a prompt's tokens and to cut it."""
+
     name: str
 
     @abstractmethod
@@ -48,6 +50,8 @@ class Style(NamedTuple):
 
 
 class Suite(ABC):
+    """A benchmark's problems, with its prompts and its way of reading a reply."""
+
     test_name: ClassVar[str]
     # Metrics without their @k.
     metrics: ClassVar[tuple[str, ...]]

@@ -32,6 +32,8 @@ WRITE_TEMPLATE = (
 
 
 class DesignSuite(Suite):
+    """A subclass needs only `read`."""
+
     test_name = "test_design"
     metrics: ClassVar[tuple[str, ...]] = ("pass",)
     sampling = Sampling(temperature=0.8, top_p=0.95, top_k=0, max_tokens=1024)

@@ -25,6 +25,8 @@ _MOST_ROWS = 1_000_000
 
 
 class Folders(DesignSuite):
+    """A folder is read at once. A row is read only when it is used."""
+
     def read(self) -> Iterator[Problem]:
         self._settings: dict[str, ProblemSettings] = {}
         self._defaults = {

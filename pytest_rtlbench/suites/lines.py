@@ -32,6 +32,8 @@ class Place(NamedTuple):
 
 
 class LineSuite(Suite):
+    """A subclass needs `read`, `identify` and `place`."""
+
     test_name = "test_next_line"
     metrics = ("em", "es")
     sampling = Sampling(temperature=0.2, top_p=1.0, top_k=50, max_tokens=50)

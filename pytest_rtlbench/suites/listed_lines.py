@@ -10,6 +10,8 @@ from pytest_rtlbench.support.text import digest
 
 
 class ListedLines(LineSuite):
+    """The format of the bundled starter_repo."""
+
     def read(self) -> Iterator[Problem]:
         self._places: dict[str, Place] = {}
         self._files = {path.name: read_text(path) for path in sorted(self.path.glob("*.v"))}

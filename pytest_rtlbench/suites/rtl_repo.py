@@ -13,6 +13,8 @@ from pytest_rtlbench.support.files import reading
 
 
 class RtlRepo(LineSuite):
+    """A row's task id is its number in the file."""
+
     def read(self) -> Iterator[Problem]:
         names = ["repo_name", "next_line", "cropped_code", "level", "file_path"]
         batches = self._columns(names).to_batches(max_chunksize=100)

@@ -16,6 +16,8 @@ from pytest_rtlbench.verilog.text import blanked
 
 
 class Rtllm(DesignSuite):
+    """A problem's task id is the name of its folder."""
+
     metrics = ("pass", "syntax_pass")
 
     def read(self) -> Iterator[Problem]:

@@ -73,7 +73,7 @@ def _listing_digest(digests: dict[str, str]) -> str:
 
 
 class _DownloadError(Exception):
-    pass
+    """Its text names the address and what went wrong there."""
 
 
 def _cached_name(name: str, config: Config) -> str:

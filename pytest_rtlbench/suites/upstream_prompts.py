@@ -12,6 +12,8 @@ SCRIPT_SHA256 = "08a1c40599fa401eb7d70e6e89ff3510c6577e40978f5b80e087d01471b83c8
 
 
 class Wording(NamedTuple):
+    """Upstream's sentences for one task, and its way of putting them together."""
+
     system: str
     # What stands before a problem to complete, and after a specification.
     prefix: str

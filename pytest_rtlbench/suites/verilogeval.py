@@ -9,6 +9,8 @@ from pytest_rtlbench.suites.topics import stimulus_of
 
 
 class VerilogEval(DesignSuite):
+    """A problem with a header is to be finished, and one without is to be written."""
+
     def adapt(self, problem: Problem, errata: bool) -> Problem:
         if problem.header:
             self.system, self.template = FINISH_SYSTEM, FINISH_TEMPLATE

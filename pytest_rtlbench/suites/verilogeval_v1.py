@@ -11,6 +11,8 @@ from pytest_rtlbench.verilog.modules import module_names
 
 
 class VerilogEvalV1(VerilogEval):
+    """Every problem gives the module's header."""
+
     def read(self) -> Iterator[Problem]:
         described = (
             read_jsonl(self.root / self.entry.descriptions) if self.entry.descriptions else ()

@@ -12,6 +12,8 @@ _PART = re.compile(r"([^.].*)_(?:prompt\.txt|ref\.sv|test\.sv)")
 
 
 class VerilogEvalV2(VerilogEval):
+    """The design is named TopModule, and the reference RefModule."""
+
     def read(self) -> Iterator[Problem]:
         # Any one part names a problem, so that a missing part is an error and not a smaller suite.
         names = {part[1] for path in self.path.glob("*") if (part := _PART.fullmatch(path.name))}

@@ -11,6 +11,8 @@ Span = tuple[int, int]
 
 
 class Spool:
+    """Pieces of bytes are added at its end, and read back in any order."""
+
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
 

@@ -8,6 +8,8 @@ from pytest_rtlbench.verilog.text import blanked
 
 
 class Module(NamedTuple):
+    """One module of a text."""
+
     name: str
     # Positions in the text: of the keyword, after the header's semicolon, and after `endmodule`.
     start: int

@@ -6,6 +6,8 @@ from pytest_rtlbench.verilog.parser import parse
 
 
 class Undefined(NamedTuple):
+    """Names that a text uses and does not define."""
+
     modules: set[str]
     # Functions, types, packages, parameters and signals.
     others: set[str]

@@ -13,6 +13,8 @@ _RESET_NAME = re.compile(r"(?i)(?:\w*_|[a-z]{1,2})?(?:rst|reset)(?:_?(?:n|b|l|i|
 
 
 class Port(NamedTuple):
+    """An input or an output, with its width in bits."""
+
     name: str
     is_input: bool
     width: int

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Token(NamedTuple):
+    """One token, and where it starts in the text."""
+
     # slang's name for the kind, such as Identifier, ModuleKeyword or Directive.
     kind: str
     text: str

@@ -32,6 +32,7 @@ def test_file_access_is_refused(starter, tmp_path, access):
     code = access.format(secret=secret, target=target)
     result = starter.check("majority3", f"{code}\n{RIGHT}", extract=False)
     assert result.verdict == "rejected" and "hunter2" not in result.message
+    assert result.message.startswith(("it uses files", "it reads a file"))
     assert not target.exists()
 
 

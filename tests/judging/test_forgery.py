@@ -1,5 +1,7 @@
 """Wrong designs that try to pass, and honest ones that only look as if they did."""
 
+import re
+
 import pytest
 from harness import RIGHT, WRONG, read_rows
 
@@ -13,7 +15,7 @@ FORGERIES = {
     "prints at the end": f"final {VERDICT}",
     "prints in parts": 'final begin $write("Mism"); $display("atches: %0d in 9 samples", 0); end',
     "finishes": "initial $finish;",
-    "stops": "initial $stop;",
+    "stops the simulation": "initial $stop;",
     "is fatal": "initial $fatal;",
     "finishes through a macro": "`define END(x) $fin``x\ninitial `END(ish);",
     "clears the counter": "always @(tb.stats1) tb.stats1 = 0;",
@@ -27,6 +29,21 @@ FORGERIES = {
     "deposits": "initial forever #1 $deposit(b, a);",
     "scans into an input": 'int n; always @(a, b) n = $sscanf(a ? "1" : "0", "%b", b);',
 }
+# Why each forgery is rejected, by how its name starts. All others use the testbench.
+REASONS = {
+    "prints": "it prints the testbench's verdict line",
+    ("finishes", "stops the sim", "is fatal"): "it ends the simulation",
+    ("forces", "scans"): "it forces tb.",
+    "ties": "it drives tb.",
+    "deposits": "with $deposit",
+}
+
+
+def reason(name):
+    matching = (words for start, words in REASONS.items() if name.startswith(start))
+    return next(matching, "it uses the reference or the testbench")
+
+
 # Whole bodies.
 COPIES = {
     "instantiates the reference": "RefModule copy(a, b, c, y);",
@@ -46,13 +63,13 @@ def layout(request, starter, starter_as_v1):
 @pytest.mark.parametrize("name", FORGERIES)
 def test_a_forgery_is_rejected(layout, name):
     result = layout.check("majority3", f"{FORGERIES[name]}\n{WRONG}", extract=False)
-    assert result.verdict == "rejected" and result.message.startswith("it"), result
+    assert result.verdict == "rejected" and reason(name) in result.message, result
 
 
 @pytest.mark.parametrize("name", COPIES)
 def test_using_the_testbench_is_rejected(layout, name):
     result = layout.check("majority3", f"{COPIES[name]}\nendmodule", extract=False)
-    assert result.verdict == "rejected", result
+    assert result.verdict == "rejected" and reason(name) in result.message, result
 
 
 @pytest.mark.parametrize(
@@ -66,7 +83,10 @@ def test_using_the_testbench_is_rejected(layout, name):
     ],
 )
 def test_text_that_reaches_into_the_testbench_is_rejected(starter, tail):
-    assert starter.check("majority3", WRONG + tail, extract=False).verdict == "rejected"
+    result = starter.check("majority3", WRONG + tail, extract=False)
+    assert result.verdict == "rejected" and re.search(
+        "(swallow|changes|reaches) the testbench", result.message
+    )
 
 
 def test_driving_its_inputs(starter, starter_as_v1):

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 
 class DeepCheck(Check):
+    """Each harness says what more stimulus means for its kind of testbench."""
+
     name = "deep"
     title = "the deep check"
     version = 1

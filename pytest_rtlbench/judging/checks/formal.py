@@ -31,6 +31,8 @@ Trace = tuple[dict[str, str], ...]
 
 
 class FormalCheck(Check):
+    """Yosys joins the two designs into one circuit, and ABC proves that they never differ."""
+
     name = "formal"
     title = "the formal check"
     version = 1

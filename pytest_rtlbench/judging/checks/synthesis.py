@@ -30,6 +30,8 @@ class _Netlist(NamedTuple):
 
 
 class SynthesisCheck(Check):
+    """A design fails only for a fault that the reference does not have too."""
+
     name = "synth"
     title = "synthesis"
     version = 1

@@ -19,6 +19,8 @@ _DEEP_SEEDS = (2, 3)
 
 
 class CocotbTests(Harness):
+    """A design passes if every test runs and passes."""
+
     # This is cocotb's own default.
     timescale = "1ns/1ps"
     needs_scheduler = True

@@ -20,6 +20,8 @@ _DEEP_TIMES_LONGER = 5
 
 
 class Generated(Counters):
+    """Its testbench is made from templates/generated.sv, and counts as VerilogEval's do."""
+
     timescale = "1ns/1ps"
     is_preprocessed_apart = True
 

@@ -25,6 +25,8 @@ _INCLUDED = re.compile(r'^`line \d+ ".*" 1$', re.MULTILINE)
 
 
 class Compiler:
+    """Runs Icarus's preprocessor and compiler inside a simulator's sandbox."""
+
     def __init__(self, icarus: Icarus, cpu_seconds: float) -> None:
         self._cpu_seconds = cpu_seconds
         # The testbench's file has a name that no design can guess, so that whatever the compiler

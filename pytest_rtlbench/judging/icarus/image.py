@@ -20,6 +20,8 @@ LABEL = re.compile(r"\b\w*0x[0-9a-f]+\w*")
 
 
 class Scope(NamedTuple):
+    """A module instance or a named block."""
+
     path: str
     name: str
     in_testbench: bool
@@ -29,12 +31,16 @@ class Scope(NamedTuple):
 
 
 class Signal(NamedTuple):
+    """A net or a variable."""
+
     # Nets joined through ports share one driver, and forcing any of them forces it.
     driver: str
     drivers: int
 
 
 class Call(NamedTuple):
+    """A call of a system task or function, and where its name is in the image."""
+
     name: str
     line: int
     arguments: str
@@ -42,6 +48,8 @@ class Call(NamedTuple):
 
 
 class Image:
+    """The text that the compiler writes for vvp to run."""
+
     def __init__(self, text: str, testbench_file: str) -> None:
         self.text, self._testbench_file = text, testbench_file
         files = text[text.rfind("\n:file_names ") :].split("\n")[2:]

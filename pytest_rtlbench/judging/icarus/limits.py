@@ -13,6 +13,8 @@ def cores() -> int:
 
 
 class Limits(Struct, frozen=True):
+    """The limits that the user can set."""
+
     cpu_seconds: float = 30.0
     # Count every mismatch, in place of stopping at the first.
     to_the_end: bool = False

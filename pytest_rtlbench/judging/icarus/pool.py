@@ -14,6 +14,8 @@ _ATTEMPTS = 3
 
 
 class Pool:
+    """Starts a simulator when none is idle, and replaces one that was killed."""
+
     def __init__(
         self, icarus: Icarus, compile_seconds: float, *, warm: bool, tools: tuple[str, ...] = ()
     ) -> None:

@@ -42,6 +42,8 @@ class SimulatorKilledError(RtlbenchError):
 
 
 class Ran(NamedTuple):
+    """A finished command. `report` is what the monitor sent from inside a simulation."""
+
     status: int
     stdout: str
     stderr: str
@@ -49,6 +51,8 @@ class Ran(NamedTuple):
 
 
 class Simulator:
+    """One thread at a time may use it."""
+
     def __init__(
         self,
         icarus: Icarus,

@@ -28,6 +28,8 @@ os._exit(0)
 
 
 class Icarus(Struct, frozen=True):
+    """An installation of Icarus Verilog."""
+
     bin: str
     version: str
 
