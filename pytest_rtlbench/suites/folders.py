@@ -86,6 +86,9 @@ class Folders(DesignSuite):
             )
 
     def _with_defaults(self, stated: Row, path: Path) -> ProblemSettings:
+        # An empty value must not take a test away unnoticed.
+        for key in (key for key, value in stated.items() if value in (None, "")):
+            raise RtlbenchError(f"{path}: {key} is empty: give it a value, or leave it out")
         settings = checked(self._defaults | stated, ProblemSettings, path, "")
         normal = {
             key: tuple(map(posixpath.normpath, getattr(settings, key)))
@@ -108,6 +111,8 @@ class Folders(DesignSuite):
     def prepared(self, task_id: str) -> Problem:
         problem = self.problems[task_id]
         if not problem.module:
+            if not problem.question.strip():
+                raise RtlbenchError("it has no description")
             code = problem.reference.code
             # Training rows often hold a chat reply, with the code in a fence.
             code = "\n".join(re.findall(r"```\w*\r?\n(.*?)```", code, re.DOTALL)) or code

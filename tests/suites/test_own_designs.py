@@ -146,6 +146,7 @@ def test_includes_subfolders_and_several_files_to_write(one_problem):
     ("settings", "words"),
     [
         ("top: in", "no module in. Did you mean 'inv'"),
+        ("pass_text:", "pass_text is empty"),
         ("given: [x.sv]", "no Verilog file x.sv"),
         ("clock: [a]", "Did you mean 'clocks'"),
     ],
