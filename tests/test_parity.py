@@ -5,6 +5,8 @@ from harness import HUMAN_SAMPLES, RTL_REPO_ROWS, read_rows
 from loopback import Response
 from parity import PUBLISHED, agrees
 
+from pytest_rtlbench import load_suite
+
 slow = pytest.mark.slow
 BROKEN = ["Prob082_lfsr32", "Prob141_count_clock", "Prob156_review2015_fancytimer"]
 V2_CODES = {
@@ -143,6 +145,15 @@ def test_with_errata_every_v2_reference_passes(with_data, version):
     ran = run(with_data, "reference", suites, *options)
     assert ran.status == 0 and "312 passed" in ran.out and "repaired with errata v2" in ran.out
     assert ("Icarus 13.0, not upstream's 12" in ran.out) == (version == "13")
+
+
+@pytest.mark.parametrize("timescale", ["", "`timescale 1ns / 1ps\n"])
+def test_an_rtllm_testbench_that_waits_for_ever_is_ended_by_simulated_time(shared, timescale):
+    rtllm = load_suite("rtllm", data=shared / "data")
+    right = timescale + rtllm.reference("serial2parallel")
+    assert rtllm.check("serial2parallel", right).passed
+    result = rtllm.check("serial2parallel", right.replace("dout_valid <= 1'b1", "dout_valid <= 0"))
+    assert result.message == "the testbench waits for something that never happens"
 
 
 def test_a_wrong_rtllm_design_is_a_mismatch_though_its_testbench_never_finishes(with_data):

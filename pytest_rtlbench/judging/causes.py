@@ -8,7 +8,6 @@ from pytest_rtlbench.records import Answer, Verdict, Waveform
 from pytest_rtlbench.verilog.parser import is_legal, syntax_errors
 from pytest_rtlbench.verilog.tokens import tokens
 
-SIMULATOR_LIMIT = "simulator limit"
 _UNFINISHED = "ends before endmodule"
 # Icarus's first message that one of these matches decides.
 _BY_MESSAGE = {
@@ -75,10 +74,10 @@ def with_cause(verdict: Verdict, answer: Answer) -> Verdict:
 def _compile_cause(verdict: Verdict, answer: Answer) -> str | None:
     said = verdict.message
     is_syntax = verdict.verdict == "syntax_error"
-    if (is_syntax or re.search("sorry:|explicit cast", said)) and is_legal(answer.source):
-        return SIMULATOR_LIMIT
     if is_syntax and (cause := _syntax_cause(answer)):
         return cause
+    if (is_syntax or re.search("sorry:|explicit cast", said)) and is_legal(answer.source):
+        return "simulator limit"
     for line in said.split("\n"):
         for pattern, cause in _BY_MESSAGE.items():
             if re.search(pattern, line):

@@ -184,6 +184,10 @@ class Trial:
         if self._harness.can_wait_for_ever:
             reference = self._run_reference(simulator)[1]
             until = reference.report.get("seconds", 0) * _LONGEST_RUN_IN_REFERENCE_RUNS
+            if isinstance(own := self._reference, Built):
+                # A testbench with no `timescale takes on the design's, and then runs faster or
+                # slower.
+                until *= built.image.time_unit / own.image.time_unit
         ran = self._simulate(simulator, built, until)
         verdict = self._read(ran, built, reference)
         if verdict.passed and self._harness.extent:

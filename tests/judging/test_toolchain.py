@@ -30,6 +30,11 @@ def test_a_path_without_icarus(project):
     assert ran.refused("no working iverilog and vvp at nowhere/iverilog")
 
 
+def test_a_cache_that_cannot_be_written_names_the_variable_to_set(project, version_11):
+    project.env["RTLBENCH_CACHE"] = str(project.write("a-file", "") / "cache")
+    assert project.pytest("reference", *ONLY_MAJORITY).refused("Set RTLBENCH_CACHE")
+
+
 def test_lines_need_no_simulator(project, version_11):
     assert project.pytest("reference", "--rtlbench-suite=starter_repo").status == 0
     assert not project.cache.exists()

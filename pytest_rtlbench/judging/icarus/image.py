@@ -83,6 +83,13 @@ class Image:
             scopes[label] = Scope(path, name, in_testbench, is_design, self.text[head.end() : end])
         return list(scopes.values())
 
+    @cached_property
+    def time_unit(self) -> float:
+        """The seconds that `#1` stands for in the testbench."""
+        testbench = next((scope.text for scope in self.scopes if scope.in_testbench), "")
+        unit = re.search(r"\.timescale (-?\d+)", testbench)
+        return 10.0 ** int(unit[1]) if unit else 1.0
+
     @staticmethod
     def signals(scope: Scope) -> dict[str, Signal]:
         nets = _NET.findall(scope.text)
