@@ -57,9 +57,8 @@ def run(arguments: Namespace) -> int:
         if not built:
             raise RtlbenchError("no repository fits the recipe: see --min-files and --max-files")
         parts = split(families({name: prints[name] for name in built}), recipe)
-        entries = writer.write(
-            {part: [built[name][0] for name in names] for part, names in parts.items()}
-        )
+        spooled = {part: [built[name][0] for name in names] for part, names in parts.items()}
+        entries = writer.write(spooled, Path(scratch))
     for part, names in parts.items():
         levels = sum((built[name][1] for name in names), Counter())
         by_level = ", ".join(

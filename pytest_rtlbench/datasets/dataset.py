@@ -2,23 +2,31 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import yaml
+from arro3.core import DataType, Field, Schema
+from arro3.io import read_json
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.support.files import replacing
+from pytest_rtlbench.support.files import Row, read_jsonl, replacing, write_jsonl
+from pytest_rtlbench.support.parquet import ROWS_IN_A_BATCH, write_parquet
 
-_TEXT = pa.string()
 _INDEX = "__index_level_0__"
-_SCHEMA = pa.schema(
-    {
-        **dict.fromkeys(("repo_name", "file_path", "next_line"), _TEXT),
-        "context": pa.list_(pa.struct({"path": _TEXT, "snippet": _TEXT})),
-        **dict.fromkeys(("created_at", "all_code", "cropped_code", "level"), _TEXT),
-    }
+
+
+def _texts(*names: str) -> list[Field]:
+    return [Field(name, DataType.string()) for name in names]
+
+
+_SCHEMA = Schema(
+    [
+        *_texts("repo_name", "file_path", "next_line"),
+        Field(
+            "context", DataType.list(Field("element", DataType.struct(_texts("path", "snippet"))))
+        ),
+        *_texts("created_at", "all_code", "cropped_code", "level"),
+        Field(_INDEX, DataType.int64()),
+    ]
 )
 
 
@@ -31,27 +39,21 @@ class DatasetWriter:
             raise RtlbenchError(f"{folder} already holds data. Choose another folder.")
 
     @staticmethod
-    def spool(rows: list[dict[str, Any]], path: Path) -> Path:
+    def spool(rows: list[Row], path: Path) -> Path:
         """One repository's rows wait on disk, since the split is known only after the last."""
-        pq.write_table(pa.Table.from_pylist(rows, _SCHEMA), path)
+        write_jsonl(path, rows)
         return path
 
-    def write(self, parts: dict[str, list[Path]]) -> str:
+    def write(self, parts: dict[str, list[Path]], scratch: Path) -> str:
         """Returns the suites' entries for benchmarks.yaml."""
         name = re.sub(r"^(?![A-Za-z])", "rtl_", re.sub(r"[^\w-]", "_", self._folder.resolve().name))
         entries = {}
         for part, spooled in parts.items():
-            path, start = self._folder / "data" / f"{part}-00000-of-00001.parquet", 0
-            schema = _SCHEMA.append(pa.field(_INDEX, pa.int64()))
-            with (
-                replacing(path) as partial,
-                pq.ParquetWriter(partial, schema, compression="zstd") as writer,
-            ):
-                for table in map(pq.read_table, spooled):
-                    writer.write_table(
-                        table.append_column(_INDEX, [range(start, start + len(table))])
-                    )
-                    start += len(table)
+            path, joined = self._folder / "data" / f"{part}-00000-of-00001.parquet", scratch / part
+            rows = (row for each in spooled for _, row in read_jsonl(each))
+            write_jsonl(joined, (row | {_INDEX: number} for number, row in enumerate(rows)))
+            with replacing(path) as partial:
+                write_parquet(read_json(joined, _SCHEMA, batch_size=ROWS_IN_A_BATCH), partial)
             entries[name if part == "test" else f"{name}_train"] = {
                 "kind": "rtl_repo",
                 "path": str(path),

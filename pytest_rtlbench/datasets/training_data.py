@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.support.files import is_json_array, open_text, read_records, reading, replacing
+from pytest_rtlbench.support.parquet import copy_parquet_without, parquet_rows
 
 _VERILOG = (".v", ".sv", ".vh", ".svh")
 _TABLES = (".jsonl", ".json", ".parquet", ".gz")
@@ -64,20 +65,9 @@ def _records(file: Path) -> Iterator[Any]:
         with reading(file), file.open(encoding="utf-8-sig", errors="replace") as text:
             yield text.read(MOST_ROW_CHARACTERS + 1)
     elif file.suffix.lower() == ".parquet":
-        for batch in _parquet_batches(file):
-            yield from batch.to_pylist()
+        yield from parquet_rows(file)
     else:
         yield from (record for _, record in read_records(file))
-
-
-def _parquet_batches(file: Path) -> Iterator[Any]:
-    import pyarrow.parquet
-
-    try:
-        with reading(file), pyarrow.parquet.ParquetFile(file) as parquet:
-            yield from parquet.iter_batches(64)
-    except pyarrow.ArrowException as error:
-        raise RtlbenchError(f"{file} is not a readable parquet file: {error}") from None
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -101,7 +91,7 @@ def write_without(file: Path, rows: set[int], out: Path) -> None:
         if not rows:
             shutil.copyfile(file, partial)
         elif file.suffix.lower() == ".parquet":
-            _write_parquet(file, rows, partial)
+            copy_parquet_without(file, rows, partial)
         else:
             opener = gzip.open if out.suffix.lower() == ".gz" else open
             with opener(partial, "wt", encoding="utf-8") as stream:
@@ -117,13 +107,3 @@ def _kept_json(file: Path, rows: set[int]) -> Iterator[str]:
     with open_text(file) as lines:
         written = (line for line in lines if line.lstrip("\ufeff").strip())
         yield from (line for number, line in enumerate(written) if number not in rows)
-
-
-def _write_parquet(file: Path, rows: set[int], out: Path) -> None:
-    import pyarrow.parquet
-
-    start = 0
-    with pyarrow.parquet.ParquetWriter(out, pyarrow.parquet.read_schema(file)) as writer:
-        for batch in _parquet_batches(file):
-            writer.write_batch(batch.filter([start + n not in rows for n in range(len(batch))]))
-            start += len(batch)

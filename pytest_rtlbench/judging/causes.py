@@ -60,9 +60,10 @@ _SAMPLES_IN_A_CYCLE = 2
 def with_cause(verdict: Verdict, answer: Answer) -> Verdict:
     if verdict.verdict in ("syntax_error", "compile_error"):
         cause = _compile_cause(verdict, answer)
-        if cause and verdict.verdict == "syntax_error" and verdict.message.startswith("testbench"):
-            # Icarus reads on into the testbench, and blames that.
-            return replace(verdict, cause=cause, message=f"design.sv: syntax error: {cause}")
+        if cause and verdict.verdict == "syntax_error":
+            # Icarus reads on into the testbench, and blames that too.
+            own = re.split(r"(?m)^testbench\.sv:", verdict.message)[0].rstrip()
+            return replace(verdict, cause=cause, message=own or f"design.sv: syntax error: {cause}")
         return replace(verdict, cause=cause)
     if verdict.waveform:
         return replace(verdict, cause=_mismatch_cause(verdict.waveform))

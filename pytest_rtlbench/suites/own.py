@@ -3,6 +3,7 @@
 import posixpath
 import re
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import PurePosixPath
 
 from pytest_rtlbench.config.catalog import ProblemSettings
@@ -28,27 +29,9 @@ def own_problem(
     for name in filter(None, [*settings.answer, *settings.given, settings.testbench]):
         if name not in verilog:
             raise RtlbenchError(f"it has no Verilog file {name}.{suggestion(name, verilog)}")
-    included: dict[str, str] = {}
-
-    def file(name: str) -> File:
-        def find(wanted: str) -> str | None:
-            folders = [str(PurePosixPath(name).parent), ".", *settings.include]
-            paths = (posixpath.normpath(f"{folder}/{wanted}") for folder in folders)
-            if not (path := next((path for path in paths if path in verilog), None)):
-                return None
-            included[path] = verilog[path]
-            return verilog[path]
-
-        return File(name, with_includes(verilog[name], find))
-
-    sources = {
-        name: file(name) for name in verilog if name.endswith(SOURCES) or name in settings.given
-    }
-    sources = {
-        name: each
-        for name, each in sources.items()
-        if name not in included or name in settings.given
-    }
+    names = [name for name in verilog if name.endswith(SOURCES) or name in settings.given]
+    expanded, included = _expanded(names, verilog, settings)
+    sources = {f.name: f for f in expanded if f.name not in included or f.name in settings.given}
     tests = [name[:-3] for name in data if fnmatch(name, "test*.py") and "/" not in name]
     benches = _testbenches(list(sources), settings, has_tests=bool(tests))
     bench = "\n".join(
@@ -56,19 +39,17 @@ def own_problem(
     )
     written, given = _written_and_given(sources, settings, bench)
     # Only now is it known which includes the model needs to see: none that only the testbench has.
-    included.clear()
-    for each in (*written, *given):
-        file(each.name)
+    _, included = _expanded([each.name for each in (*written, *given)], verilog, settings)
     reference = Answer.of(
         "\n".join(each.text for each in written),
         given=tuple(File(_flat(f.name), f.text) for f in given if f.name not in included),
     )
-    names = module_names(reference.code)
-    if not names:
+    modules = module_names(reference.code)
+    if not modules:
         raise RtlbenchError("it has no reference: a .v or .sv file with a module")
     top = settings.top or top_module(reference.code)
-    if top not in names:
-        raise RtlbenchError(f"its reference has no module {top}.{suggestion(top, names)}")
+    if top not in modules:
+        raise RtlbenchError(f"its reference has no module {top}.{suggestion(top, modules)}")
     shown = {each.name: verilog[each.name] for each in given} | included
     return Problem(
         task_id,
@@ -79,6 +60,24 @@ def own_problem(
         shown_files=tuple(File(*each) for each in shown.items()),
         files_to_write=tuple(settings.answer) if len(settings.answer) > 1 else (),
     )
+
+
+def _expanded(
+    names: list[str], verilog: dict[str, str], settings: ProblemSettings
+) -> tuple[list[File], dict[str, str]]:
+    """The files with their includes written out, and the files that they included."""
+    included: dict[str, str] = {}
+
+    def find(name: str, wanted: str) -> str | None:
+        for folder in (PurePosixPath(name).parent, ".", *settings.include):
+            path = posixpath.normpath(f"{folder}/{wanted}")
+            if path in verilog:
+                included[path] = verilog[path]
+                return verilog[path]
+        return None
+
+    files = [File(name, with_includes(verilog[name], partial(find, name))) for name in names]
+    return files, included
 
 
 def _flat(name: str) -> str:
@@ -125,9 +124,8 @@ def _written_and_given(
             return name in settings.answer
         return name not in settings.given and name in own
 
-    return [f for f in ordered if is_written(f.name)], [
-        f for f in ordered if not is_written(f.name)
-    ]
+    written = [file for file in ordered if is_written(file.name)]
+    return written, [file for file in ordered if file not in written]
 
 
 def _testbench(

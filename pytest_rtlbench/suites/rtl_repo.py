@@ -1,15 +1,22 @@
 """RTL-Repo's parquet files: the official ones, and those that `rtlbench build` writes."""
 
 import re
+import threading
+import weakref
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
+
+import msgspec
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Problem
 from pytest_rtlbench.suites.lines import LineSuite, Place, question
 from pytest_rtlbench.suites.sources import file_digest
-from pytest_rtlbench.support.files import reading
+from pytest_rtlbench.support.parquet import parquet_columns, parquet_rows
+from pytest_rtlbench.support.spool import Span, Spool
+
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class RtlRepo(LineSuite):
@@ -17,8 +24,9 @@ class RtlRepo(LineSuite):
 
     def read(self) -> Iterator[Problem]:
         names = ["repo_name", "next_line", "cropped_code", "level", "file_path"]
-        batches = self._columns(names).to_batches(max_chunksize=100)
-        for number, row in enumerate(row for batch in batches for row in batch.to_pylist()):
+        for name in {*names, *Place._fields}.difference(parquet_columns(self.path)):
+            raise RtlbenchError(f"{self.path} lacks RTL-Repo's column {name!r}")
+        for number, row in enumerate(parquet_rows(self.path, names)):
             for name in names[:3]:
                 if not isinstance(row[name], str):
                     raise RtlbenchError(f"{self.path}: row {number} has no text in {name}")
@@ -35,28 +43,21 @@ class RtlRepo(LineSuite):
         return file_digest(self.path)
 
     def place(self, problem: Problem) -> Place:
-        (row,) = self._places.slice(int(problem.task_id), 1).to_pylist()
+        with _ONE_AT_A_TIME:
+            spool, spans = self._places
+        row = msgspec.msgpack.decode(spool.read(spans[int(problem.task_id)]))
         return Place(**row | {"context": row["context"] or []})
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_places"}
 
     @cached_property
-    def _places(self) -> Any:
-        # Nearly all of the file, and needed only for prompts. all_code is never read.
-        return self._columns(list(Place._fields))
-
-    def _columns(self, names: list[str]) -> Any:
-        import pyarrow.parquet
-
-        try:
-            with reading(self.path), self.path.open("rb") as file:
-                parquet = pyarrow.parquet.ParquetFile(file)
-                for name in {*names, *Place._fields} - set(parquet.schema_arrow.names):
-                    raise RtlbenchError(f"{self.path} lacks RTL-Repo's column {name!r}")
-                return parquet.read(names, use_threads=False)
-        except pyarrow.ArrowException as error:
-            raise RtlbenchError(f"{self.path} is not a readable parquet file: {error}") from None
+    def _places(self) -> tuple[Spool, list[Span]]:
+        """Only prompts need the repositories' files, which are too many to keep in memory."""
+        spool = Spool()
+        weakref.finalize(self, spool.close)
+        rows = parquet_rows(self.path, list(Place._fields))
+        return spool, [spool.add(msgspec.msgpack.encode(row)) for row in rows]
 
 
 def level_name(level: object) -> str | None:

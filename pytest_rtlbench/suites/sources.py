@@ -12,6 +12,7 @@ from pytest_rtlbench.config.catalog import Config, SourceEntry, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.support.cache import cache_dir, writable_cache_dir
 from pytest_rtlbench.support.files import reading, replacing
+from pytest_rtlbench.support.parquet import is_parquet
 
 BUNDLED = Path(__file__).parent.parent / "starter"
 
@@ -88,13 +89,8 @@ def _fetch_file(source: SourceEntry, entry: SuiteEntry, folder: Path) -> None:
             _download(url, partial)
         else:
             shutil.copyfile(_hub_file(source, entry.path, url), partial)
-        if entry.path.endswith(".parquet"):
-            import pyarrow.parquet
-
-            try:
-                pyarrow.parquet.read_metadata(partial)
-            except pyarrow.ArrowException:
-                raise _DownloadError(f"{url}: what arrived is not a parquet file") from None
+        if entry.path.endswith(".parquet") and not is_parquet(partial):
+            raise _DownloadError(f"{url}: what arrived is not a parquet file")
         # These digests are known only second-hand, so another one is reported and not refused.
         if entry.sha256 and (found := file_digest(partial)) != entry.sha256:
             print(f"rtlbench: {url} has SHA-256 {found}, not {entry.sha256}", file=sys.stderr)

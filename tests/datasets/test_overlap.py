@@ -69,3 +69,22 @@ def test_forks_and_vendored_copies_are_one_family():
 def test_disguised_references_are_found_and_unrelated_rtl_is_not(shared, tmp_path):
     found, flagged = quality(shared / "data", tmp_path)
     assert found >= 0.95 and len(flagged) <= 1, (found, flagged)
+
+
+def test_a_parquet_copy_keeps_its_types_and_metadata(project, starter):
+    texts = [f"row {number}" for number in range(100)]
+    texts[70] = starter.reference("turnstile")
+    times = pyarrow.array(range(100), pyarrow.timestamp("us", "UTC"))
+    table = pyarrow.table({"text": texts, "at": times}, metadata={"huggingface": "{}"})
+    pyarrow.parquet.write_table(table, project / "train.parquet", row_group_size=45)
+    project.rtlbench("overlap", "train.parquet", "--suite=starter", "--out=clean.parquet")
+    copy = pyarrow.parquet.read_table(project / "clean.parquet")
+    assert copy.equals(table.take([number for number in range(100) if number != 70]))
+    assert copy.schema.metadata == table.schema.metadata
+
+
+@pytest.mark.parametrize("content", [b"", b"PAR1 cut short", b"PAR1 damaged \xff\xff\0\0PAR1"])
+def test_a_broken_parquet_file_is_named(project, content):
+    project.write("train.parquet", content)
+    ran = project.rtlbench("overlap", "train.parquet", "--suite=starter")
+    assert ran.status == 2 and ran.refused("train.parquet is not a readable parquet file")

@@ -57,6 +57,20 @@ def test_each_result(project):
     assert ran.refused("gate FAILED: own formal_pass@1 = 0.00", "a=32'h1234abcd")
 
 
+def test_a_counterexample_that_takes_several_cycles_replays(project):
+    code = """module delay(input clk, input rst_n, input [31:0] d, output reg [31:0] q);
+      reg [31:0] held;
+      always @(posedge clk) if (!rst_n) {held, q} <= 0; else {held, q} <= {d, HELD};
+    endmodule"""
+    right = code.replace("HELD", "held")
+    wrong = code.replace("HELD", "held == 32'h1234abcd && d == 32'h77665544 ? 32'd0 : held")
+    project.write("rows.jsonl", [{"task_id": "delay", "description": "Delay d.", "code": right}])
+    project.write("benchmarks.yaml", "suites: {own: {kind: folders, path: rows.jsonl}}")
+    project.replay(completions("delay", right, wrong), "--rtlbench-suite=own", *OPTIONS)
+    assert [row["formal"] for row in project.samples()] == ["proven", "counterexample"]
+    assert "expected: q=32'h1234abcd" in project.samples()[1]["formal_message"]
+
+
 def test_gpt_35s_passing_samples(with_data, shared):
     names = "conditional or shiftcount or dualedge or count10 or fsm1 or vector2"
     with_data.pytest(

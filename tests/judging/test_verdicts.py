@@ -63,4 +63,5 @@ def test_a_damaged_file_of_verdicts_is_rebuilt(project):
     project.cache.mkdir()
     (project.cache / "verdicts.sqlite").write_text("not a database" * 100)
     assert project.pytest("reference", *ONLY_MAJORITY).status == 0
-    assert project.saved_verdicts() == 1
+    # The reference's verdict, and the empty module's.
+    assert project.saved_verdicts() == 2

@@ -113,14 +113,14 @@ def _trace(sandbox: "Simulator", interface: "Interface") -> Trace:
         places[name][int(bit)] = int(index)
     # The first line is the initial state.
     frames = [line.partition("#")[0].strip() for line in sandbox.read("m.cex").split("\n")[1:]]
+    # The miter has an input of its own behind each clock and reset.
+    ports = {f"free_{name}": name for name in (*interface.clocks, *interface.resets)}
     steps = []
     for step, frame in enumerate(frame for frame in frames if frame or not places):
-        values = {
-            name.removeprefix("free_")
-            if name[5:] in (*interface.clocks, *interface.resets)
-            else name: "".join(frame[bits[bit]] for bit in sorted(bits, reverse=True))
-            for name, bits in places.items()
-        }
+        values = {}
+        for name, bits in places.items():
+            highest_first = sorted(bits, reverse=True)
+            values[ports.get(name, name)] = "".join(frame[bits[bit]] for bit in highest_first)
         values |= {name: "0" for name in interface.clocks if not step}
         values |= {name: str(step % 2) for name in interface.clocks[:1]}
         values |= {name: str(level) for name, level in interface.resets.items() if step < 2}
