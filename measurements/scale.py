@@ -1,21 +1,22 @@
 """Time and memory at ten times the usual size, under a cap on each process's memory.
 
-usage: python measurements/scale.py SHARED [lines] [history] [problems] [rows] [reward]
+usage: python measurements/scale.py SHARED [lines] [prompts] [history] [problems] [rows] [reward]
 
 The 31,200 design samples are in speed.py.
 """
 
 import json
-import resource
 import shutil
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from measuring import PYTEST, measure
+import pyarrow.parquet
+from measuring import PYTEST, cap_memory, measure
 
 from pytest_rtlbench import Reward, load_suite
+from pytest_rtlbench.judging.icarus.toolchain import find_icarus
 
 RTLBENCH = [sys.executable, "-m", "pytest_rtlbench.cli"]
 ADDER = "module m{0}(input [3:0] a, output [3:0] y); assign y = a + {0}; endmodule"
@@ -35,6 +36,22 @@ def predictions(shared, folder, copies):
 def lines(shared, folder):
     for copies in (1, 10):
         report(f"{1174 * copies:,} predictions", predictions(shared, folder, copies))
+
+
+def prompts(shared, folder):
+    """Whole rows of about 50 KB, whose prompts are cut for a function that answers at once."""
+    data = shared / "data"
+    rows = pyarrow.parquet.read_table(data / "rtl-repo/data/test-00000-of-00001.parquet")
+    rows = [row for row in rows.to_pylist() if len(str(row["context"])) < 200_000]
+    (folder / "benchmarks.yaml").write_text("suites: {own: {kind: rtl_repo, path: rows.parquet}}")
+    (folder / "model.py").write_text("def ask(prompt):\n    return 'end'\n")
+    for count in (1174, 11_740):
+        table = pyarrow.Table.from_pylist([rows[number % len(rows)] for number in range(count)])
+        pyarrow.parquet.write_table(table, folder / "rows.parquet", row_group_size=1000)
+        options = ["model=python:model:ask", "suite=own", "context=2048", "tokenizer=cl100k_base"]
+        options += [f"data={data}", f"out=prompts{count}"]
+        command = [*PYTEST, "-n", "2", *(f"--rtlbench-{option}" for option in options)]
+        report(f"{count:,} rows with prompts", measure(command, folder))
 
 
 def history(shared, folder):
@@ -65,8 +82,6 @@ def rows(_, folder):
 
 def reward(shared, folder):
     """Batches of 8 replies to each of 8 problems, as GRPO sends them. None of them hangs."""
-    from pytest_rtlbench.judging.icarus.toolchain import find_icarus
-
     saved = [
         json.loads(line)
         for line in (shared / "samples/verilog-eval-v1/gpt-3.5_human_n20.jsonl").open()
@@ -80,10 +95,8 @@ def reward(shared, folder):
     loop = [sys.executable, shared / "tools/plain_loop.py", "batch.jsonl", problems, "2"]
     plain = len(chosen) / measure(loop, folder, PATH=find_icarus().bin).seconds
     for shaped in (False, True):
-        judge, start = (
-            Reward(load_suite("verilogeval_human", data=shared / "data"), shaped=shaped),
-            time.perf_counter(),
-        )
+        judge = Reward(load_suite("verilogeval_human", data=shared / "data"), shaped=shaped)
+        start = time.perf_counter()
         for batch in (chosen[first : first + 64] for first in range(0, len(chosen), 64)):
             judge(
                 completions=[row["completion"] for row in batch],
@@ -99,8 +112,8 @@ def reward(shared, folder):
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
-    parts = {part.__name__: part for part in (lines, history, problems, rows, reward)}
+    cap_memory()
+    parts = {part.__name__: part for part in (lines, prompts, history, problems, rows, reward)}
     for name in sys.argv[2:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(sys.argv[1]).resolve(), Path(scratch))

@@ -1,6 +1,6 @@
 """Wall time of the whole pytest command, as ratios measured in one run.
 
-usage: python measurements/speed.py SHARED [full] [per_sample] [deep] [scale] [start_up]
+usage: python measurements/speed.py SHARED [short] [full] [deep] [repeat] [scale] [start_up]
 """
 
 import json
@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from measuring import PYTEST, measure
+from measuring import PYTEST, cap_memory, measure
+from shares import compile_floor, profile
 
 from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.judging.harnesses.stimulus import length
@@ -36,45 +37,54 @@ class Bench:
     def ours(self, samples, *options):
         command = [*PYTEST, "-n", "2", f"--rtlbench-model=replay:{samples}", *options]
         command += ["--rtlbench-suite=verilogeval_human", f"--rtlbench-data={self.shared}/data"]
-        command += [f"--rtlbench-iverilog={self.icarus.bin}"]
+        command += [f"--rtlbench-iverilog={self.icarus.bin}", "--rtlbench-partial"]
         return measure(command, self.folder, RTLBENCH_CACHE=str(self.folder / "cache"))
 
-    def against_plain_loop(self, samples, *options):
-        command = [
-            sys.executable,
-            self.shared / "tools/plain_loop.py",
-            samples,
-            self.suite.path,
-            "2",
-        ]
-        plain = measure(
-            command, self.folder, PATH=f"{self.icarus.bin}:{os.environ['PATH']}"
-        ).seconds
-        ours = median(self.ours(samples, "--rtlbench-no-cache", *options).seconds for _ in range(3))
-        return f"plain loop {plain:.1f} s, ours {ours:.1f} s: {plain / ours:.1f} times as fast"
+    def unsaved(self, samples, *options):
+        return self.ours(samples, "--rtlbench-no-cache", *options).seconds
+
+    def plain_loop(self, samples):
+        loop = [sys.executable, self.shared / "tools/plain_loop.py", samples, self.suite.path, "2"]
+        return measure(loop, self.folder, PATH=f"{self.icarus.bin}:{os.environ['PATH']}").seconds
+
+    def pytest_alone(self):
+        (empty := self.folder / "empty").mkdir(exist_ok=True)
+        return median(measure([*PYTEST, "-n", "2"], empty).seconds for _ in range(5))
+
+    def against_plain_loop(self, rows, rounds):
+        samples = self.write(rows)
+        pairs = [(self.plain_loop(samples), self.unsaved(samples)) for _ in range(rounds)]
+        plain = median(first for first, _ in pairs)
+        ours = median([*(last for _, last in pairs), *(self.unsaved(samples) for _ in range(2))])
+        print(f"{len(rows):,} samples: plain loop {plain:.1f} s, ours {ours:.1f} s", end=": ")
+        print(f"{plain / ours:.1f} times as fast")
+        count, seconds = compile_floor(self.suite, rows)
+        print(f"  floor: compiling the {count:,} distinct ones takes {seconds:.1f} s")
+        print(f"  profile: {profile(self.suite, rows)}")
 
     def full(self):
-        print("all 3,120 samples:", self.against_plain_loop(self.samples))
+        self.against_plain_loop(self.rows, rounds=1)
+
+    def short(self):
+        """The problems with no hang, no very wide port and at most 999 steps of stimulus."""
+        hangs = {row["task_id"] for row in self.rows if row["upstream_result"] == "timed out"}
+        problems = self.suite.problems.items()
+        long = {key for key, problem in problems if length(problem.testbench.source) > 999}
+        rows = [row for row in self.rows if row["task_id"] not in hangs | long | WIDE]
+        self.against_plain_loop(rows, rounds=3)
+
+    def repeat(self):
         first = self.ours(self.samples).seconds
-        again = median(self.ours(self.samples).seconds for _ in range(3))
+        again = median(self.ours(self.samples).seconds for _ in range(5))
         print(
             f"saved verdicts: {first:.1f} s, then {again:.2f} s: {again / first:.3f} of the first"
         )
-
-    def per_sample(self):
-        hangs = {row["task_id"] for row in self.rows if row["upstream_result"] == "timed out"}
-        steps = {key: length(each.testbench.source) for key, each in self.suite.problems.items()}
-        for most, also in ((4000, set()), (999, WIDE)):
-            left_out = hangs | also | {key for key in steps if steps[key] > most}
-            rows = [row for row in self.rows if row["task_id"] not in left_out]
-            options = [f"--deselect=verilogeval_human::test_design[{key}]" for key in left_out]
-            print(f"{len(rows):,} samples, no hang, at most {most:,} steps of stimulus:", end=" ")
-            print(self.against_plain_loop(self.write(rows), *options))
+        print(f"  floor: pytest -n 2 in an empty folder takes {self.pytest_alone():.2f} s")
 
     def deep(self):
-        normal = self.ours(self.samples, "--rtlbench-no-cache").seconds
-        deep = self.ours(self.samples, "--rtlbench-no-cache", "--rtlbench-deep").seconds
+        normal, deep = self.unsaved(self.samples), self.unsaved(self.samples, "--rtlbench-deep")
         print(f"deep check: {normal:.1f} s without, {deep:.1f} s with: {deep / normal:.1f} times")
+        print(f"  profile: {profile(self.suite, self.rows, checks=('deep',))}")
 
     def scale(self):
         # An unused parameter makes each copy new code, so that none is judged as another's equal.
@@ -84,9 +94,11 @@ class Bench:
             for row in self.rows
         ]
         for rows in (copies[: len(self.rows)], copies):
-            ran = self.ours(self.write(rows), "--rtlbench-no-cache")
+            out = self.folder / f"run{len(rows)}"
+            ran = self.ours(self.write(rows), "--rtlbench-no-cache", f"--rtlbench-out={out}")
+            page = (out / "report.html").stat().st_size / 1e6
             memory = f"controller {ran.controller_mb:.0f} MB, worker {ran.worker_mb:.0f} MB"
-            print(f"{len(rows):,} samples: {ran.seconds:.1f} s, {memory}")
+            print(f"{len(rows):,} samples: {ran.seconds:.1f} s, {memory}, report {page:.1f} MB")
 
     def start_up(self):
         def once(*options):
@@ -99,7 +111,8 @@ class Bench:
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
+    cap_memory()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(sys.argv[1]).resolve(), Path(scratch))
-        for name in sys.argv[2:] or ["full", "deep", "scale", "start_up"]:
+        for name in sys.argv[2:] or ["short", "full", "deep", "repeat", "scale", "start_up"]:
             getattr(bench, name)()

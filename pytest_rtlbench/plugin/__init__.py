@@ -3,6 +3,8 @@
 PYTEST_DONT_REWRITE: its asserts are for the type checker, and rewriting them costs time.
 """
 
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 import pytest
@@ -12,6 +14,16 @@ from pytest_rtlbench.plugin import hooks
 
 # TOML has numbers of its own, and only pytest 9.2 lets a key take them as well as text.
 _INI_VALUE: Any = str | int | float if pytest.version_tuple >= (9, 2) else None
+
+
+class _PlainImports:
+    """Imports this package ahead of pytest, which would rewrite the asserts of all its modules.
+
+    Where bytecode cannot be saved, as in many containers, that costs each process half a second.
+    """
+
+    def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("pytest_rtlbench.") else None
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -37,6 +49,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     if hasattr(config, "workerinput"):
         if "rtlbench" in config.workerinput:
+            sys.meta_path.insert(0, _PlainImports())
             from pytest_rtlbench.plugin.worker import configure_worker
 
             configure_worker(config, config.workerinput["rtlbench"])
@@ -46,6 +59,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.getoption("rtlbench_model") is not None
         or config.getini("rtlbench_model") is not None
     ):
+        sys.meta_path.insert(0, _PlainImports())
         from pytest_rtlbench.plugin.controller import configure_controller
 
         configure_controller(config)

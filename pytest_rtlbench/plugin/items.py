@@ -1,5 +1,7 @@
 """Collecting and running the items, in a worker or in a run without xdist."""
 
+import atexit
+import gc
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
@@ -83,6 +85,11 @@ class Runner:
         self.judge = Judge(plan.judge)
         self._selection = ""
         config.args[:] = plan.paths
+        if not plan.paths:
+            # The modules stay for good, and pytest would search them for garbage ten times.
+            gc.freeze()
+            # slang would report frozen objects as leaks.
+            atexit.register(gc.unfreeze)
         for marker in dict.fromkeys(name for planned in plan.items for name in _markers(planned)):
             config.addinivalue_line("markers", f"{marker}: benchmark items (rtlbench)")
 

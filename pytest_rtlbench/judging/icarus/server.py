@@ -8,6 +8,7 @@ makes each fork slower, so it imports very little.
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
+import ctypes
 import gc
 import marshal
 import os
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 # Limits count CPU time. This only ends a process that waits for ever without using any.
 _WALL_SECONDS_PER_CPU_SECOND = 60
+_SHORT_JOB_MILLISECONDS = 20
+_ALL_CORES = os.sched_getaffinity(0) if sys.platform == "linux" else set()
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _OUTPUTS = {1: "out.log", 2: "err.log"}
 # Python ignores these, and a child must die of them.
@@ -36,6 +39,8 @@ def serve() -> None:
     setup = marshal.load(requests)
     if setup["warm"]:
         monitor = _import_monitor(whole_cocotb=setup["whole_cocotb"])
+        if setup["icarus"] == "12":
+            _reserve_nets()
     sandbox.limit_resources()
     sandbox.confine(os.getcwd(), setup["readable"])
     gc.freeze()
@@ -43,9 +48,11 @@ def serve() -> None:
     while True:
         try:
             os.write(owner, marshal.dumps(answer))
-            command, job, cpu_seconds = marshal.load(requests)
+            command, job, cpu_seconds, core = marshal.load(requests)
         except (EOFError, OSError):
             _leave()
+        # The owner waits, so its core is free. A short job is a tenth slower on any other.
+        _move(0, {core})
         report_from, report_to = os.pipe()
         if job is not None:
             job["report_to"] = report_to
@@ -75,8 +82,17 @@ def _import_monitor(*, whole_cocotb: bool) -> Any:
     from pytest_rtlbench.judging.icarus import monitor
 
     if not whole_cocotb:
+        # cocotb imports these in every fork, which would search the disk for them.
+        sys.modules["pygpi"] = type(sys)("pygpi")
         sys.modules["pygpi.entry"] = monitor
     return monitor
+
+
+def _reserve_nets() -> None:
+    """With its first net, vvp fills a megabyte. Asking for one now saves every fork that work."""
+    # This is vvp_net_t::operator new. In Icarus 12, a net is seven pointers.
+    if new_net := getattr(sandbox.libc, "_ZN9vvp_net_tnwEm", None):
+        new_net(ctypes.c_size_t(7 * ctypes.sizeof(ctypes.c_void_p)))
 
 
 def _become_simulation(cpu_seconds: int) -> None:
@@ -112,6 +128,8 @@ def _wait(child: int, report_from: int, owner: int, cpu_seconds: int) -> tuple[i
     events = select.poll()
     events.register(report_from, select.POLLIN)
     events.register(owner, select.POLLIN)
+    if not events.poll(_SHORT_JOB_MILLISECONDS):
+        _move(child, _ALL_CORES)
     while True:
         ready = dict(events.poll(cpu_seconds * _WALL_SECONDS_PER_CPU_SECOND * 1000))
         if owner in ready or not ready:
@@ -122,6 +140,15 @@ def _wait(child: int, report_from: int, owner: int, cpu_seconds: int) -> tuple[i
         report += part
     os.close(report_from)
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), report
+
+
+def _move(process: int, cores: set[int]) -> None:
+    """Choose where a process may run. Where that fails, it only runs a little slower."""
+    if _ALL_CORES:
+        try:  # noqa: SIM105
+            os.sched_setaffinity(process, cores)
+        except OSError:
+            pass
 
 
 def _leave() -> NoReturn:

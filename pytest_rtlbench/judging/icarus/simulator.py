@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.judging.icarus.sandbox import libc
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
 from pytest_rtlbench.records import File
 
@@ -97,7 +98,8 @@ class Simulator:
         readable = [*_SYSTEM_LIBRARIES, *_python_files(), *icarus_files, *tools]
         self._preprocessor = f"{os.path.dirname(modules[0])}/ivlpp" if modules else ""
         try:
-            self._ask({"warm": warm, "whole_cocotb": whole_cocotb, "readable": readable})
+            setup = {"warm": warm, "whole_cocotb": whole_cocotb, "icarus": icarus.major}
+            self._ask(setup | {"readable": readable})
         except SimulatorKilledError:
             said = self.read("server.log").strip()[-600:]
             self.close()
@@ -134,7 +136,8 @@ class Simulator:
         logging.getLogger(__name__).debug("running %s", " ".join(command))
         self.remove("out.log")
         self.remove("err.log")
-        status, report = self._ask((command, job, math.ceil(cpu_seconds)))
+        core = libc.sched_getcpu() if sys.platform == "linux" else 0
+        status, report = self._ask((command, job, math.ceil(cpu_seconds), core))
         if -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             raise SimulatorKilledError(f"{command[0]} was killed by signal {-status}")
         facts = marshal.loads(report) if report else {}

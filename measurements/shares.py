@@ -1,0 +1,64 @@
+"""Where the time of judging goes, for speed.py. No pytest is involved."""
+
+import time
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from unittest.mock import patch
+
+import msgspec
+
+from pytest_rtlbench.judging.icarus.simulator import Simulator
+from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task
+from pytest_rtlbench.records import Reply
+from pytest_rtlbench.verilog.text import without_layout
+
+
+def answers_by_problem(suite, rows):
+    answers = defaultdict(list)
+    for row in rows:
+        problem = suite.problems[row["task_id"]]
+        answers[problem.task_id].append(suite.answer(problem, Reply(row["completion"], raw=False)))
+    return answers
+
+
+def compile_floor(suite, rows):
+    """The number of distinct samples, and the seconds that two cores take to compile each once."""
+    with closing(Judge(JudgeSettings(no_cache=True))) as judge, ThreadPoolExecutor(2) as threads:
+        simulations, work = judge.simulations(), []
+        for task_id, answers in answers_by_problem(suite, rows).items():
+            trial, _ = simulations._trial(msgspec.msgpack.encode(suite.problems[task_id].testbench))
+            distinct = {without_layout(answer.code): answer for answer in answers}
+            work += [(trial, answer) for answer in distinct.values()]
+
+        def compile_one(pair):
+            trial, answer = pair
+            simulations._pool().run(lambda s: trial._compile(s, answer), whole_cocotb=False)
+
+        start = time.perf_counter()
+        list(threads.map(compile_one, work))
+        return len(work), time.perf_counter() - start
+
+
+def profile(suite, rows, checks=()):
+    """The shares of the compiler, the simulator and our own Python."""
+    runs, run = [], Simulator.run
+
+    def timed(simulator, command, *arguments):
+        start, own = time.perf_counter(), time.thread_time()
+        ran = run(simulator, command, *arguments)
+        waited = time.perf_counter() - start - (time.thread_time() - own)
+        runs.append(("simulator" if Path(command[0]).name == "vvp" else "compiler", waited))
+        return ran
+
+    problems = answers_by_problem(suite, rows).items()
+    tasks = [Task(suite.problems[task_id], answers, checks) for task_id, answers in problems]
+    with closing(Judge(JudgeSettings(no_cache=True, threads=1))) as judge:
+        start = time.process_time()
+        with patch.object(Simulator, "run", timed):
+            list(map(judge.judge, tasks))
+        seconds = Counter(Python=time.process_time() - start)
+    for name, waited in runs:
+        seconds[name] += waited
+    return ", ".join(f"{name} {each / seconds.total():.0%}" for name, each in seconds.items())
