@@ -30,7 +30,7 @@ def predictions(shared, folder, copies):
     saved = (shared / "samples/rtl-repo/VeriGen.jsonl").read_text()
     (folder / "saved.jsonl").write_text(saved * copies)
     options = ["--rtlbench-model=replay:saved.jsonl", f"--rtlbench-out=lines{copies}"]
-    return measure([*PYTEST, "--tb=no", *options], folder)
+    return measure([*PYTEST, *options], folder)
 
 
 def lines(shared, folder):
@@ -45,9 +45,12 @@ def prompts(shared, folder):
     rows = [row for row in rows.to_pylist() if len(str(row["context"])) < 200_000]
     (folder / "benchmarks.yaml").write_text("suites: {own: {kind: rtl_repo, path: rows.parquet}}")
     (folder / "model.py").write_text("def ask(prompt):\n    return 'end'\n")
-    for count in (1174, 11_740):
-        table = pyarrow.Table.from_pylist([rows[number % len(rows)] for number in range(count)])
-        pyarrow.parquet.write_table(table, folder / "rows.parquet", row_group_size=1000)
+    table = pyarrow.Table.from_pylist([rows[number % len(rows)] for number in range(1174)])
+    for copies in (1, 10):
+        count = copies * len(table)
+        with pyarrow.parquet.ParquetWriter(folder / "rows.parquet", table.schema) as writer:
+            for _ in range(copies):
+                writer.write_table(table)
         options = ["model=python:model:ask", "suite=own", "context=2048", "tokenizer=cl100k_base"]
         options += [f"data={data}", f"out=prompts{count}"]
         command = [*PYTEST, "-n", "2", *(f"--rtlbench-{option}" for option in options)]

@@ -2,7 +2,7 @@
 
 import threading
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -177,3 +177,11 @@ class Controller:
         elif report.when == "teardown":
             # JUnit takes a test case's properties from this report.
             report.user_properties += self._figures.pop(report.nodeid, [])
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
+        # For each failure, pytest searches all setup and teardown reports for printed output.
+        # That takes minutes with ten thousand misses, so the silent ones of our items go first.
+        if reports := terminalreporter.stats.get(""):
+            reports[:] = [r for r in reports if r.sections or r.nodeid not in self._keys]
+        yield

@@ -82,6 +82,21 @@ def test_own_tests_run_only_when_named(project):
     assert "13 passed" in project.pytest("reference", "--rtlbench-suite=starter_repo", ".").out
 
 
+def test_listing_the_misses_does_not_search_every_item_for_each_of_them(project):
+    project.write(
+        "test_mine.py",
+        "def teardown_function(): print('torn down')\ndef test_mine(): assert False\n",
+    )
+    project.write(
+        "conftest.py",
+        "def pytest_terminal_summary(terminalreporter):\n"
+        "    print('searched:', {report.nodeid for report in terminalreporter.stats['']})\n",
+    )
+    out = project.pytest(SAVED, "--rtlbench-suite=starter_repo", ".").out
+    assert "searched: {'test_mine.py::test_mine'}" in out
+    assert "torn down" in out
+
+
 def test_ini_keys(project):
     project.write("samples.jsonl", completions("majority3", RIGHT, RIGHT))
     project.write(
