@@ -1,10 +1,12 @@
 """From pytest's command line and ini file to the run's settings and items."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from pytest_rtlbench.config.catalog import FILE_NAME
 from pytest_rtlbench.config.options import OPTIONS
 from pytest_rtlbench.config.settings import Settings, parse_settings
 from pytest_rtlbench.errors import RtlbenchError
@@ -49,6 +51,22 @@ def _ini(config: pytest.Config, key: str) -> Any:
     """As the command line would give it. TOML has numbers of its own."""
     value = config.getini(key)
     return str(value) if type(value) in (int, float) else value
+
+
+def project_folder(config: pytest.Config, settings: Settings) -> Path:
+    """The folder whose benchmarks.yaml counts."""
+    root, here = config.rootpath, config.invocation_params.dir
+    # A pyproject.toml further up moves the rootdir, and must not switch off the gates here.
+    if not (root / FILE_NAME).exists():
+        return here
+    nearer = here / FILE_NAME
+    if not settings.config and nearer.exists() and not nearer.samefile(root / FILE_NAME):
+        print(
+            f"rtlbench: {nearer} is not used, since {root / FILE_NAME} comes first. "
+            "To use it, name it with --rtlbench-config.",
+            file=sys.stderr,
+        )
+    return root
 
 
 def split_arguments(config: pytest.Config) -> tuple[list[str], list[str]]:

@@ -11,11 +11,15 @@ from typing import Any
 import msgspec
 import pytest
 
-from pytest_rtlbench.config.catalog import FILE_NAME
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
 from pytest_rtlbench.judging.judge import Judged, judge_settings
 from pytest_rtlbench.models.function import FunctionModel
-from pytest_rtlbench.plugin.arguments import plan_items, read_settings, split_arguments
+from pytest_rtlbench.plugin.arguments import (
+    plan_items,
+    project_folder,
+    read_settings,
+    split_arguments,
+)
 from pytest_rtlbench.plugin.items import PAYLOAD, Runner
 from pytest_rtlbench.plugin.plan import Delivery, Fault, Plan
 from pytest_rtlbench.plugin.reporter import Reporter
@@ -49,13 +53,11 @@ def configure_controller(config: pytest.Config) -> None:
         if distributed and config.getoption("dist") == "each":
             raise RtlbenchError("--dist=each would score every item on every worker")
         settings = read_settings(config, nodeids)
-        # A pyproject.toml further up moves the rootdir, and must not switch off the gates here.
-        in_root = (config.rootpath / FILE_NAME).exists()
         kinds = dict(ChainMap(*config.hook.pytest_rtlbench_suite_kinds()))
         function = config.hook.pytest_rtlbench_model(spec=settings.model)
         run = Run(
             settings,
-            config.rootpath if in_root else config.invocation_params.dir,
+            project_folder(config, settings),
             kinds=kinds,
             make_model=partial(FunctionModel, function, data=settings.data) if function else None,
         )

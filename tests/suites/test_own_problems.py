@@ -20,10 +20,23 @@ def test_the_worked_example(project):
 
 
 def test_the_example_in_a_subfolder_of_a_project_keeps_its_suite_and_gate(project):
+    (project / "pytest.ini").unlink()
     project.write("../pyproject.toml", "[tool.pytest.ini_options]\n")
     ran = project.pytest("replay:samples.jsonl")
     assert f"rootdir: {project.path.parent}\n" in ran.out
     assert "gate PASSED: own pass@1 = 50.00" in ran.out
+
+
+def test_a_file_that_the_one_in_the_rootdir_hides_is_named(project):
+    project.write("../pyproject.toml", "[tool.pytest.ini_options]\n")
+    above = project.write("../benchmarks.yaml", "gates: []").resolve()
+    assert "gate PASSED: own pass@1 = 50.00" in project.pytest("replay:samples.jsonl").out
+
+    (project / "pytest.ini").unlink()
+    notice = f"{project / 'benchmarks.yaml'} is not used, since {above} comes first"
+    assert project.pytest("reference", "--rtlbench-suite=own").refused(notice)
+    ran = project.pytest("replay:samples.jsonl", "--rtlbench-config=benchmarks.yaml")
+    assert ran.status == 0 and "is not used" not in ran.text
 
 
 def test_forging_hanging_and_file_access(project):
