@@ -34,7 +34,7 @@ def compile_floor(suite, rows):
 
         def compile_one(pair):
             trial, answer = pair
-            simulations._pool().run(lambda s: trial._compile(s, answer), whole_cocotb=False)
+            simulations._simulators().run(lambda s: trial._compile(s, answer))
 
         start = time.perf_counter()
         list(threads.map(compile_one, work))

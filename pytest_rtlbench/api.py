@@ -12,15 +12,16 @@ from typing import Any
 from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.icarus.limits import Limits, cores
-from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task, judge_line
-from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
+from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task, TaskResult, judge_line
+from pytest_rtlbench.judging.limits import Limits
+from pytest_rtlbench.records import Answer, Problem, Reply
+from pytest_rtlbench.runs.broken_problems import broken_problems
 from pytest_rtlbench.runs.evaluate import evaluate
-from pytest_rtlbench.runs.sifting import broken_problems
 from pytest_rtlbench.scoring.metrics import pass_at_k
 from pytest_rtlbench.scoring.reward import shaped_reward
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Style, Suite
+from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import encodable, suggestion
 
 __all__ = [
@@ -76,7 +77,7 @@ class Benchmark:
 
     def reference(self, task_id: str) -> str:
         """The problem's own solution, or the target line."""
-        return self._problem(task_id).reference.code
+        return self._problem(task_id).required_reference().code
 
     def check(
         self, task_id: str, reply: str, *, extract: bool = True, deep: bool = False
@@ -87,7 +88,8 @@ class Benchmark:
         of the simulator or the data raises RtlbenchError. The message shows what the test expects,
         so never give it to a model that is being scored. Use `compile` for that.
         """
-        (answer,), (verdict,) = self._judged(task_id, [reply], extract=extract, deep=deep)
+        (answer,), result = self._judged(task_id, [reply], extract=extract, deep=deep)
+        (verdict,) = result.verdicts
         for finding in verdict.findings.values():
             if not finding.passed:
                 return Result(False, "mismatch", finding.message, answer.code)
@@ -107,14 +109,15 @@ class Benchmark:
 
     def _judged(
         self, task_id: str, replies: list[str], *, extract: bool, deep: bool, counts: bool = False
-    ) -> tuple[list[Answer], list[Verdict]]:
-        """With `counts`, each simulation runs to its end, and the reference's verdict comes
-        last."""
+    ) -> tuple[list[Answer], TaskResult]:
+        """With `counts`, each simulation runs to its end, and the reference is judged too."""
         problem = self._problem(task_id)
         answers = [self._suite.answer(problem, Reply(encodable(text), extract)) for text in replies]
-        judged = [*answers, problem.reference] if counts else answers
-        task = Task(problem, judged, ("deep",) if deep else (), self._suite.doubt(task_id))
-        return answers, _judge(self._iverilog, to_the_end=counts).judge(task).verdicts
+        reference = self._suite.reference_check(task_id)
+        if counts and reference == "trust":
+            reference = "try"
+        task = Task(problem, answers, ("deep",) if deep else (), reference)
+        return answers, _judge(self._iverilog, to_the_end=counts).judge(task)
 
     def _problem(self, task_id: str) -> Problem:
         if task_id not in self._suite.problems:
@@ -185,11 +188,12 @@ class Reward:
         return [next(by_task[key]) for key in task_id]
 
     def _rewards(self, task_id: str, replies: list[str]) -> list[float]:
-        _, verdicts = self._benchmark._judged(
+        _, result = self._benchmark._judged(
             task_id, replies, extract=True, deep=self._deep, counts=self._shaped
         )
+        verdicts = result.verdicts
         if self._shaped:
-            return [shaped_reward(verdict, verdicts[-1]) for verdict in verdicts[:-1]]
+            return [shaped_reward(verdict, result.reference) for verdict in verdicts]
         return [float(v.passed and all(f.passed for f in v.findings.values())) for v in verdicts]
 
 

@@ -5,11 +5,13 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pytest_rtlbench.errors import RtlbenchError
+
 # A suite's name and a task id.
 Key = tuple[str, str]
 # What to do about a problem's reference before its samples are judged.
 # "trust": nothing. "try": say whether it passes. "must pass": the problem is broken if it fails.
-Doubt = Literal["trust", "try", "must pass"]
+ReferenceCheck = Literal["trust", "try", "must pass"]
 VerdictName = Literal[
     "pass", "mismatch", "syntax_error", "compile_error", "no_code", "timeout", "rejected"
 ]
@@ -26,29 +28,30 @@ class File(Struct, frozen=True, array_like=True):
 
 
 class Answer(Struct, frozen=True):
-    """Named files, in the order in which they are compiled. A predicted line is one file too."""
+    """A design's files, by their roles. A predicted line is one written file too."""
 
-    files: tuple[File, ...]
+    # What the model itself wrote.
+    written: tuple[File, ...]
+    # The files that the problem supplies, and the start of the module that the prompt gave.
+    given: tuple[File, ...] = ()
+    header: str = ""
     # Whether the token limit cut it.
     truncated: bool = False
 
     @classmethod
     def of(cls, code: str, header: str = "", given: tuple[File, ...] = ()) -> "Answer":
-        """A model's `code`, after the files and the module header that the problem gave it."""
-        return cls((*given, File(HEADER, header), File(DESIGN, code)))
+        """An answer in which the model wrote one file."""
+        return cls((File(DESIGN, code),), given, header)
 
     @property
     def code(self) -> str:
-        """What the model itself wrote."""
-        return self.files[-1].text
+        """The written files as one text."""
+        return "\n".join(file.text for file in self.written)
 
     @property
-    def header(self) -> str:
-        return self.files[-2].text
-
-    @property
-    def given(self) -> tuple[File, ...]:
-        return self.files[:-2]
+    def files(self) -> tuple[File, ...]:
+        """All the files, in the order in which they are compiled."""
+        return (*self.given, File(HEADER, self.header), *self.written)
 
     @property
     def source(self) -> str:
@@ -82,7 +85,8 @@ class Testbench(Struct, frozen=True):
     harness: str
     source: str
     top: str
-    reference: Answer
+    # None where the benchmark withholds its solutions.
+    reference: Answer | None
     # Data and test modules that the simulation finds in its folder.
     files: dict[str, bytes] = {}
     test_modules: tuple[str, ...] = ()
@@ -116,9 +120,15 @@ class Problem(Struct, frozen=True):
     testbench: Testbench | None = None
     module: str = ""
     header: str = ""
+    # The module's header, where the prompt shows it and the model writes it again.
+    interface: str = ""
+    # The files that are compiled before every answer.
+    given: tuple[File, ...] = ()
     # The files that the model sees and does not write, and its own where there are several.
     shown_files: tuple[File, ...] = ()
     files_to_write: tuple[str, ...] = ()
+    # The modules and packages that those several files must define.
+    names_to_write: tuple[str, ...] = ()
     # For a next line:
     target: str = ""
     level: str | None = None
@@ -131,8 +141,14 @@ class Problem(Struct, frozen=True):
     repaired_in: int | None = None
 
     @property
-    def reference(self) -> Answer:
+    def reference(self) -> Answer | None:
         return self.testbench.reference if self.testbench else Answer.of(self.target)
+
+    def required_reference(self) -> Answer:
+        """The reference, for a use that cannot do without one."""
+        if not self.reference:
+            raise RtlbenchError(f"{self.task_id} has no reference: its solution is withheld")
+        return self.reference
 
 
 class Prompt(Struct, frozen=True):

@@ -24,7 +24,7 @@ _CONTEXT.set_forkserver_preload(
             "forked",
         ),
         *("pytest_rtlbench.plugin.controller", "pytest_rtlbench.judging.simulations"),
-        *("pytest_rtlbench.judging.trial", "pytest_rtlbench.judging.icarus.pool"),
+        *("pytest_rtlbench.judging.trial", "pytest_rtlbench.sandbox.pool"),
     ]
 )
 

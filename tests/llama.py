@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 from harness import read_rows
 
-from pytest_rtlbench.judging.icarus.toolchain import install_from_conda_forge
+from pytest_rtlbench.sandbox.installer import install_from_conda_forge
 from pytest_rtlbench.support.cache import writable_cache_dir
 from pytest_rtlbench.support.files import replacing
 

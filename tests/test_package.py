@@ -11,7 +11,17 @@ from pytest_rtlbench.config.options import OPTIONS
 PACKAGE = ROOT / "pytest_rtlbench"
 # Each part imports only from those before it.
 LAYERS = [
-    *("support", "config", "verilog", "judging", "replies", "suites", "models", "scoring"),
+    *(
+        "support",
+        "sandbox",
+        "config",
+        "verilog",
+        "judging",
+        "replies",
+        "suites",
+        "models",
+        "scoring",
+    ),
     *("gates", "storage", "reports", "datasets", "runs", "plugin", "cli"),
 ]
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from pytest_rtlbench import RtlbenchError, pass_at_k
 from pytest_rtlbench.config.catalog import load_config
-from pytest_rtlbench.judging.icarus.limits import Limits
+from pytest_rtlbench.judging.limits import Limits
 from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.models.replay import SavedReplies
 from pytest_rtlbench.records import Answer

@@ -17,7 +17,6 @@ from pytest_rtlbench.models.tokenizer import (
     own_tokenizer,
 )
 from pytest_rtlbench.suites import open_suite
-from pytest_rtlbench.suites.lines import LineSuite
 from pytest_rtlbench.support.text import plural
 
 
@@ -33,7 +32,7 @@ def run(arguments: Namespace) -> int:
         suites.append(suite := open_suite(name, config, settings.data, prompts=settings.prompts))
         size = plural(len(suite.problems), "problem")
         print(f"{name}: {size} in {suite.path} ({suite.data_note or 'official'})")
-    if not all(isinstance(suite, LineSuite) for suite in suites):
+    if any(suite.has_designs for suite in suites):
         icarus = find_icarus(settings.iverilog)
         print(f"Icarus Verilog {icarus.version} in {icarus.bin}")
     for name in settings.checks:

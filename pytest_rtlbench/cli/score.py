@@ -14,8 +14,8 @@ from pytest_rtlbench.api import score_lines
 from pytest_rtlbench.config.catalog import SuiteEntry
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.icarus.limits import Limits, cores
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task
+from pytest_rtlbench.judging.limits import Limits
 from pytest_rtlbench.models.layouts import saved_rows
 from pytest_rtlbench.records import Answer, Reply, Verdict
 from pytest_rtlbench.reports import terminal
@@ -24,6 +24,7 @@ from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.scoring.metrics import pass_at_k
 from pytest_rtlbench.suites.verilogeval_v1 import VerilogEvalV1
 from pytest_rtlbench.support.files import text_field, write_jsonl
+from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import some, suggestion
 
 _RESULTS = {
@@ -104,7 +105,7 @@ def _score_designs(sample_file: Path, problem_file: Path, arguments: Namespace) 
     def check(task_id: str) -> list[Verdict]:
         problem = suite.problems[task_id]
         assert problem.testbench
-        reference = Answer.of(text(problem.reference.code), problem.header)
+        reference = Answer.of(text(problem.required_reference().code), problem.header)
         testbench = replace(
             problem.testbench, source=text(problem.testbench.source), reference=reference
         )

@@ -158,7 +158,8 @@ def load_config(path: Path | None, root: Path) -> Config:
     built_in = read_yaml(_built_in_file())
     own = read_yaml(path or root / FILE_NAME) if path or (root / FILE_NAME).exists() else {}
     path = path or root / FILE_NAME
-    for key in own.keys() - {*built_in, "gates"}:
+    if unknown := own.keys() - {*built_in, "gates"}:
+        key = min(unknown, key=str)
         raise RtlbenchError(
             f"{path}: unknown key {key!r}.{suggestion(str(key), [*built_in, 'gates'])}"
         )

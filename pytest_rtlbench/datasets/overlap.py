@@ -127,7 +127,9 @@ def _batches(rows: Iterable[TrainingRow]) -> Iterator[list[TrainingRow]]:
 
 def _code_targets(suite: Suite) -> Iterator[_Target]:
     texts = {
-        key: _telling_code(problem) for key, problem in suite.problems.items() if problem.testbench
+        key: _telling_code(problem)
+        for key, problem in suite.problems.items()
+        if problem.testbench and problem.reference
     }
     texts = {key: text for key, text in texts.items() if len(code_tokens(text)) > FEWEST_TOKENS}
     for (key, text), runs in zip(
@@ -138,7 +140,8 @@ def _code_targets(suite: Suite) -> Iterator[_Target]:
 
 def _telling_code(problem: Problem) -> str:
     """A long design's body is enough, and training data often holds only that."""
-    code = f"{problem.reference.header}\n{problem.reference.code}"
+    reference = problem.required_reference()
+    code = f"{reference.header}\n{reference.code}"
     body = code.partition(");")[2]
     return body if len(code_tokens(body)) > 2 * FEWEST_TOKENS else code
 

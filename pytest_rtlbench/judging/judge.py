@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.judging.icarus.limits import Limits, cores
 from pytest_rtlbench.judging.icarus.toolchain import Icarus, find_icarus
-from pytest_rtlbench.records import Answer, Doubt, Finding, Problem, Testbench, Verdict
+from pytest_rtlbench.judging.limits import Limits
+from pytest_rtlbench.records import Answer, Finding, Problem, ReferenceCheck, Testbench, Verdict
+from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.verilog.modules import emptied
 
 if TYPE_CHECKING:
@@ -27,19 +28,22 @@ class Task(Struct, frozen=True):
     answers: list[Answer]
     # The names of the further checks that the passing answers go through.
     checks: tuple[str, ...] = ()
-    reference: Doubt = "trust"
+    reference: ReferenceCheck = "trust"
     icarus: Icarus | None = None
     # Whether to try a module with no logic too, which a sound testbench fails.
     tries_empty: bool = False
+    # By sample, the first answer of each one that took several turns.
+    first_turns: dict[int, Answer] = {}
 
 
-class Judged(Struct, frozen=True):
+class TaskResult(Struct, frozen=True):
     """A verdict for each answer of a task."""
 
     verdicts: list[Verdict]
     # The reference's own verdict, where it was in doubt.
     reference: Verdict | None = None
     empty_passes: bool = False
+    first_turns: dict[int, Verdict] = {}
 
 
 class JudgeSettings(Struct, frozen=True):
@@ -73,7 +77,8 @@ def judge_line(prediction: str, target: str) -> Verdict:
 
 
 def _empty_passes(simulations: "Simulations", testbench: Testbench) -> bool:
-    reference = testbench.reference
+    if not (reference := testbench.reference):
+        return False
     code = emptied(f"{reference.header}\n{reference.code}", testbench.design_top)
     return simulations.verdicts(testbench, [Answer.of(code, given=reference.given)])[0].passed
 
@@ -86,13 +91,13 @@ class Judge:
         self._lock = threading.Lock()
         self._simulations: Simulations | None = None
 
-    def judge(self, task: Task) -> Judged:
+    def judge(self, task: Task) -> TaskResult:
         problem, testbench = task.problem, task.problem.testbench
         if testbench is None:
-            return Judged([judge_line(answer.code, problem.target) for answer in task.answers])
+            return TaskResult([judge_line(answer.code, problem.target) for answer in task.answers])
         simulations = self.simulations(task.icarus)
         reference = None
-        if task.reference != "trust":
+        if task.reference != "trust" and testbench.reference:
             (reference,) = simulations.verdicts(testbench, [testbench.reference])
             if task.reference == "must pass" and not reference.passed:
                 raise RtlbenchError(
@@ -108,8 +113,12 @@ class Judge:
             for answer, finding in zip(findings, found, strict=True):
                 findings[answer][name] = finding
         verdicts = [replace(verdict, findings=findings.get(a, {})) for a, verdict in pairs]
-        return Judged(
-            verdicts, reference, task.tries_empty and _empty_passes(simulations, testbench)
+        first_turns = simulations.verdicts(testbench, list(task.first_turns.values()))
+        return TaskResult(
+            verdicts,
+            reference,
+            task.tries_empty and _empty_passes(simulations, testbench),
+            dict(zip(task.first_turns, first_turns, strict=True)),
         )
 
     def simulations(self, wanted: Icarus | None = None) -> "Simulations":

@@ -6,24 +6,26 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec.structs import replace
 
 from pytest_rtlbench.judging import messages
 from pytest_rtlbench.judging.harnesses import harness_for
-from pytest_rtlbench.judging.icarus.limits import MAX_COMPLETION_BYTES, Limits
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
+from pytest_rtlbench.judging.limits import MAX_COMPLETION_BYTES, Limits
 from pytest_rtlbench.judging.saved import SavedVerdicts, judge_version
-from pytest_rtlbench.records import Answer, Finding, Testbench, Verdict
+from pytest_rtlbench.records import Answer, File, Finding, Testbench, Verdict
 from pytest_rtlbench.support.cache import cache_dir
 from pytest_rtlbench.verilog.text import without_layout
 
 if TYPE_CHECKING:
-    from pytest_rtlbench.judging.icarus.pool import Pool
+    from pytest_rtlbench.judging.icarus.compiler import Compiler
     from pytest_rtlbench.judging.icarus.simulator import Simulator
     from pytest_rtlbench.judging.trial import Trial
+    from pytest_rtlbench.sandbox.pool import Pool, S
+    from pytest_rtlbench.sandbox.process import Sandbox
 
 # A problem that takes longer than this gets `most_threads`, whatever share its worker had.
 _SLOW_SECONDS = 1.0
@@ -48,7 +50,8 @@ class Simulations:
         self._most_threads = most_threads
         self._executor = ThreadPoolExecutor(most_threads)
         self._lock = threading.Lock()
-        self._pools: dict[tuple[str, ...], Pool] = {}
+        self._pools: dict[object, Pool[Any]] = {}
+        self._compiler: Compiler | None = None
         self._trial = lru_cache(maxsize=256)(self._prepare)
 
     def verdicts(self, testbench: Testbench, answers: Sequence[Answer]) -> list[Verdict]:
@@ -75,17 +78,19 @@ class Simulations:
         check: str,
         testbench: Testbench,
         answers: list[Answer],
-        examine: Callable[["Simulator", Answer], Finding],
+        examine: Callable[["Sandbox", Answer], Finding],
         tools: Path,
     ) -> list[Finding]:
         """What `examine` finds for each answer, in a sandbox that can run the programs in
         `tools`."""
-        pool = self._pool(str(tools))
+        from pytest_rtlbench.sandbox.process import Sandbox
+
+        pool = self._pool(tools, lambda: Sandbox([str(tools)]))
 
         def work(answer: Answer, of_equal: Verdict | None) -> Verdict:
             if of_equal:
                 return of_equal
-            finding = pool.run(lambda sandbox: examine(sandbox, answer), whole_cocotb=False)
+            finding = pool.run(lambda sandbox: examine(sandbox, answer))
             return Verdict("pass", findings={check: finding})
 
         verdicts = self._once_each(check, testbench, answers, work, saves=True)
@@ -94,14 +99,16 @@ class Simulations:
     def simulate(self, testbench: Testbench, answer: Answer) -> Verdict:
         """One design's verdict, in this thread, with nothing saved."""
         trial, scheduler = self._trial(msgspec.msgpack.encode(testbench))
-        return self._pool().run(
-            lambda simulator: trial.verdict(simulator, answer), whole_cocotb=scheduler
-        )
+        return self._simulators(scheduler).run(lambda simulator: trial.verdict(simulator, answer))
+
+    def preprocessed(self, answer: Answer) -> str:
+        """The answer as one text with no macro in it, for another reader than Icarus."""
+        return self._simulators().run(lambda simulator: simulator.preprocessed(answer.files))
 
     def compile_alone(self, testbench: Testbench, answer: Answer) -> Verdict:
         trial, scheduler = self._trial(msgspec.msgpack.encode(testbench.variants()[0]))
-        verdict = _refusal(answer) or self._pool().run(
-            lambda simulator: trial.compiled_alone(simulator, answer), whole_cocotb=scheduler
+        verdict = _refusal(answer) or self._simulators(scheduler).run(
+            lambda simulator: trial.compiled_alone(simulator, answer)
         )
         return _explained(verdict, answer)
 
@@ -134,9 +141,7 @@ class Simulations:
         alike: dict[object, list[Answer]] = {}
         for answer in (answer for answer in keys if not verdicts[answer]):
             # A design that is refused unread shares nothing.
-            layout = (
-                answer if _refusal(answer) else (without_layout(answer.code), answer.files[:-1])
-            )
+            layout = answer if _refusal(answer) else _without_layout(answer)
             alike.setdefault(layout, []).append(answer)
         new: dict[bytes, Verdict] = {}
 
@@ -167,29 +172,40 @@ class Simulations:
         for future in running:
             future.result()
 
-    def _pool(self, *tools: str) -> "Pool":
-        """Warm simulators or, for other tools, plain sandboxes."""
+    def _pool(self, key: object, start: "Callable[[], S]") -> "Pool[S]":
         # Imported here so that a run of saved verdicts does not pay for it.
-        from pytest_rtlbench.judging.icarus.pool import Pool
+        from pytest_rtlbench.sandbox.pool import Pool
 
         with self._lock:
-            if tools not in self._pools:
-                warm = self._warm and not tools
-                self._pools[tools] = Pool(
-                    self._icarus, self._limits.compile_seconds, warm=warm, tools=tools
-                )
-            return self._pools[tools]
+            return self._pools.setdefault(key, Pool(start))
+
+    def _the_compiler(self) -> "Compiler":
+        from pytest_rtlbench.judging.icarus.compiler import Compiler
+
+        with self._lock:
+            if self._compiler is None:
+                self._compiler = Compiler(self._icarus, self._limits.compile_seconds)
+            return self._compiler
+
+    def _simulators(self, whole_cocotb: bool = False) -> "Pool[Simulator]":
+        from pytest_rtlbench.judging.icarus.simulator import Simulator
+
+        modules = self._the_compiler().modules
+        return self._pool(
+            whole_cocotb,
+            lambda: Simulator(self._icarus, modules, warm=self._warm, whole_cocotb=whole_cocotb),
+        )
 
     def _prepare(self, packed: bytes) -> "tuple[Trial, bool]":
         """A testbench's trial, and whether it needs cocotb's scheduler."""
         from pytest_rtlbench.judging.trial import Trial
 
-        harness, pool = harness_for(msgspec.msgpack.decode(packed, type=Testbench)), self._pool()
+        harness = harness_for(msgspec.msgpack.decode(packed, type=Testbench))
 
         def prepare(simulator: "Simulator") -> Trial:
-            return Trial(harness, pool.compiler, self._limits, simulator)
+            return Trial(harness, self._the_compiler(), self._limits, simulator)
 
-        return pool.run(prepare, whole_cocotb=harness.needs_scheduler), harness.needs_scheduler
+        return self._simulators(harness.needs_scheduler).run(prepare), harness.needs_scheduler
 
     def close(self) -> None:
         # The first round ends the busy simulators, so that their threads can end.
@@ -199,6 +215,11 @@ class Simulations:
         for pool in self._pools.values():
             pool.close()
         self._saved.close()
+
+
+def _without_layout(answer: Answer) -> Answer:
+    written = tuple(File(file.name, without_layout(file.text)) for file in answer.written)
+    return replace(answer, written=written, truncated=False)
 
 
 def _refusal(answer: Answer) -> Verdict | None:

@@ -12,14 +12,13 @@ from pytest_rtlbench.judging.harnesses.base import Harness, Outcome
 from pytest_rtlbench.judging.icarus.compiler import Compiler
 from pytest_rtlbench.judging.icarus.guard import ENDS_SIMULATION, Guard, silenced, unknown_call
 from pytest_rtlbench.judging.icarus.image import Image
-from pytest_rtlbench.judging.icarus.limits import Limits
-from pytest_rtlbench.judging.icarus.sandbox import FILE_BYTES, MEMORY_BYTES
-from pytest_rtlbench.judging.icarus.simulator import Ran, Simulator
+from pytest_rtlbench.judging.icarus.simulator import Simulator
+from pytest_rtlbench.judging.limits import Limits
 from pytest_rtlbench.judging.messages import DESIGN_ENDS
 from pytest_rtlbench.records import Answer, Verdict
+from pytest_rtlbench.sandbox.process import ProcessResult
 
 _BASIC_CALLS = re.compile(r"\$(time|finish|dump\w+|display|u?random\w*|bits|(un)?signed)\b")
-_OUT_OF_MEMORY = re.compile(r"bad_alloc|out of memory|MemoryError|Cannot allocate")
 _VPI_MODULE = re.compile(r'\n:vpi_module ".*')
 # A testbench that waits on a wrong design can clock for ever.
 _LONGEST_RUN_IN_REFERENCE_RUNS = 1000
@@ -27,7 +26,7 @@ _LONGEST_RUN_IN_REFERENCE_RUNS = 1000
 _COARSE_WATCH = (500, 0.25)
 
 
-class Built(NamedTuple):
+class CompiledDesign(NamedTuple):
     """A design that compiled and that the guard let through."""
 
     image: Image
@@ -49,8 +48,8 @@ class Trial:
         self._plain = "$" not in _BASIC_CALLS.sub("", self._alone.stdout)
         self._lock = threading.RLock()
         self._guard: Guard | None = None
-        self._reference: Built | Verdict | None = None
-        self._reference_run: tuple[Verdict, Ran] | None = None
+        self._reference: CompiledDesign | Verdict | None = None
+        self._reference_run: tuple[Verdict, ProcessResult] | None = None
 
     def verdict(self, simulator: Simulator, answer: Answer) -> Verdict:
         try:
@@ -61,14 +60,14 @@ class Trial:
 
     def compiled_alone(self, simulator: Simulator, answer: Answer) -> Verdict:
         """What the compiler says of the design with no testbench, and so nothing of the tests."""
-        nothing = Ran(0, "", "", {})
+        nothing = ProcessResult(0, "", "", {})
         try:
             design, said = self._compiler.join(simulator, None, nothing, answer, design_first=False)
             top, timescale = self._testbench.design_top, self._harness.timescale
             ran = self._compiler.compile(
                 simulator, design, top, plain=False, timescale=timescale, parameters={}
             )
-            refuse_past_limits(ran)
+            ran.refuse_past_limits()
         except RejectedError as reason:
             return Verdict("rejected", str(reason))
         broke, said = ran.status != 0 or not ran.stdout, said + ran.stderr
@@ -77,7 +76,8 @@ class Trial:
         return Verdict("pass")
 
     def _verdict(self, simulator: Simulator, answer: Answer) -> Verdict:
-        if answer.files == self._testbench.reference.files:
+        reference = self._testbench.reference
+        if reference and answer.files == reference.files:
             return self._run_reference(simulator)[0]
         compiled = self._compile(simulator, answer)
         if isinstance(compiled, Verdict):
@@ -97,7 +97,7 @@ class Trial:
         if ran.status == -signal.SIGXCPU:
             seconds = self._limits.compile_seconds
             return Verdict("timeout", f"compiling took more than {seconds:g} s of CPU time")
-        refuse_past_limits(ran)
+        ran.refuse_past_limits()
         said = self._compiler.readable(said + ran.stderr)
         if ran.status < 0:
             said += f"\nthe compiler crashed with signal {-ran.status}"
@@ -106,7 +106,9 @@ class Trial:
             return harness.failure(said, broke=broke)
         return Image(ran.stdout, self._compiler.testbench_file), design
 
-    def _elaborate(self, simulator: Simulator, design: str, testbench: str, top: str) -> Ran:
+    def _elaborate(
+        self, simulator: Simulator, design: str, testbench: str, top: str
+    ) -> ProcessResult:
         source = testbench + design if self._harness.comes_first else design + testbench
         plain = self._plain and "$" not in design
         timescale, parameters = self._harness.timescale, self._harness.top_parameters()
@@ -114,7 +116,7 @@ class Trial:
             simulator, source, top, plain=plain, timescale=timescale, parameters=parameters
         )
 
-    def _admit(self, simulator: Simulator, image: Image, design: str) -> Built | Verdict:
+    def _admit(self, simulator: Simulator, image: Image, design: str) -> CompiledDesign | Verdict:
         """Apply the guard. The result is what may be simulated."""
         if unknown := unknown_call(image, files_are_open="$fopen" in self._alone.stdout):
             return Verdict("compile_error", unknown, "other error")
@@ -128,7 +130,7 @@ class Trial:
         text = guard.with_own_generator(runnable)
         if self._harness.silences_design:
             text = silenced(runnable.with_text(text), DESIGN_ENDS)
-        return Built(runnable, text, hidden_names)
+        return CompiledDesign(runnable, text, hidden_names)
 
     def _with_hidden_names(
         self, simulator: Simulator, guard: Guard, image: Image, design: str
@@ -148,8 +150,10 @@ class Trial:
     def _hidden(self, name: str, hidden_names: set[str]) -> str:
         return name + self._compiler.secret if name in hidden_names else name
 
-    def _build_reference(self, simulator: Simulator) -> Built | Verdict:
+    def _build_reference(self, simulator: Simulator) -> CompiledDesign | Verdict:
         with self._lock:
+            if not self._testbench.reference:
+                return Verdict("no_code", "the problem has no reference")
             if self._reference is None:
                 try:
                     compiled = self._compile(simulator, self._testbench.reference)
@@ -165,26 +169,26 @@ class Trial:
                         if self._harness.silences_design
                         else image.text
                     )
-                    self._reference = Built(image, text, set())
+                    self._reference = CompiledDesign(image, text, set())
             return self._reference
 
-    def _run_reference(self, simulator: Simulator) -> tuple[Verdict, Ran]:
+    def _run_reference(self, simulator: Simulator) -> tuple[Verdict, ProcessResult]:
         with self._lock:
             if self._reference_run is None:
                 built = self._build_reference(simulator)
                 if isinstance(built, Verdict):
-                    self._reference_run = built, Ran(0, "", "", {})
+                    self._reference_run = built, ProcessResult(0, "", "", {})
                 else:
                     ran = self._simulate(simulator, built)
                     self._reference_run = self._read(ran, built, None), ran
             return self._reference_run
 
-    def _run(self, simulator: Simulator, built: Built) -> Verdict:
+    def _run(self, simulator: Simulator, built: CompiledDesign) -> Verdict:
         until, reference = 0, None
         if self._harness.can_wait_for_ever:
             reference = self._run_reference(simulator)[1]
             until = reference.report.get("seconds", 0) * _LONGEST_RUN_IN_REFERENCE_RUNS
-            if isinstance(own := self._reference, Built):
+            if isinstance(own := self._reference, CompiledDesign):
                 # A testbench with no `timescale takes on the design's, and then runs faster or
                 # slower.
                 until *= built.image.time_unit / own.image.time_unit
@@ -199,7 +203,9 @@ class Trial:
                 raise RejectedError(f"it ends the simulation after {count} of {full} {noun}")
         return verdict
 
-    def _simulate(self, simulator: Simulator, built: Built, until: float = 0) -> Ran:
+    def _simulate(
+        self, simulator: Simulator, built: CompiledDesign, until: float = 0
+    ) -> ProcessResult:
         if self._testbench.files:
             simulator.clear()
             for name, content in self._testbench.files.items():
@@ -227,10 +233,12 @@ class Trial:
             ran.report.update(self._harness.collect(simulator))
         return ran
 
-    def _read(self, ran: Ran, built: Built, reference: Ran | None) -> Verdict:
+    def _read(
+        self, ran: ProcessResult, built: CompiledDesign, reference: ProcessResult | None
+    ) -> Verdict:
         if timeout := self._timeout(ran):
             return timeout
-        refuse_past_limits(ran)
+        ran.refuse_past_limits()
         if not ran.report:
             said = self._compiler.readable(ran.stderr or ran.stdout)
             if "Traceback (most recent" in ran.stderr:
@@ -243,7 +251,7 @@ class Trial:
         ends = any(ENDS_SIMULATION.fullmatch(name) for name in calls)
         return self._harness.verdict(Outcome(ran, bool(calls), ends, reference))
 
-    def _timeout(self, ran: Ran) -> Verdict | None:
+    def _timeout(self, ran: ProcessResult) -> Verdict | None:
         if ran.status == -signal.SIGPROF:
             return Verdict("timeout", "simulated time stopped: the design has a zero-delay loop")
         if "endless" in ran.report:
@@ -252,10 +260,3 @@ class Trial:
             seconds = self._limits.cpu_seconds
             return Verdict("timeout", f"it took more than {seconds:g} s of CPU time")
         return None
-
-
-def refuse_past_limits(ran: Ran) -> None:
-    if ran.status == -signal.SIGXFSZ or len(ran.stdout) >= FILE_BYTES:
-        raise RejectedError(f"its output is larger than the limit of {FILE_BYTES >> 20} MiB")
-    if ran.status and _OUT_OF_MEMORY.search(ran.stderr):
-        raise RejectedError(f"it needs more memory than the limit of {MEMORY_BYTES >> 30} GiB")

@@ -14,7 +14,6 @@ from pytest_rtlbench.models.base import Decoding, Profile, Request
 from pytest_rtlbench.models.tokenizer import STAND_IN, Tiktoken
 from pytest_rtlbench.records import Problem, Prompt
 from pytest_rtlbench.suites.base import Style, Suite
-from pytest_rtlbench.suites.lines import LineSuite
 from pytest_rtlbench.support.text import digest
 
 # RTL-Repo leaves 80 tokens for a reply of 50.
@@ -35,7 +34,7 @@ class Asking:
         assert self.sampling.max_tokens
         self._spare = _SPARE_TOKENS + (_CHAT_TEMPLATE_TOKENS if profile.chat else 0)
         tokenizer, budget = profile.tokenizer, None
-        if isinstance(suite, LineSuite):
+        if not suite.has_designs:
             if profile.context:
                 budget = profile.context - self._spare - max(self.sampling.max_tokens, 50)
                 if not tokenizer:
@@ -44,7 +43,7 @@ class Asking:
             else:
                 self.notes.append("prompts sent whole: give --rtlbench-context to cut them")
         # RTL-Repo's prompt for a base model has no wording, only the files.
-        has_wording = profile.chat or not isinstance(suite, LineSuite)
+        has_wording = profile.chat or suite.has_designs
         if settings.prompts == "upstream" and has_wording and not suite.upstream_wording:
             self.notes.append("asked in our own words: upstream's are not in its data")
         shots = suite.entry.shots if settings.shots is None else settings.shots
@@ -62,7 +61,7 @@ class Asking:
             "wording": wording,
             "shots": style.shots,
         }
-        budget = {"budget": style.budget} if isinstance(self._suite, LineSuite) else {}
+        budget = {} if self._suite.has_designs else {"budget": style.budget}
         sampling = msgspec.structs.asdict(self.sampling)
         if self._extra_body:
             sampling["extra_body"] = self._extra_body

@@ -106,6 +106,7 @@ def plan_items(run: Run, nodeids: list[str], *, distributed: bool) -> list[Plann
 
     if not nodeids:
         return items
-    for nodeid in set(nodeids).difference(*map(names, items)):
+    if unknown := set(nodeids).difference(*map(names, items)):
+        nodeid = min(unknown)
         raise RtlbenchError(f"not found: {nodeid}.{suggestion(nodeid, [i.nodeid for i in items])}")
     return [item for item in items if not names(item).isdisjoint(nodeids)]

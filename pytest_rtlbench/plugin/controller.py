@@ -12,7 +12,7 @@ import msgspec
 import pytest
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
-from pytest_rtlbench.judging.judge import Judged, judge_settings
+from pytest_rtlbench.judging.judge import TaskResult, judge_settings
 from pytest_rtlbench.models.function import FunctionModel
 from pytest_rtlbench.plugin.arguments import (
     plan_items,
@@ -169,7 +169,7 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if payload := report.__dict__.pop(PAYLOAD, None):
-            judged = msgspec.msgpack.decode(payload, type=Judged)
+            judged = msgspec.msgpack.decode(payload, type=TaskResult)
             try:
                 figures = self._run.record(self._keys[report.nodeid], judged)
             except RtlbenchError as error:

@@ -9,9 +9,10 @@ import msgspec
 import pytest
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
-from pytest_rtlbench.judging.judge import Judge, Judged
+from pytest_rtlbench.judging.judge import Judge, TaskResult
 from pytest_rtlbench.plugin.misses import explain_miss
 from pytest_rtlbench.plugin.plan import Fault, Link, Plan, Planned
+from pytest_rtlbench.runs.shards import in_shard
 from pytest_rtlbench.support.text import digest, visible
 
 # The attribute of a report that carries its verdicts to the controller.
@@ -43,7 +44,7 @@ class BenchmarkItem(pytest.Item):
 
     planned: Planned
     runner: "Runner"
-    judged: Judged | None = None
+    judged: TaskResult | None = None
     fault: Fault | None = None
     miss: str | None = None
 
@@ -115,8 +116,7 @@ class Runner:
         ours = sorted(item.nodeid for item in items if isinstance(item, BenchmarkItem))
         self._selection = digest(ours) if ours else ""
         if self._plan.shard:
-            number, count = self._plan.shard
-            others = set(ours) - set(ours[number - 1 :: count])
+            others = set(ours) - set(in_shard(ours, self._plan.shard))
             config.hook.pytest_deselected(items=[item for item in items if item.nodeid in others])
             items[:] = [item for item in items if item.nodeid not in others]
         if hasattr(config, "workerinput"):

@@ -7,10 +7,10 @@ import pytest
 from _pytest.junitxml import xml_key
 
 from pytest_rtlbench.errors import explain
-from pytest_rtlbench.judging.icarus.sandbox import landlock_version
 from pytest_rtlbench.reports import wording
 from pytest_rtlbench.reports.terminal import gate_lines, score_lines
 from pytest_rtlbench.runs.run import Run
+from pytest_rtlbench.sandbox.confinement import landlock_version
 from pytest_rtlbench.scoring.summary import Gate, Summary
 from pytest_rtlbench.storage.format import summary_to_json
 from pytest_rtlbench.support.text import visible

@@ -46,9 +46,8 @@ class Design(NamedTuple):
 
 
 def design_for(problem: Problem, reply: str) -> Design:
-    given = {name for file in problem.reference.given for name in defined_names(file.text)}
-    also = defined_names(problem.reference.code) if problem.files_to_write else set()
-    return find_design(reply, problem.module, problem.header, given, also)
+    given = {name for file in problem.given for name in defined_names(file.text)}
+    return find_design(reply, problem.module, problem.header, given, problem.names_to_write)
 
 
 def find_design(

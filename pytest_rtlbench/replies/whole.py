@@ -31,7 +31,7 @@ def can_stop_after_line(reply: str, *, chat: bool) -> bool:
 
 
 def _with_given_files(answer: Answer, problem: Problem) -> str:
-    return Answer.of(answer.code, answer.header, problem.reference.given).source
+    return Answer.of(answer.code, answer.header, problem.given).source
 
 
 def design_is_finished(reply: str, problem: Problem) -> bool:

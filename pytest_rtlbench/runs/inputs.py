@@ -17,7 +17,6 @@ from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.suites import open_suite, suite_class
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.suites.labelled_lines import LabelledLines, match_labels
-from pytest_rtlbench.suites.lines import LineSuite
 from pytest_rtlbench.suites.sources import file_digest, find
 from pytest_rtlbench.support.files import Row
 from pytest_rtlbench.support.text import digest, plural, some
@@ -52,7 +51,7 @@ def open_inputs(
     saved = SavedReplies(path, _folder_rows(folder) if folder else None)
     names = names or (list(origin.suites) if origin else _guess_suites(saved, settings, config))
     suites, task_ids = {}, {}
-    lines = [name for name in names if issubclass(suite_class(name, config), LineSuite)]
+    lines = [name for name in names if not suite_class(name, config).has_designs]
     if saved.labels and (len(lines) != 1 or saved.task_ids) and not origin:
         raise RtlbenchError(
             f"{path} holds {{generated, label}} rows, which need a file of their own and one suite "

@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.icarus.limits import cores
-from pytest_rtlbench.judging.judge import Judge, Judged, judge_settings
+from pytest_rtlbench.judging.judge import Judge, TaskResult, judge_settings
 from pytest_rtlbench.records import Key
 from pytest_rtlbench.runs.run import Run
+from pytest_rtlbench.runs.shards import in_shard
 from pytest_rtlbench.scoring.summary import Summary
+from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import digest
 
 
@@ -21,15 +22,14 @@ def run_here(run: Run) -> Summary:
         raise RtlbenchError("there is nothing to score")
     selection = digest(sorted(keys))
     if run.settings.shard:
-        number, count = run.settings.shard
-        keys = sorted(keys)[number - 1 :: count]
+        keys = in_shard(keys, run.settings.shard)
     run.open_model()
     run.start(keys, selection)
     keys = [key for key in keys if key not in run.left_out]
     threads = ThreadPoolExecutor(cores())
     with closing(Judge(judge_settings(run.settings))) as judge:
 
-        def judged(key: Key) -> Judged:
+        def judged(key: Key) -> TaskResult:
             return judge.judge(run.task(key, run.replies(key)))
 
         try:

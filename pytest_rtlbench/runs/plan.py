@@ -13,19 +13,18 @@ from pytest_rtlbench.runs.inputs import Inputs
 from pytest_rtlbench.runs.live import Live
 from pytest_rtlbench.scoring.summary import Scores, Setup, SuiteSummary, Summary
 from pytest_rtlbench.suites.base import Suite
-from pytest_rtlbench.suites.lines import LineSuite
 
 
 def checks_for(suite: Suite, settings: Settings) -> list[Check]:
     """The further checks that were asked for, which only designs take."""
-    if isinstance(suite, LineSuite):
+    if not suite.has_designs:
         return []
     return [CHECKS[name] for name in settings.checks]
 
 
 def measures_of(suite: Suite, settings: Settings) -> list[str]:
     further = [measure for check in checks_for(suite, settings) for measure in check.measures]
-    if settings.turns > 1 and not isinstance(suite, LineSuite) and not settings.is_saved_output:
+    if settings.turns > 1 and suite.has_designs and not settings.is_saved_output:
         further.insert(0, "first_pass")
     return [*suite.metrics, *further]
 
@@ -71,7 +70,7 @@ def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> S
     versions = {check.name: check.version for check in checks_for(suite, settings)}
     setup = Setup(suite.digest, suite.errata, checks=versions)
     notes = [suite.data_note] if suite.data_note else []
-    if icarus and not isinstance(suite, LineSuite):
+    if icarus and suite.has_designs:
         setup.simulator, setup.timeout = f"Icarus {icarus.version}", settings.timeout
     return SuiteSummary(
         total=len(suite.problems),

@@ -1,5 +1,6 @@
 """The rows that a run stores for a problem and for each of its samples."""
 
+from pytest_rtlbench.judging.judge import TaskResult
 from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
 from pytest_rtlbench.scoring.summary import Sample
 from pytest_rtlbench.support.files import Row
@@ -9,7 +10,7 @@ def question_row(suite: str, problem: Problem) -> Row:
     """What the report shows of a problem. A live model's exact prompt is added to this."""
     question = problem.question.strip("\n") + "\n\n" + problem.header.strip()
     row = {"suite": suite, "task_id": problem.task_id, "question": question.strip("\n")}
-    if problem.testbench:
+    if problem.testbench and problem.reference:
         row["reference"] = problem.reference.code
     return row
 
@@ -19,15 +20,13 @@ def sample_rows(
     problem: Problem,
     replies: list[Reply],
     answers: list[Answer],
-    verdicts: list[Verdict],
+    result: TaskResult,
 ) -> list[Sample]:
-    """After each sample's verdict come those of the first turns, where a sample had several."""
-    first_turns = iter(verdicts[len(replies) :])
     rows = []
-    for number, parts in enumerate(zip(replies, answers, verdicts, strict=False)):
+    for number, parts in enumerate(zip(replies, answers, result.verdicts, strict=True)):
         rows.append(row := _sample_row(suite, problem, number, *parts))
         if row.earlier:
-            row.first_passed = next(first_turns).passed
+            row.first_passed = result.first_turns[number].passed
     return rows
 
 

@@ -21,23 +21,22 @@ from pytest_rtlbench.gates.comparable import require_comparable
 from pytest_rtlbench.gates.decide import gate_settings, with_gates
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION, Icarus, find_icarus
-from pytest_rtlbench.judging.judge import Judge, Judged, Task, judge_settings
+from pytest_rtlbench.judging.judge import Judge, Task, TaskResult, judge_settings
 from pytest_rtlbench.models import model_entry, open_model
 from pytest_rtlbench.models.base import Model
 from pytest_rtlbench.records import Answer, Key, Problem, Reply
+from pytest_rtlbench.runs.broken_problems import broken_problems
 from pytest_rtlbench.runs.inputs import open_inputs
 from pytest_rtlbench.runs.live import Live
 from pytest_rtlbench.runs.plan import checks_for, measures_of, planned_summary
 from pytest_rtlbench.runs.publish import publish
 from pytest_rtlbench.runs.rows import question_row, sample_rows
-from pytest_rtlbench.runs.sifting import broken_problems
 from pytest_rtlbench.scoring.metrics import Scored, Tallies, metric_names, summarize, tally
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.storage.resume import SavedTry, resume
 from pytest_rtlbench.storage.writer import FolderWriter, require_unused
 from pytest_rtlbench.suites import suite_entry
-from pytest_rtlbench.suites.lines import LineSuite
 from pytest_rtlbench.support.text import some
 
 
@@ -109,7 +108,7 @@ class Run:
         self._validate_bounds()
         # Every shard must record the same set-up, even one that happens to get no design.
         used = set(self.suites) if settings.shard else {name for name, _ in selected}
-        if any(not isinstance(self.suites[name], LineSuite) for name in used):
+        if any(self.suites[name].has_designs for name in used):
             self._icarus = find_icarus(settings.iverilog)
             for name in settings.checks:
                 CHECKS[name].prepare()
@@ -154,7 +153,7 @@ class Run:
     def _sample_counts(self, selected: list[Key]) -> dict[Key, int]:
         saved = self.inputs.saved
         wanted = {
-            name: None if isinstance(suite, LineSuite) else self.settings.samples
+            name: self.settings.samples if suite.has_designs else None
             for name, suite in self.suites.items()
         }
         if not saved:
@@ -177,7 +176,7 @@ class Run:
         if self.inputs.saved:
             ready.set_result(self.inputs.saved.replies(key, self._samples[key]))
         else:
-            reference = Reply(self._problem(key).reference.code, raw=False)
+            reference = Reply(self._problem(key).required_reference().code, raw=False)
             ready.set_result([reference] * self._samples[key])
         return ready
 
@@ -191,25 +190,31 @@ class Run:
             for reply in replies.result()
         ]
         self._being_judged[key] = replies.result(), answers
-        # The first turns are judged too, after the last ones.
-        first_turns = [
-            Reply(reply.earlier[0].response) for reply in replies.result() if reply.earlier
-        ]
-        answers = [*answers, *(suite.answer(problem, reply) for reply in first_turns)]
+        first_turns = {
+            number: suite.answer(problem, Reply(reply.earlier[0].response))
+            for number, reply in enumerate(replies.result())
+            if reply.earlier
+        }
         checks = tuple(check.name for check in checks_for(suite, self.settings))
-        doubt = suite.doubt(key[1])
+        reference_check = suite.reference_check(key[1])
         if self._icarus and self._icarus.major != UPSTREAM_VERSION:
-            doubt = "try"
+            reference_check = "try"
         return Task(
-            problem, answers, checks, doubt, self._icarus, self.settings.model == "reference"
+            problem,
+            answers,
+            checks,
+            reference_check,
+            self._icarus,
+            self.settings.model == "reference",
+            first_turns,
         )
 
-    def record(self, key: Key, judged: Judged) -> dict[str, object]:
+    def record(self, key: Key, judged: TaskResult) -> dict[str, object]:
         """Count an item's verdicts, and return its own figures."""
         assert self._summary
         name, task_id = key
         problem = self._problem(key)
-        rows = sample_rows(name, problem, *self._being_judged.pop(key), judged.verdicts)
+        rows = sample_rows(name, problem, *self._being_judged.pop(key), judged)
         if self._writer:
             self._writer.add_samples(rows)
             self._writer.add_prompt(question_row(name, problem))

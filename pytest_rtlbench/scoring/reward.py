@@ -13,7 +13,7 @@ _CREDIT = {
 _RUNS, _NEARLY, _CAUGHT_BY_A_CHECK = 0.4, 0.8, 0.9
 
 
-def shaped_reward(verdict: Verdict, reference: Verdict) -> float:
+def shaped_reward(verdict: Verdict, reference: Verdict | None) -> float:
     """From 0 to 1, and 1 only for a pass."""
     if verdict.passed:
         return 1.0 if all(each.passed for each in verdict.findings.values()) else _CAUGHT_BY_A_CHECK
@@ -21,7 +21,7 @@ def shaped_reward(verdict: Verdict, reference: Verdict) -> float:
         return _NEARLY * verdict.es / 100
     if verdict.verdict != "mismatch":
         return _CREDIT[verdict.verdict]
-    if not verdict.counts or not reference.counts:
+    if not verdict.counts or not reference or not reference.counts:
         return _RUNS
     # Out of the reference's comparisons, so that ending the simulation early gains nothing.
     wrong, compared = verdict.counts

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import Sampling, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Answer, Doubt, Problem, Prompt, Reply
+from pytest_rtlbench.records import Answer, Problem, Prompt, ReferenceCheck, Reply
 from pytest_rtlbench.suites.topics import tags_of
 from pytest_rtlbench.suites.upstream_prompts import Wording
 from pytest_rtlbench.support.text import suggestion
@@ -53,6 +53,8 @@ class Suite(ABC):
     """A benchmark's problems, with its prompts and its way of reading a reply."""
 
     test_name: ClassVar[str]
+    # Whether its answers are designs, which are simulated. Otherwise they are next lines.
+    has_designs: ClassVar[bool]
     # Metrics without their @k.
     metrics: ClassVar[tuple[str, ...]]
     sampling: ClassVar[Sampling]
@@ -91,7 +93,8 @@ class Suite(ABC):
         for key, problem in self.problems.items():
             self.problems[key] = replace(self.adapt(problem, errata), tags=tags_of(problem, entry))
         for tag, task_ids in entry.tags.items() if isinstance(entry.tags, dict) else ():
-            for task_id in set(task_ids) - self.problems.keys():
+            if unknown := set(task_ids) - self.problems.keys():
+                task_id = min(unknown)
                 hint = suggestion(task_id, self.problems)
                 raise RtlbenchError(f"suites.{name}.tags.{tag}: unknown task id {task_id!r}.{hint}")
         if entry.template is not None and f"{{{self.placeholders[0]}}}" not in entry.template:
@@ -126,7 +129,7 @@ class Suite(ABC):
 
     def ideal_reply(self, problem: Problem) -> str:
         """The reference, as it should follow the prompt."""
-        return problem.reference.code
+        return problem.required_reference().code
 
     @abstractmethod
     def can_stop(self, problem: Problem, text: str, *, chat: bool) -> bool:
@@ -136,8 +139,10 @@ class Suite(ABC):
     def truncated(self, problem: Problem, reply: Reply) -> bool:
         """Whether the token limit cut the answer. A base model runs to the limit regardless."""
 
-    def doubt(self, task_id: str) -> Doubt:
+    def reference_check(self, task_id: str) -> ReferenceCheck:
         """How far a problem's reference is known to pass on upstream's simulator."""
+        if not self.problems[task_id].reference:
+            return "trust"
         if task_id in self.entry.unwinnable:
             return "try"
         return "trust" if self.official or self.entry.source == "bundled" else "must pass"

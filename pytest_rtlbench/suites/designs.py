@@ -35,6 +35,7 @@ class DesignSuite(Suite):
     """A subclass needs only `read`."""
 
     test_name = "test_design"
+    has_designs = True
     metrics: ClassVar[tuple[str, ...]] = ("pass",)
     sampling = Sampling(temperature=0.8, top_p=0.95, top_k=0, max_tokens=1024)
     placeholders = ("description", "header", "module", "examples")
@@ -45,7 +46,8 @@ class DesignSuite(Suite):
             bench = problem.testbench
             assert bench
             files = {name: hashlib.sha256(data).hexdigest() for name, data in bench.files.items()}
-            texts = [problem.question, problem.header, bench.source, bench.reference.code]
+            solution = bench.reference.code if bench.reference else ""
+            texts = [problem.question, problem.header, bench.source, solution]
             return [problem.task_id, *(text.strip() for text in texts), files]
 
         return digest(*(facts(self.problems[key]) for key in sorted(self.problems)))
@@ -76,7 +78,7 @@ class DesignSuite(Suite):
 
     def ideal_reply(self, problem: Problem) -> str:
         """After a prompt that ends with the module's header, only the rest."""
-        code = problem.reference.code
+        code = problem.required_reference().code
         top = find_module(code, problem.module) if problem.header else None
         if top and without_layout(code[: top.header_end]) == without_layout(problem.header):
             return code[top.header_end :].removeprefix("\n")

@@ -47,7 +47,7 @@ def _first_version(problem: Problem) -> Problem:
     source, question = _declared_before_use(problem.testbench.source), problem.question
     if problem.task_id in _TIME_OUT_TOO_EARLY:
         source = without_timeout(source)
-    if problem.task_id == "Prob099_m2014_q6c" and "Y1" in problem.reference.code:
+    if problem.task_id == "Prob099_m2014_q6c" and "Y1" in problem.required_reference().code:
         source, question = (
             text.replace("Y2", "Y1").replace("Y4", "Y3") for text in (source, question)
         )
@@ -72,7 +72,7 @@ def _name_the_top_module(problem: Problem) -> Problem:
 def _use_the_described_reset(problem: Problem) -> Problem:
     problem = _with_source(problem, (r"\brst_n\b", "reset_n"))
     assert problem.testbench
-    reference = Answer.of(re.sub(r"\brst_n\b", "reset_n", problem.reference.code))
+    reference = Answer.of(re.sub(r"\brst_n\b", "reset_n", problem.required_reference().code))
     return replace(problem, testbench=replace(problem.testbench, reference=reference))
 
 

@@ -18,8 +18,7 @@ from pytest_rtlbench.suites.own import own_problem
 from pytest_rtlbench.suites.problem_files import problem_folders, read_folder
 from pytest_rtlbench.support.files import Row, read_records, text_field
 from pytest_rtlbench.support.text import digest
-from pytest_rtlbench.verilog.files import defined_names, with_includes
-from pytest_rtlbench.verilog.modules import find_module
+from pytest_rtlbench.verilog.files import with_includes
 
 _MOST_ROWS = 1_000_000
 
@@ -87,8 +86,8 @@ class Folders(DesignSuite):
 
     def _with_defaults(self, stated: Row, path: Path) -> ProblemSettings:
         # An empty value must not take a test away unnoticed.
-        for key in (key for key, value in stated.items() if value in (None, "")):
-            raise RtlbenchError(f"{path}: {key} is empty: give it a value, or leave it out")
+        if empty := [key for key, value in stated.items() if value in (None, "")]:
+            raise RtlbenchError(f"{path}: {empty[0]} is empty: give it a value, or leave it out")
         settings = checked(self._defaults | stated, ProblemSettings, path, "")
         normal = {
             key: tuple(map(posixpath.normpath, getattr(settings, key)))
@@ -97,7 +96,7 @@ class Folders(DesignSuite):
         return replace(settings, **normal)
 
     def identify(self) -> str:
-        """What the first release did not have joins the digest only where a problem has it."""
+        """Optional keys join the digest only when set, so that old baselines still match."""
         plain = ProblemSettings()
         stated = {key: replace(each, tags=()) for key, each in self._settings.items()}
         more = {key: msgspec.to_builtins(each) for key, each in stated.items() if each != plain}
@@ -113,7 +112,7 @@ class Folders(DesignSuite):
         if not problem.module:
             if not problem.question.strip():
                 raise RtlbenchError("it has no description")
-            code = problem.reference.code
+            code = problem.required_reference().code
             # Training rows often hold a chat reply, with the code in a fence.
             code = "\n".join(re.findall(r"```\w*\r?\n(.*?)```", code, re.DOTALL)) or code
             made = own_problem(
@@ -124,8 +123,6 @@ class Folders(DesignSuite):
 
     def prompt(self, problem: Problem, style: Style) -> Prompt:
         """The tests need the reference's names, whether or not the description gives them."""
-        top = find_module(problem.reference.code, problem.module)
-        assert top
         parts = [problem.question.strip()]
         for file in problem.shown_files:
             parts.append(
@@ -133,15 +130,15 @@ class Folders(DesignSuite):
                 f"{file.text.strip()}"
             )
         if problem.files_to_write:
-            names = ", ".join(sorted(defined_names(problem.reference.code)))
+            names = ", ".join(problem.names_to_write)
             parts.append(
                 f"Write all of {', '.join(problem.files_to_write)}, which define: {names}."
             )
-        parts.append(f"The module has this interface:\n\n{top.interface}")
+        parts.append(f"The module has this interface:\n\n{problem.interface}")
         return super().prompt(replace(problem, question="\n\n".join(parts)), style)
 
     def answer(self, problem: Problem, reply: Reply) -> Answer:
-        code, given = reply.text, problem.reference.given
+        code, given = reply.text, problem.given
         if reply.raw:
             code = design_for(problem, code).answer.code
         includes = {PurePosixPath(file.name).name: file.text for file in problem.shown_files}

@@ -35,6 +35,7 @@ class LineSuite(Suite):
     """A subclass needs `read`, `identify` and `place`."""
 
     test_name = "test_next_line"
+    has_designs = False
     metrics = ("em", "es")
     sampling = Sampling(temperature=0.2, top_p=1.0, top_k=50, max_tokens=50)
     placeholders = ("code",)

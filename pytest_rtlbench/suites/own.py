@@ -11,7 +11,7 @@ from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import GENERATED_TOP, Answer, File, Problem, Stimulus, Testbench
 from pytest_rtlbench.support.text import suggestion
 from pytest_rtlbench.verilog.files import defined_names, in_compile_order, with_includes
-from pytest_rtlbench.verilog.modules import module_names, top_module
+from pytest_rtlbench.verilog.modules import find_module, module_names, top_module
 from pytest_rtlbench.verilog.tokens import tokens
 
 SOURCES, HEADERS = (".v", ".sv"), (".vh", ".svh")
@@ -48,17 +48,21 @@ def own_problem(
     if not modules:
         raise RtlbenchError("it has no reference: a .v or .sv file with a module")
     top = settings.top or top_module(reference.code)
-    if top not in modules:
+    if not (module := find_module(reference.code, top)):
         raise RtlbenchError(f"its reference has no module {top}.{suggestion(top, modules)}")
     shown = {each.name: verilog[each.name] for each in given} | included
+    writes_several = len(settings.answer) > 1
     return Problem(
         task_id,
         description,
         _testbench(reference, top, bench, tests, data, settings),
         module=top,
+        interface=module.interface,
+        given=reference.given,
         tags=settings.tags,
         shown_files=tuple(File(*each) for each in shown.items()),
-        files_to_write=tuple(settings.answer) if len(settings.answer) > 1 else (),
+        files_to_write=settings.answer if writes_several else (),
+        names_to_write=tuple(sorted(defined_names(reference.code))) if writes_several else (),
     )
 
 

@@ -24,8 +24,8 @@ class RtlRepo(LineSuite):
 
     def read(self) -> Iterator[Problem]:
         names = ["repo_name", "next_line", "cropped_code", "level", "file_path"]
-        for name in {*names, *Place._fields}.difference(parquet_columns(self.path)):
-            raise RtlbenchError(f"{self.path} lacks RTL-Repo's column {name!r}")
+        if missing := {*names, *Place._fields}.difference(parquet_columns(self.path)):
+            raise RtlbenchError(f"{self.path} lacks RTL-Repo's column {min(missing)!r}")
         for number, row in enumerate(parquet_rows(self.path, names)):
             for name in names[:3]:
                 if not isinstance(row[name], str):

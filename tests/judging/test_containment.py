@@ -7,8 +7,8 @@ import psutil
 import pytest
 from harness import ONLY_MAJORITY, RIGHT, WRONG, completions, finish, wait_until
 
-from pytest_rtlbench.judging.icarus.sandbox import landlock_version
 from pytest_rtlbench.judging.icarus.simulator import Simulator
+from pytest_rtlbench.sandbox.confinement import landlock_version
 
 # Runs for many seconds, and passes in the end.
 BUSY = "int n, m; always @(a, b, c) for (n = 0; n < 10000; n++) m += n;\n" + RIGHT

@@ -29,9 +29,11 @@ class DeepCheck(Check):
             survivors = [answer for answer, finding in findings.items() if finding.passed]
             if not survivors:
                 break
-            own, *verdicts = simulations.verdicts(harder, [harder.reference, *survivors])
-            if not own.passed:
-                raise RtlbenchError(f"the reference fails the deep check: {own.message}")
+            if harder.reference:
+                (own,) = simulations.verdicts(harder, [harder.reference])
+                if not own.passed:
+                    raise RtlbenchError(f"the reference fails the deep check: {own.message}")
+            verdicts = simulations.verdicts(harder, survivors)
             for answer, verdict in zip(survivors, verdicts, strict=True):
                 # RTLLM connects some designs by position, so their ports may have other names.
                 if (

@@ -13,9 +13,9 @@ from pytest_rtlbench.judging.checks.yosys import first_error, reading, run_yosys
 from pytest_rtlbench.records import Answer, Finding, Problem, Testbench
 
 if TYPE_CHECKING:
-    from pytest_rtlbench.judging.icarus.simulator import Simulator
     from pytest_rtlbench.judging.interface import Interface
     from pytest_rtlbench.judging.simulations import Simulations
+    from pytest_rtlbench.sandbox.process import Sandbox
 
 _YOSYS_SECONDS, _PROOF_SECONDS = 20, 5
 _TO_AIGER = """
@@ -51,7 +51,7 @@ class FormalCheck(Check):
         assert problem.testbench
         variants = problem.testbench.variants()
 
-        def examine(sandbox: "Simulator", answer: Answer) -> Finding:
+        def examine(sandbox: "Sandbox", answer: Answer) -> Finding:
             findings = [_examine(simulations, sandbox, variant, answer) for variant in variants]
             return min(findings, key=lambda finding: _RESULTS.index(finding.facts["formal"]))
 
@@ -63,23 +63,25 @@ def _found(result: str, message: str = "") -> Finding:
 
 
 def _examine(
-    simulations: "Simulations", sandbox: "Simulator", testbench: Testbench, answer: Answer
+    simulations: "Simulations", sandbox: "Sandbox", testbench: Testbench, answer: Answer
 ) -> Finding:
     from pytest_rtlbench.judging.interface import interface_of, render
 
+    if not testbench.reference:
+        return _found("unsupported", "the problem has no reference")
     if not testbench.stimulus.exact:
         return _found(
             "unsupported", "the description allows designs that differ from the reference"
         )
     try:
-        interface = interface_of(testbench, sandbox.preprocessed(testbench.reference.files))
+        interface = interface_of(testbench, simulations.preprocessed(testbench.reference))
     except RtlbenchError as error:
         return _found("unsupported", str(error))
     sandbox.clear()
     sandbox.write("miter.sv", render("miter.sv", testbench, interface))
     script = ""
     for name, each in {"gold": testbench.reference, "gate": answer}.items():
-        script += reading(sandbox, name, testbench, each)
+        script += reading(sandbox, name, testbench, simulations.preprocessed(each))
         script += (
             f"check -assert; hierarchy -auto-top; rename -top rtlbench_{name}; design "
             f"-stash {name}\n"
@@ -106,7 +108,7 @@ def _is_constant_zero(aiger: str) -> bool:
     return bool(header and aiger.split("\n")[1 + int(header[1])] == "0")
 
 
-def _trace(sandbox: "Simulator", interface: "Interface") -> Trace:
+def _trace(sandbox: "Sandbox", interface: "Interface") -> Trace:
     """The value of every input at each step of the prover's counterexample."""
     places: dict[str, dict[int, int]] = defaultdict(dict)
     for index, bit, name in re.findall(r"^input (\d+) (-?\d+) (\S+)", sandbox.read("m.map"), re.M):

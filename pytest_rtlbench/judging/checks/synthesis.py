@@ -9,8 +9,8 @@ from pytest_rtlbench.judging.checks.yosys import first_error, reading, run_yosys
 from pytest_rtlbench.records import Answer, Finding, Problem, Testbench
 
 if TYPE_CHECKING:
-    from pytest_rtlbench.judging.icarus.simulator import Simulator
     from pytest_rtlbench.judging.simulations import Simulations
+    from pytest_rtlbench.sandbox.process import Sandbox
 
 _CPU_SECONDS = 30
 # synth itself accepts these, and only `check` reports them.
@@ -48,10 +48,17 @@ class SynthesisCheck(Check):
         testbench = problem.testbench.variants()[0]
         references: list[_Netlist] = []
 
-        def examine(sandbox: "Simulator", answer: Answer) -> Finding:
-            if not references:
-                references.append(_synthesize(sandbox, testbench, testbench.reference))
-            reference, netlist = references[0], _synthesize(sandbox, testbench, answer)
+        def examine(sandbox: "Sandbox", answer: Answer) -> Finding:
+            if not testbench.reference:
+                references.append(_Netlist(0, []))
+            elif not references:
+                references.append(
+                    _synthesize(sandbox, testbench, simulations.preprocessed(testbench.reference))
+                )
+            reference, netlist = (
+                references[0],
+                _synthesize(sandbox, testbench, simulations.preprocessed(answer)),
+            )
             faults = [fault for fault in netlist.faults if fault not in reference.faults]
             if netlist.cells is None and reference.cells is None:
                 # The problem is at fault, as one that asks for delays is.
@@ -64,10 +71,10 @@ class SynthesisCheck(Check):
         return simulations.findings(self.name, testbench, answers, examine, yosys_folder())
 
 
-def _synthesize(sandbox: "Simulator", testbench: Testbench, answer: Answer) -> _Netlist:
+def _synthesize(sandbox: "Sandbox", testbench: Testbench, source: str) -> _Netlist:
     sandbox.clear()
     ran = run_yosys(
-        sandbox, reading(sandbox, "design", testbench, answer) + _SYNTHESIZE, _CPU_SECONDS
+        sandbox, reading(sandbox, "design", testbench, source) + _SYNTHESIZE, _CPU_SECONDS
     )
     if ran.status:
         reason = first_error(ran) if ran.status > 0 else "it ran out of CPU time or memory"

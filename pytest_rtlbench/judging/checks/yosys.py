@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_rtlbench.errors import FatalError
-from pytest_rtlbench.judging.icarus.toolchain import installed_tool
-from pytest_rtlbench.records import Answer, Testbench
+from pytest_rtlbench.records import Testbench
+from pytest_rtlbench.sandbox.installer import installed_tool
 from pytest_rtlbench.support.text import clip
 
 if TYPE_CHECKING:
-    from pytest_rtlbench.judging.icarus.simulator import Ran, Simulator
+    from pytest_rtlbench.sandbox.process import ProcessResult, Sandbox
 
 # A finding can change with Yosys's version, so this is a part of the checks' own versions.
 _RELEASE = "0.69"
@@ -34,22 +34,22 @@ def yosys_folder() -> Path:
         ) from None
 
 
-def reading(sandbox: "Simulator", name: str, testbench: Testbench, answer: Answer) -> str:
-    """The commands that read an answer as one flat module. Its text is written to the sandbox."""
+def reading(sandbox: "Sandbox", name: str, testbench: Testbench, source: str) -> str:
+    """The commands that read a preprocessed design as one flat module."""
     # Yosys must read the code that was simulated, and not another that is meant for synthesis.
-    source = sandbox.preprocessed(answer.files).replace("translate_off", "")
+    source = source.replace("translate_off", "")
     # slang refuses an always_comb that leaves a signal unassigned, which simulation accepts.
     sandbox.write(f"{name}.sv", re.sub(r"\balways_comb\b", "always @*", source))
     overrides = "".join(f" -G {key}={value}" for key, value in testbench.parameters.items())
     return f"{_READ}{overrides} --top {testbench.design_top} {name}.sv\n{_FLATTEN}\n"
 
 
-def run_yosys(sandbox: "Simulator", script: str, cpu_seconds: float) -> "Ran":
+def run_yosys(sandbox: "Sandbox", script: str, cpu_seconds: float) -> "ProcessResult":
     sandbox.write("script.ys", script)
     return sandbox.run([f"{yosys_folder()}/bin/yosys", "-q", "-s", "script.ys"], cpu_seconds)
 
 
-def first_error(ran: "Ran") -> str:
+def first_error(ran: "ProcessResult") -> str:
     lines = (ran.stdout + ran.stderr).strip().split("\n")
     return clip(
         next((line for line in lines if re.search("error:|Warning: mul", line, re.I)), lines[-1]),

@@ -7,7 +7,8 @@ from pytest_rtlbench.judging import messages
 from pytest_rtlbench.records import File, Testbench, Verdict
 
 if TYPE_CHECKING:
-    from pytest_rtlbench.judging.icarus.simulator import Ran, Simulator
+    from pytest_rtlbench.judging.icarus.simulator import Simulator
+    from pytest_rtlbench.sandbox.process import ProcessResult
 
 
 Preprocess = Callable[[tuple[File, ...]], str]
@@ -16,11 +17,11 @@ Preprocess = Callable[[tuple[File, ...]], str]
 class Outcome(NamedTuple):
     """A simulation that came to its end, and what the design in it was able to do."""
 
-    ran: "Ran"
+    ran: "ProcessResult"
     design_can_print: bool
     design_can_end: bool
     # The reference's own run, for a harness that can wait for ever. None for that run itself.
-    reference: "Ran | None" = None
+    reference: "ProcessResult | None" = None
 
 
 class Harness(Protocol):
@@ -49,7 +50,8 @@ class Harness(Protocol):
 
     def context(self) -> tuple[File, ...]:
         """The files whose macros the testbench may use."""
-        return self.testbench.reference.files if self.is_preprocessed_apart else ()
+        reference = self.testbench.reference
+        return reference.files if reference and self.is_preprocessed_apart else ()
 
     def top_parameters(self) -> dict[str, str]:
         """The parameters to set on the top module of the simulation."""

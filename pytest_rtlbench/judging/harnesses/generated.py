@@ -26,6 +26,7 @@ class Generated(Counters):
     is_preprocessed_apart = True
 
     def context(self) -> tuple[File, ...]:
+        assert self.testbench.reference
         return self.testbench.reference.given
 
     def top_parameters(self) -> dict[str, str]:
@@ -34,6 +35,7 @@ class Generated(Counters):
 
     def source(self, preprocess: Preprocess) -> str:
         testbench, reference = self.testbench, self.testbench.reference
+        assert reference
         interface = interface_of(testbench, preprocess(reference.files))
         if not interface.outputs:
             raise RtlbenchError(f"{testbench.design_top} has no output to compare")

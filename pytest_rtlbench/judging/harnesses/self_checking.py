@@ -12,7 +12,8 @@ from pytest_rtlbench.verilog.parser import parse, syntax_errors
 from pytest_rtlbench.verilog.text import blanked
 
 if TYPE_CHECKING:
-    from pytest_rtlbench.judging.icarus.simulator import Ran, Simulator
+    from pytest_rtlbench.judging.icarus.simulator import Simulator
+    from pytest_rtlbench.sandbox.process import ProcessResult
 
 # What the simulator prints for $error, $fatal and a failed assertion.
 _ERROR = re.compile(r"(?:ERROR|FATAL): \S+:\d+:.*")
@@ -75,7 +76,7 @@ class SelfChecking(Harness):
         return Verdict("pass")
 
 
-def _printed(ran: "Ran") -> str:
+def _printed(ran: "ProcessResult") -> str:
     return (
         re.sub(r".*: \$(?:finish|stop) called at .*\n", "", _MARK.sub("\n", ran.stdout))
         + ran.stderr

@@ -1,1 +1,1 @@
-"""Icarus Verilog: finding it, compiling with it, and a warm simulator inside a sandbox."""
+"""Icarus Verilog: finding it, compiling with it, and a warm simulator."""

@@ -13,9 +13,10 @@ import tempfile
 from pathlib import Path
 
 from pytest_rtlbench.errors import FatalError, RejectedError
-from pytest_rtlbench.judging.icarus.simulator import IMAGE, Ran, Simulator
+from pytest_rtlbench.judging.icarus.simulator import IMAGE, Simulator
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
 from pytest_rtlbench.records import Answer, File
+from pytest_rtlbench.sandbox.process import ProcessResult
 from pytest_rtlbench.verilog.text import blanked, ends_in_comment
 
 FLAGS = ["-Wall", "-Winfloop", "-Wno-timescale", "-g2012"]
@@ -44,7 +45,7 @@ class Compiler:
 
     def preprocess_testbench(
         self, simulator: Simulator, source: str, context: tuple[File, ...]
-    ) -> Ran:
+    ) -> ProcessResult:
         """The testbench's own text, with the macros that the files of `context` define."""
         ran = simulator.preprocess([*context, File(self.testbench_file, source)], self._cpu_seconds)
         start = ran.stdout.find(f'`line 1 "{self.testbench_file}"') if context else 0
@@ -54,7 +55,7 @@ class Compiler:
         self,
         simulator: Simulator,
         testbench: str | None,
-        alone: Ran,
+        alone: ProcessResult,
         answer: Answer,
         *,
         design_first: bool,
@@ -65,7 +66,7 @@ class Compiler:
         With no `testbench`, the design is preprocessed by itself, and so cannot touch it.
         """
         design = {file.name: file.text for file in answer.files}
-        if design_first and ends_in_comment(answer.code):
+        if design_first and any(ends_in_comment(file.text) for file in answer.written):
             raise RejectedError("it ends inside a comment, which would swallow the testbench")
         if not _NEEDS_PREPROCESSOR.search("".join(design.values())):
             text = "".join(f'`line 1 "{name}" 0\n{part}\n' for name, part in design.items())
@@ -95,7 +96,7 @@ class Compiler:
         plain: bool,
         timescale: str,
         parameters: dict[str, str],
-    ) -> Ran:
+    ) -> ProcessResult:
         """`stdout` is the image. A `plain` source calls nothing beyond the basic system tasks."""
         modules = self._basic_modules if plain else self._all_modules
         timescale = f"timescale:{timescale}\n" if timescale else ""
@@ -107,7 +108,7 @@ class Compiler:
         command = [f"{self._base}/ivl", "-Civl.conf", f"-C{self._base}/vvp.conf", "--", "all.sv"]
         ran = simulator.run(command, self._cpu_seconds)
         image = "" if ran.status else simulator.read(IMAGE)
-        return Ran(ran.status, image, ran.stderr, {})
+        return ProcessResult(ran.status, image, ran.stderr, {})
 
     def readable(self, message: str) -> str:
         return message.replace(self.secret, "")

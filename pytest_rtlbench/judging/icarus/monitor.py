@@ -11,7 +11,7 @@ import marshal
 import os
 from importlib import import_module
 
-from pytest_rtlbench.judging.icarus.sandbox import die_with_parent, libc
+from pytest_rtlbench.sandbox.confinement import die_with_parent, libc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -18,9 +18,9 @@ def isolated(image: str, inputs: dict[str, str]) -> str:
     """`inputs` has the name of each of the testbench's signals that is an island's port."""
     drivers = dict(_PORT.findall(image))
     for ends in _ALWAYS_ON.findall(image):
-        if all(end in drivers and not drivers[end].startswith("o") for end in ends):
-            for end in inputs.keys() & ends:
-                raise RejectedError(f"it drives {inputs[end]}, which belongs to the testbench")
+        driven = [inputs[end] for end in ends if end in inputs]
+        if driven and all(end in drivers and not drivers[end].startswith("o") for end in ends):
+            raise RejectedError(f"it drives {driven[0]}, which belongs to the testbench")
     port = re.compile(rf"\b(?:{'|'.join(inputs.keys() & drivers.keys()) or '(?!)'})\b")
     return "\n".join(
         line if _OF_THE_ISLAND.match(line) else port.sub(lambda found: drivers[found[0]], line)

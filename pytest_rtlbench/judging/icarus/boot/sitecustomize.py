@@ -10,6 +10,7 @@ sys.modules["pytest_rtlbench"] = package = type(sys)("pytest_rtlbench")
 package.__path__ = [os.path.abspath(f"{__file__}/../../../..")]
 
 if "RTLBENCH_SOCKET" in os.environ:
-    from pytest_rtlbench.judging.icarus.server import serve
+    from pytest_rtlbench.judging.icarus.warm_up import warm_up
+    from pytest_rtlbench.sandbox.server import serve
 
-    serve()
+    serve(warm_up)

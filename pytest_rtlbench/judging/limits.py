@@ -1,15 +1,8 @@
-"""How much one design may ask for. Memory and file sizes are in sandbox.py."""
-
-import os
+"""How much one design may ask for. Memory and file sizes are the sandbox's."""
 
 from msgspec import Struct
 
 MAX_COMPLETION_BYTES = 256 << 10
-
-
-def cores() -> int:
-    """The cores that this process may use, which a container can limit."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Limits(Struct, frozen=True):

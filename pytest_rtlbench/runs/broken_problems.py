@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
-from pytest_rtlbench.judging.icarus.limits import cores
 from pytest_rtlbench.judging.judge import Judge, Task
 from pytest_rtlbench.suites.base import Suite
+from pytest_rtlbench.support.machine import cores
 
 
 def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict[str, str]:
@@ -23,7 +23,7 @@ def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict
             return ""
         return f"{reference.verdict}: {reference.message}"
 
-    doubtful = [task_id for task_id in task_ids if suite.doubt(task_id) != "trust"]
+    doubtful = [task_id for task_id in task_ids if suite.reference_check(task_id) != "trust"]
     with ThreadPoolExecutor(cores()) as threads:
         faults = dict(zip(doubtful, threads.map(fault, doubtful), strict=True))
     return {task_id: reason for task_id, reason in faults.items() if reason}

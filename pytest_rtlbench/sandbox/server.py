@@ -1,14 +1,13 @@
-"""The contained process that starts every compiler and simulation for one `Simulator`.
+"""The confined process that starts every command for one `Sandbox`.
 
-Warm, it lives inside vvp, and `serve` returns in a forked child so that vvp carries on with that
-job's design. Cold, it is plain Python and starts a new vvp for each job. Every page of memory here
-makes each fork slower, so it imports very little.
+It is plain Python, or lives inside a program that is kept warm. There `serve` returns in a forked
+child, so that the program carries on with one job. Every page of memory here makes each fork
+slower, so it imports very little.
 """
 
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
-import ctypes
 import gc
 import marshal
 import os
@@ -16,10 +15,11 @@ import resource
 import select
 import sys
 
-from pytest_rtlbench.judging.icarus import sandbox
+from pytest_rtlbench.sandbox import confinement
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any, NoReturn
 
 # Limits count CPU time. This only ends a process that waits for ever without using any.
@@ -32,17 +32,15 @@ _OUTPUTS = {1: "out.log", 2: "err.log"}
 _RESTORED = (_signal.SIGPIPE, _signal.SIGXFSZ)
 
 
-def serve() -> None:
+def serve(warm_up: Callable[[Any], dict[str, Any]] | None = None) -> None:
+    """`warm_up` is given the owner's set-up. It returns where a forked child finds its job."""
     owner = int(os.environ.pop("RTLBENCH_SOCKET"))
     os.set_inheritable(owner, False)
     requests = open(owner, "rb", closefd=False)  # noqa: SIM115
-    setup = marshal.load(requests)
-    if setup["warm"]:
-        monitor = _import_monitor(whole_cocotb=setup["whole_cocotb"])
-        if setup["icarus"] == "12":
-            _reserve_nets()
-    sandbox.limit_resources()
-    sandbox.confine(os.getcwd(), setup["readable"])
+    readable, setup = marshal.load(requests)
+    own_job = warm_up(setup) if warm_up and setup else None
+    confinement.limit_resources()
+    confinement.confine(os.getcwd(), readable)
     gc.freeze()
     answer: Any = "ready"
     while True:
@@ -56,46 +54,18 @@ def serve() -> None:
         report_from, report_to = os.pipe()
         if job is not None:
             job["report_to"] = report_to
-        if job is None or not setup["warm"]:
+        if job is None or own_job is None:
             child = _spawn(command, job, cpu_seconds, report_to)
         elif not (child := os.fork()):
             os.close(owner)
-            _become_simulation(cpu_seconds)
-            monitor.job.update(job)
+            _become_job(cpu_seconds)
+            own_job.update(job)
             return
         os.close(report_to)
         answer = _wait(child, report_from, owner, cpu_seconds)
 
 
-def _import_monitor(*, whole_cocotb: bool) -> Any:
-    if whole_cocotb:
-        import cocotb.regression  # noqa: F401
-    else:
-        # The monitor needs only cocotb's simulator interface. The package's __init__ would bring
-        # in pytest and 300 more modules, which make every fork nearly three times as slow.
-        from importlib.machinery import PathFinder
-
-        spec = PathFinder.find_spec("cocotb")
-        assert spec and spec.submodule_search_locations
-        sys.modules["cocotb"] = package = type(sys)("cocotb")
-        package.__path__ = spec.submodule_search_locations
-    from pytest_rtlbench.judging.icarus import monitor
-
-    if not whole_cocotb:
-        # cocotb imports these in every fork, which would search the disk for them.
-        sys.modules["pygpi"] = type(sys)("pygpi")
-        sys.modules["pygpi.entry"] = monitor
-    return monitor
-
-
-def _reserve_nets() -> None:
-    """With its first net, vvp fills a megabyte. Asking for one now saves every fork that work."""
-    # This is vvp_net_t::operator new. In Icarus 12, a net is seven pointers.
-    if new_net := getattr(sandbox.libc, "_ZN9vvp_net_tnwEm", None):
-        new_net(ctypes.c_size_t(7 * ctypes.sizeof(ctypes.c_void_p)))
-
-
-def _become_simulation(cpu_seconds: int) -> None:
+def _become_job(cpu_seconds: int) -> None:
     for stream, name in _OUTPUTS.items():
         os.dup2(os.open(name, _CREATE, 0o600), stream)
     for number in _RESTORED:

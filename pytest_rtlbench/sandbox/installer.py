@@ -1,0 +1,51 @@
+"""Installing a tool from conda-forge into the cache."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from pytest_rtlbench.errors import FatalError
+from pytest_rtlbench.support.cache import cache_dir, writable_cache_dir
+
+# In a process of its own, so that rattler's threads and memory do not stay in ours.
+_INSTALL = """
+import asyncio, os, sys, rattler
+async def main(prefix, packages, *specs):
+    gateway = rattler.Gateway(cache_dir=packages)
+    machine = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], specs, gateway, virtual_packages=machine)
+    await rattler.install(records, prefix, cache_dir=packages, show_progress=False)
+asyncio.run(main(*sys.argv[1:]))
+os._exit(0)
+"""
+
+
+def installed_tool(folder: str, spec: str, title: str) -> Path:
+    """The prefix of a conda-forge package in the cache. It is installed once, however many ask."""
+    prefix = cache_dir() / folder
+    marker = prefix / "installed-at"
+
+    def is_there() -> bool:
+        # Conda writes the prefix into the programs, so a cache that was moved needs a new install.
+        return marker.exists() and marker.read_text() == str(prefix)
+
+    if not is_there():
+        from filelock import FileLock
+
+        with FileLock(writable_cache_dir() / f"{folder}.lock"):
+            if not is_there():
+                print(f"rtlbench: installing {title} into {prefix}", file=sys.stderr)
+                install_from_conda_forge([spec], prefix)
+                marker.write_text(str(prefix))
+    return prefix
+
+
+def install_from_conda_forge(specs: list[str], prefix: Path) -> None:
+    """Install packages into an emptied `prefix`. It needs neither root nor conda."""
+    shutil.rmtree(prefix, ignore_errors=True)
+    packages = writable_cache_dir() / "conda"
+    command = [sys.executable, "-I", "-c", _INSTALL, str(prefix), str(packages), *specs]
+    ran = subprocess.run(command, capture_output=True, text=True, check=False)
+    if ran.returncode:
+        raise FatalError((ran.stderr.strip().splitlines() or ["the installer was killed"])[-1])
