@@ -28,13 +28,13 @@ def compile_floor(suite, rows):
     with closing(Judge(JudgeSettings(no_cache=True))) as judge, ThreadPoolExecutor(2) as threads:
         simulations, work = judge.simulations(), []
         for task_id, answers in answers_by_problem(suite, rows).items():
-            trial, _ = simulations._trial(msgspec.msgpack.encode(suite.problems[task_id].testbench))
+            trial = simulations._trial(msgspec.msgpack.encode(suite.problems[task_id].testbench))
             distinct = {without_layout(answer.code): answer for answer in answers}
             work += [(trial, answer) for answer in distinct.values()]
 
         def compile_one(pair):
             trial, answer = pair
-            simulations._simulators().run(lambda s: trial._compile(s, answer))
+            simulations._simulators().run(lambda s: trial._builder.compile(s, answer))
 
         start = time.perf_counter()
         list(threads.map(compile_one, work))

@@ -17,7 +17,6 @@ VerdictName = Literal[
 ]
 # The files of a model's own code, and of the header that a prompt gave it to go on from.
 DESIGN, HEADER = "design.sv", "header.sv"
-GENERATED_TOP = "rtlbench_tb"
 
 
 class File(Struct, frozen=True, array_like=True):
@@ -98,6 +97,10 @@ class Testbench(Struct, frozen=True):
     parameters: dict[str, str] = {}
     pass_text: str = ""
     stimulus: Stimulus = Stimulus()
+    # Whether the prompt shows the reference's header, so that a design must have just its ports.
+    fixes_ports: bool = False
+    # What the model must write besides `design_top`.
+    written_names: tuple[str, ...] = ()
 
     def variants(self) -> list["Testbench"]:
         """One testbench for each set of parameters."""
@@ -107,7 +110,7 @@ class Testbench(Struct, frozen=True):
 
     def generated(self) -> "Testbench":
         """A generated comparison with the reference, in place of this testbench."""
-        return replace(self, harness="generated", source="", top=GENERATED_TOP, test_modules=())
+        return replace(self, harness="generated", source="", top="", test_modules=())
 
 
 class Problem(Struct, frozen=True):
@@ -186,6 +189,17 @@ class Waveform(Struct, frozen=True):
     time: int
     failed_at: int
     signals: dict[str, list[str]]
+
+
+class Assessment(Struct, frozen=True, omit_defaults=True):
+    """What trying a problem's test has shown of the test itself."""
+
+    # Why a pass cannot be trusted, and what to do about it. Empty if nothing was found.
+    weak: str = ""
+    # Whether a module with no logic passes.
+    empty_passes: bool = False
+    # The clocks and resets that a generated comparison drives, in words.
+    controls: str = ""
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):

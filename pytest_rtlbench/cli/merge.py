@@ -11,10 +11,11 @@ from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.bounds import parse_bounds
-from pytest_rtlbench.gates.comparable import require_comparable
+from pytest_rtlbench.gates.comparable import require_comparable, require_same_tests
 from pytest_rtlbench.gates.decide import gate_settings, with_gates
 from pytest_rtlbench.reports.terminal import gate_lines, score_lines
 from pytest_rtlbench.runs.publish import publish
+from pytest_rtlbench.runs.rejudge import folder_judged_alike
 from pytest_rtlbench.scoring.metrics import Scored
 from pytest_rtlbench.storage.merge import copy_rows, merge, require_one_whole_run
 from pytest_rtlbench.storage.reader import RunFolder
@@ -35,7 +36,7 @@ def run(arguments: Namespace) -> int:
     bounds = parse_bounds(
         [*configured, *recorded["floors"], *settings.min], [*recorded["ceilings"], *settings.max]
     )
-    summary, tallies = merge(shards, [bound.k for bound in bounds if bound.k])
+    summary, tallies, _ = merge(shards, [bound.k for bound in bounds if bound.k])
     for bound in bounds:
         if suite := summary.suites.get(bound.suite):
             samples = min((t.samples for t in tallies.get(bound.suite, {}).values()), default=1)
@@ -44,6 +45,8 @@ def run(arguments: Namespace) -> int:
     summary.partial = summary.partial or settings.partial
     if baseline:
         require_comparable(baseline.scored, summary, tallies)
+        baseline = folder_judged_alike(baseline, Scored(summary, tallies), settings)
+        require_same_tests(baseline.summary, summary, tallies)
     summary = replace(summary, gate_settings=gate_settings(settings, bounds))
     summary = with_gates(Scored(summary, tallies), baseline.scored if baseline else None)
     with closing(FolderWriter(settings.out)) as writer:

@@ -20,9 +20,11 @@ def run(arguments: Namespace) -> int:
         given = {key: value for key, value in vars(arguments).items() if value is not None}
         settings = parse_settings(asdict(recorded) | given, "--")
         assert settings.baseline
-        baseline = RunFolder(settings.baseline)
-        summary = compared(
-            baseline, folder, settings, parse_bounds(recorded.floors, recorded.ceilings)
+        summary, baseline = compared(
+            RunFolder(settings.baseline),
+            folder,
+            settings,
+            parse_bounds(recorded.floors, recorded.ceilings),
         )
     page = arguments.output or arguments.folder / "report.html"
     write_report(summary, folder, baseline, page)

@@ -25,6 +25,7 @@ Pair = tuple[Tally, Tally]
 def paired(baseline: Scored, candidate: Scored, suite: str) -> list[Pair]:
     problems = candidate.tallies[suite]
     changed = changed_by_errata(baseline.summary.suites[suite], candidate.summary.suites[suite])
+    changed |= set(baseline.summary.suites[suite].left_out)
     return [
         (baseline.tallies[suite][key], problems[key]) for key in sorted(problems.keys() - changed)
     ]

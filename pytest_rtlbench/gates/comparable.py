@@ -1,13 +1,13 @@
 """Whether two runs can be compared at all."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.scoring.metrics import Scored
-from pytest_rtlbench.scoring.summary import SuiteSummary, Summary
+from pytest_rtlbench.scoring.summary import Setup, SuiteSummary, Summary
 from pytest_rtlbench.support.text import plural, some
 
 
@@ -41,11 +41,25 @@ def setup_differences(baseline: Summary, candidate: Summary, suite: str) -> list
     had_none_to_give = not baseline.version and "syntax_pass" in baseline.suites[suite].measures
     if new.errata and (old.errata or had_none_to_give):
         before["errata"] = after["errata"] = None
-    # A further check changes no other score.
+    # A further check changes no other score, and answers can be judged again by a newer test.
     for setup in (before, after):
-        checks = setup.pop("checks")
-        setup |= {name: checks[name] for name in old.checks.keys() & new.checks.keys()}
+        del setup["checks"], setup["test"]
     return list(differences(before, after))
+
+
+def versions_differ(old: Setup, new: Setup) -> bool:
+    """Whether two runs were judged by different versions of the test, or of a check they share."""
+    shared = old.checks.keys() & new.checks.keys()
+    return old.test != new.test or any(old.checks[name] != new.checks[name] for name in shared)
+
+
+def require_same_tests(baseline: Summary, candidate: Summary, suites: Iterable[str]) -> None:
+    for name in suites:
+        if versions_differ(baseline.suites[name].setup, candidate.suites[name].setup):
+            raise RtlbenchError(
+                f"{name} was judged by an older test than the baseline's: run it again with this "
+                "release"
+            )
 
 
 def require_comparable(
@@ -67,7 +81,9 @@ def require_comparable(
             raise RtlbenchError(
                 f"{name} cannot be compared with the baseline, which differs in {'; '.join(found)}"
             )
-        if missing := [task_id for task_id in selected if task_id not in baseline.tallies[name]]:
+        # A row whose reference did not work then may work under a newer test.
+        known = {*baseline.tallies[name], *baseline.summary.suites[name].left_out}
+        if missing := [task_id for task_id in selected if task_id not in known]:
             raise RtlbenchError(
                 f"the baseline lacks {plural(len(missing), 'problem')} of {name}: {some(missing)}. "
                 "Select the same items as it did."

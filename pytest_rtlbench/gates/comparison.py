@@ -39,7 +39,10 @@ def compare_suite(
         lost=[a.task_id for b, a in pairs if b.points["pass"] and not a.points["pass"]],
         gained=[a.task_id for b, a in pairs if a.points["pass"] and not b.points["pass"]],
         causes={failure: by_verdict[failure] for failure in _FAILURES if failure in by_verdict},
-        notes=_notes(baseline.summary, candidate.summary, name, len(pairs)),
+        notes=[
+            *(run.rejudged[name] for run in (baseline, candidate) if name in run.rejudged),
+            *_notes(baseline.summary, candidate.summary, name, len(pairs)),
+        ],
         grouped_by=grouping([after for _, after in pairs])[0],
         changes=_problem_changes(pairs),
         by_part={
@@ -90,6 +93,8 @@ def _notes(baseline: Summary, candidate: Summary, name: str, problems: int) -> l
         notes.append(f"on {problems:,} of the baseline's {old.problems:,} problems")
     if repaired := sorted(changed_by_errata(old, new)):
         notes.append(f"left out, since the runs' errata differ on them: {some(repaired, 8)}")
+    if revived := sorted(set(old.left_out) - set(new.left_out)):
+        notes.append(f"not compared, since the baseline left them out: {some(revived, 8)}")
     if (old.setup.sampling is None) != (new.setup.sampling is None):
         notes.append("one run is saved output, so its prompts and sampling could not be checked")
     if changed := sorted(old.setup.not_applied.keys() ^ new.setup.not_applied.keys()):

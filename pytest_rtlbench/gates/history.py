@@ -10,7 +10,7 @@ from statistics import linear_regression
 from msgspec import Struct
 
 from pytest_rtlbench.gates.baseline import Change, paired
-from pytest_rtlbench.gates.comparable import changed_by_errata, setup_differences
+from pytest_rtlbench.gates.comparable import changed_by_errata, setup_differences, versions_differ
 from pytest_rtlbench.gates.significance import chance_of_drop
 from pytest_rtlbench.scoring.metrics import Scored, Tally, grouping
 from pytest_rtlbench.scoring.stats import ALPHA, group_sums
@@ -108,6 +108,8 @@ def _difference(first: Scored, other: Scored, suite: str) -> str:
     old, new = first.summary.suites[suite], other.summary.suites[suite]
     if old.setup != new.setup and (found := setup_differences(first.summary, other.summary, suite)):
         return "; ".join(found)
+    if versions_differ(old.setup, new.setup):
+        return "another version of the test judged it; replay: its folder to judge it again"
     if first.tallies[suite].keys() != other.tallies[suite].keys() or changed_by_errata(old, new):
         return f"other problems: {old.problems:,}, then {new.problems:,}"
     return ""

@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from pytest_rtlbench.judging.messages import WRONG_PORTS
 from pytest_rtlbench.records import Answer, Verdict, Waveform
 from pytest_rtlbench.verilog.parser import is_legal, syntax_errors
 from pytest_rtlbench.verilog.tokens import tokens
@@ -21,6 +22,7 @@ _BY_MESSAGE = {
     "|No function named|Enable of unknown task|Unknown package": "undeclared name",
     r"(?m:^testbench\S*) error: Unknown module type": "top module has another name",
     "Unknown module type": "unknown module",
+    WRONG_PORTS: "ports do not match",
     "is not a port of|Wrong number of ports|not found in `|Port .* expects": "ports do not match",
     "Gates do not have port names": "gate with named ports",
     "requires an explicit cast": "enum needs a cast",

@@ -10,9 +10,15 @@ from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.icarus.toolchain import Icarus, find_icarus
 from pytest_rtlbench.judging.limits import Limits
-from pytest_rtlbench.records import Answer, Finding, Problem, ReferenceCheck, Testbench, Verdict
+from pytest_rtlbench.records import (
+    Answer,
+    Assessment,
+    Finding,
+    Problem,
+    ReferenceCheck,
+    Verdict,
+)
 from pytest_rtlbench.support.machine import cores
-from pytest_rtlbench.verilog.modules import emptied
 
 if TYPE_CHECKING:
     from pytest_rtlbench.config.settings import Settings
@@ -30,8 +36,8 @@ class Task(Struct, frozen=True):
     checks: tuple[str, ...] = ()
     reference: ReferenceCheck = "trust"
     icarus: Icarus | None = None
-    # Whether to try a module with no logic too, which a sound testbench fails.
-    tries_empty: bool = False
+    # Whether to try the test itself too, on designs that it should fail.
+    assesses: bool = False
     # By sample, the first answer of each one that took several turns.
     first_turns: dict[int, Answer] = {}
 
@@ -42,7 +48,7 @@ class TaskResult(Struct, frozen=True):
     verdicts: list[Verdict]
     # The reference's own verdict, where it was in doubt.
     reference: Verdict | None = None
-    empty_passes: bool = False
+    assessment: Assessment = Assessment()
     first_turns: dict[int, Verdict] = {}
 
 
@@ -76,13 +82,6 @@ def judge_line(prediction: str, target: str) -> Verdict:
     return Verdict("mismatch" if prediction.strip() else "no_code", es=es)
 
 
-def _empty_passes(simulations: "Simulations", testbench: Testbench) -> bool:
-    if not (reference := testbench.reference):
-        return False
-    code = emptied(f"{reference.header}\n{reference.code}", testbench.design_top)
-    return simulations.verdicts(testbench, [Answer.of(code, given=reference.given)])[0].passed
-
-
 class Judge:
     """It starts its simulators at the first design, and is safe to call from several threads."""
 
@@ -113,11 +112,12 @@ class Judge:
             for answer, finding in zip(findings, found, strict=True):
                 findings[answer][name] = finding
         verdicts = [replace(verdict, findings=findings.get(a, {})) for a, verdict in pairs]
+        assesses = task.assesses and (reference is None or reference.passed)
         first_turns = simulations.verdicts(testbench, list(task.first_turns.values()))
         return TaskResult(
             verdicts,
             reference,
-            task.tries_empty and _empty_passes(simulations, testbench),
+            simulations.assessment(testbench) if assesses else Assessment(),
             dict(zip(task.first_turns, first_turns, strict=True)),
         )
 

@@ -2,8 +2,9 @@
 
 import re
 
+from pytest_rtlbench.judging.icarus.image import Ports
 from pytest_rtlbench.records import DESIGN, Verdict
-from pytest_rtlbench.support.text import clip
+from pytest_rtlbench.support.text import clip, plural
 
 # VerilogEval v2's kinds. The first line that has one of these decides.
 _KINDS = {
@@ -17,8 +18,7 @@ _KINDS = {
     "Unable to bind wire/reg/memory `clk'": "no clk",
 }
 DECISIVE = re.compile("|".join(map(re.escape, _KINDS)))
-# What a silenced design prints in place of ending the simulation.
-DESIGN_ENDS = "rtlbench: the design ends the simulation"
+WRONG_PORTS = "its ports are not the header's"
 VERDICT_LINE = re.compile(r"Mismatches: *\d+ in *\d+ samples|Your Design Passed")
 _RESET_EDGE = re.compile(r"(pos|neg)edge reset|posedge r\)")
 _SHOWN_LINES = 6
@@ -36,6 +36,25 @@ def failure(said: str, *, broke: bool) -> Verdict:
     else:
         kind = "other error" if broke or "error" in said.lower() else "warning"
     return Verdict("compile_error", most_telling(said), kind)
+
+
+def wrong_ports(wanted: Ports, found: Ports) -> Verdict | None:
+    """The verdict for a design whose ports are not the header's."""
+
+    def spelt(port: tuple[str, int]) -> str:
+        return f"an {port[0]} of {plural(port[1], 'bit')}"
+
+    for name in wanted | found:
+        if name not in found:
+            fault = f"the port {name} is missing"
+        elif name not in wanted:
+            fault = f"the header has no port {name}"
+        elif found[name] != wanted[name]:
+            fault = f"{name} is {spelt(found[name])}, and must be {spelt(wanted[name])}"
+        else:
+            continue
+        return Verdict("compile_error", f"{WRONG_PORTS}: {fault}", "other error")
+    return None
 
 
 def mismatch_kind(code: str) -> str | None:

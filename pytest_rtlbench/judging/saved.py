@@ -1,16 +1,18 @@
-"""Verdicts saved across runs, in SQLite. They only save time, so trouble here fails nothing."""
+"""Results saved across runs, in SQLite. They only save time, so trouble here fails nothing."""
 
 import hashlib
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
 from pytest_rtlbench.records import Verdict
 
+T = TypeVar("T")
 _decode = msgspec.msgpack.Decoder(Verdict).decode
 
 
@@ -27,8 +29,8 @@ def judge_version() -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
-class SavedVerdicts:
-    """Several processes can share the file."""
+class SavedResults:
+    """Verdicts, and what was learnt from references. Several processes can share the file."""
 
     def __init__(self, path: Path | None) -> None:
         """Without a path, or if the file cannot be used, nothing is read or saved."""
@@ -48,6 +50,9 @@ class SavedVerdicts:
         self._database.execute("PRAGMA synchronous = NORMAL")
         self._database.execute(
             "CREATE TABLE IF NOT EXISTS verdicts (key BLOB PRIMARY KEY, verdict BLOB)"
+        )
+        self._database.execute(
+            "CREATE TABLE IF NOT EXISTS lessons (key BLOB PRIMARY KEY, lesson BLOB)"
         )
 
     @contextmanager
@@ -77,6 +82,21 @@ class SavedVerdicts:
             if self._database and rows:
                 with self._database:
                     self._database.executemany("REPLACE INTO verdicts VALUES (?, ?)", rows)
+
+    def lesson(self, key: bytes, kind: type[T], learn: Callable[[], T]) -> T:
+        """The saved result of `learn`, which is only called if there is none."""
+        with self._lock, self._rebuilt_if_damaged():
+            if self._database:
+                query = "SELECT lesson FROM lessons WHERE key = ?"
+                for (saved,) in self._database.execute(query, (key,)).fetchall():
+                    return msgspec.msgpack.decode(saved, type=kind)
+        learnt = learn()
+        with self._lock, self._rebuilt_if_damaged():
+            if self._database:
+                with self._database:
+                    row = key, msgspec.msgpack.encode(learnt)
+                    self._database.execute("REPLACE INTO lessons VALUES (?, ?)", row)
+        return learnt
 
     def close(self) -> None:
         with self._lock:

@@ -6,29 +6,35 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
+from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging import messages
-from pytest_rtlbench.judging.harnesses import harness_for
+from pytest_rtlbench.judging.harnesses import method_for
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
 from pytest_rtlbench.judging.limits import MAX_COMPLETION_BYTES, Limits
-from pytest_rtlbench.judging.saved import SavedVerdicts, judge_version
-from pytest_rtlbench.records import Answer, File, Finding, Testbench, Verdict
+from pytest_rtlbench.judging.saved import SavedResults, judge_version
+from pytest_rtlbench.records import Answer, Assessment, File, Finding, Testbench, Verdict
 from pytest_rtlbench.support.cache import cache_dir
+from pytest_rtlbench.verilog.modules import emptied
 from pytest_rtlbench.verilog.text import without_layout
 
 if TYPE_CHECKING:
-    from pytest_rtlbench.judging.icarus.compiler import Compiler
     from pytest_rtlbench.judging.icarus.simulator import Simulator
+    from pytest_rtlbench.judging.recording.interface import Interface
     from pytest_rtlbench.judging.trial import Trial
+    from pytest_rtlbench.judging.workbench import Workbench
     from pytest_rtlbench.sandbox.pool import Pool, S
     from pytest_rtlbench.sandbox.process import Sandbox
 
 # A problem that takes longer than this gets `most_threads`, whatever share its worker had.
 _SLOW_SECONDS = 1.0
+_EMPTY_PASSES = "an empty module passes: make the test fail an output that is x or z"
+
+T = TypeVar("T")
 
 
 class Simulations:
@@ -46,12 +52,12 @@ class Simulations:
     ) -> None:
         self._icarus, self._limits, self._threads, self._warm = icarus, limits, threads, warm
         self._version = judge_version() + msgspec.msgpack.encode([icarus, limits])
-        self._saved = SavedVerdicts(cache_dir() / "verdicts.sqlite" if save else None)
+        self._saved = SavedResults(cache_dir() / "verdicts.sqlite" if save else None)
         self._most_threads = most_threads
         self._executor = ThreadPoolExecutor(most_threads)
         self._lock = threading.Lock()
         self._pools: dict[object, Pool[Any]] = {}
-        self._compiler: Compiler | None = None
+        self._workbench: Workbench | None = None
         self._trial = lru_cache(maxsize=256)(self._prepare)
 
     def verdicts(self, testbench: Testbench, answers: Sequence[Answer]) -> list[Verdict]:
@@ -60,7 +66,7 @@ class Simulations:
         found = dict.fromkeys(answers, Verdict("pass"))
         for variant in testbench.variants():
             passing = [answer for answer, verdict in found.items() if verdict.passed]
-            saves = harness_for(variant).is_self_contained
+            saves = method_for(variant).is_self_contained
             verdicts = self._once_each(
                 "", variant, passing, partial(self._verdict, variant), saves=saves
             )
@@ -97,20 +103,61 @@ class Simulations:
         return [verdict.findings[check] for verdict in verdicts]
 
     def simulate(self, testbench: Testbench, answer: Answer) -> Verdict:
-        """One design's verdict, in this thread, with nothing saved."""
-        trial, scheduler = self._trial(msgspec.msgpack.encode(testbench))
-        return self._simulators(scheduler).run(lambda simulator: trial.verdict(simulator, answer))
+        """One design's verdict, in this thread. It is not saved."""
+
+        def work(trial: "Trial", simulator: "Simulator") -> Verdict:
+            try:
+                return trial.verdict(simulator, answer)
+            except RejectedError as reason:
+                return Verdict("rejected", str(reason))
+
+        verdict = self._in_trial(testbench, work)
+        return replace(verdict, message=self._tools().compiler.readable(verdict.message))
+
+    def assessment(self, testbench: Testbench) -> Assessment:
+        """A design must pass with every set of parameters, so one sound test among them will do."""
+
+        def learn() -> Assessment:
+            found = [
+                self._in_trial(variant, lambda trial, simulator: trial.assessment(simulator))
+                for variant in testbench.variants()
+            ]
+            assessment = replace(found[0], weak=found[0].weak if all(a.weak for a in found) else "")
+            if (empty := _empty_module(testbench)) and self.verdicts(testbench, [empty])[0].passed:
+                return replace(assessment, weak=assessment.weak or _EMPTY_PASSES, empty_passes=True)
+            return assessment
+
+        return self._saved.lesson(self._key("assessment", testbench), Assessment, learn)
+
+    def interface(self, testbench: Testbench) -> "Interface | None":
+        """The reference's ports, clocks and resets. None if it does not compile."""
+        from pytest_rtlbench.judging.recording.trial import RecordedTrial
+
+        def work(trial: "Trial", simulator: "Simulator") -> "Interface | None":
+            assert isinstance(trial, RecordedTrial)
+            return trial.interface(simulator)
+
+        return self._in_trial(testbench.generated(), work)
 
     def preprocessed(self, answer: Answer) -> str:
-        """The answer as one text with no macro in it, for another reader than Icarus."""
-        return self._simulators().run(lambda simulator: simulator.preprocessed(answer.files))
+        """The answer as one text with no macro in it, whose lines are marked with their files."""
+        compiler = self._tools().compiler
+        return self._simulators().run(lambda simulator: compiler.design_text(simulator, answer)[0])
 
     def compile_alone(self, testbench: Testbench, answer: Answer) -> Verdict:
-        trial, scheduler = self._trial(msgspec.msgpack.encode(testbench.variants()[0]))
-        verdict = _refusal(answer) or self._simulators(scheduler).run(
-            lambda simulator: trial.compiled_alone(simulator, answer)
+        method = method_for(testbench.variants()[0])
+        verdict = _refusal(answer) or self._simulators().run(
+            lambda simulator: self._tools().compiled_alone(simulator, method, answer)
         )
         return _explained(verdict, answer)
+
+    def _in_trial(self, testbench: Testbench, work: "Callable[[Trial, Simulator], T]") -> T:
+        trial = self._trial(msgspec.msgpack.encode(testbench))
+        simulators = self._simulators(method_for(testbench).needs_scheduler)
+        return simulators.run(lambda simulator: work(trial, simulator))
+
+    def _key(self, purpose: str, testbench: Testbench) -> bytes:
+        return hashlib.sha256(self._version + msgspec.msgpack.encode([purpose, testbench])).digest()
 
     def _verdict(self, testbench: Testbench, answer: Answer, of_equal: Verdict | None) -> Verdict:
         # Other verdicts quote line numbers, which layout does change.
@@ -133,9 +180,7 @@ class Simulations:
         saves: bool,
     ) -> list[Verdict]:
         """`work` is also given its last result for code that differs only in layout."""
-        problem = hashlib.sha256(
-            self._version + msgspec.msgpack.encode([purpose, testbench])
-        ).digest()
+        problem = self._key(purpose, testbench)
         keys = {a: hashlib.sha256(problem + msgspec.msgpack.encode(a)).digest() for a in answers}
         verdicts = {answer: self._saved.get(key) if saves else None for answer, key in keys.items()}
         alike: dict[object, list[Answer]] = {}
@@ -179,33 +224,31 @@ class Simulations:
         with self._lock:
             return self._pools.setdefault(key, Pool(start))
 
-    def _the_compiler(self) -> "Compiler":
+    def _tools(self) -> "Workbench":
         from pytest_rtlbench.judging.icarus.compiler import Compiler
+        from pytest_rtlbench.judging.workbench import Workbench
 
         with self._lock:
-            if self._compiler is None:
-                self._compiler = Compiler(self._icarus, self._limits.compile_seconds)
-            return self._compiler
+            if self._workbench is None:
+                compiler = Compiler(self._icarus, self._limits.compile_seconds)
+                self._workbench = Workbench(compiler, self._limits, self._saved, self._version)
+            return self._workbench
 
     def _simulators(self, whole_cocotb: bool = False) -> "Pool[Simulator]":
         from pytest_rtlbench.judging.icarus.simulator import Simulator
 
-        modules = self._the_compiler().modules
+        modules = self._tools().compiler.modules
         return self._pool(
             whole_cocotb,
             lambda: Simulator(self._icarus, modules, warm=self._warm, whole_cocotb=whole_cocotb),
         )
 
-    def _prepare(self, packed: bytes) -> "tuple[Trial, bool]":
-        """A testbench's trial, and whether it needs cocotb's scheduler."""
-        from pytest_rtlbench.judging.trial import Trial
+    def _prepare(self, packed: bytes) -> "Trial":
+        from pytest_rtlbench.judging.trials import trial_for
 
-        harness = harness_for(msgspec.msgpack.decode(packed, type=Testbench))
-
-        def prepare(simulator: "Simulator") -> Trial:
-            return Trial(harness, self._the_compiler(), self._limits, simulator)
-
-        return self._simulators(harness.needs_scheduler).run(prepare), harness.needs_scheduler
+        method = method_for(msgspec.msgpack.decode(packed, type=Testbench))
+        simulators = self._simulators(method.needs_scheduler)
+        return simulators.run(lambda simulator: trial_for(method, self._tools(), simulator))
 
     def close(self) -> None:
         # The first round ends the busy simulators, so that their threads can end.
@@ -215,6 +258,14 @@ class Simulations:
         for pool in self._pools.values():
             pool.close()
         self._saved.close()
+
+
+def _empty_module(testbench: Testbench) -> Answer | None:
+    """The reference with no logic in its top module. A generated comparison always fails that."""
+    if not (reference := testbench.reference) or testbench.harness == "generated":
+        return None
+    code = emptied(f"{reference.header}\n{reference.code}", testbench.design_top)
+    return Answer.of(code, given=reference.given)
 
 
 def _without_layout(answer: Answer) -> Answer:

@@ -10,7 +10,7 @@ from pytest_rtlbench.config.catalog import FILE_NAME
 from pytest_rtlbench.config.options import OPTIONS
 from pytest_rtlbench.config.settings import Settings, parse_settings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.harnesses import harness_for
+from pytest_rtlbench.judging.harnesses import method_for
 from pytest_rtlbench.plugin.plan import Planned
 from pytest_rtlbench.records import Problem
 from pytest_rtlbench.runs.run import Run
@@ -83,7 +83,7 @@ def split_arguments(config: pytest.Config) -> tuple[list[str], list[str]]:
 
 
 def _is_long(problem: Problem) -> bool:
-    return bool(problem.testbench and harness_for(problem.testbench).is_long())
+    return bool(problem.testbench and method_for(problem.testbench).is_long())
 
 
 def plan_items(run: Run, nodeids: list[str], *, distributed: bool) -> list[Planned]:

@@ -119,7 +119,10 @@ class Controller:
 
     def _delivery(self, key: Key, replies: Future[list[Reply]]) -> Delivery:
         if key in self._run.left_out:
-            return Delivery(fault=Fault("its reference does not compile or run", leaves_out=True))
+            reason = visible(self._run.left_out[key].partition("\n")[0])
+            return Delivery(
+                fault=Fault(f"its reference does not compile or run: {reason}", leaves_out=True)
+            )
         try:
             return Delivery(self._run.task(key, replies))
         except FatalError as error:

@@ -27,7 +27,9 @@ def _scores(summary: Summary) -> Iterator[str]:
             heading += f" ({'; '.join(caveats)})"
         yield heading
         rows = wording.metric_rows(suite)
-        yield from (f"  {_row(suite, metrics)}" for metrics in rows if metrics)
+        for metrics in filter(None, rows):
+            aside = wording.aside(suite, metrics[0].partition("@")[0])
+            yield f"  {_row(suite, metrics)}" + (f"   ({aside})" if aside else "")
         for level, scores in suite.levels.items():
             yield f"    {level:<9}{scores.samples:>5,}  {_row(scores, rows[0], 20)}".rstrip()
         for tag, scores in suite.tags.items():

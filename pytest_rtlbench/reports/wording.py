@@ -15,7 +15,7 @@ from pytest_rtlbench.scoring.summary import (
 )
 from pytest_rtlbench.support.text import plural, some
 
-_MOST_CAUSES = 8
+_MOST_CAUSES, _MOST_LISTED = 8, 40
 
 
 def gate_state(gate: Gate) -> str:
@@ -34,6 +34,11 @@ def metric_rows(suite: SuiteSummary) -> list[list[str]]:
         [metric for metric in suite.metrics if metric.startswith(f"{measure}@")]
         for measure in suite.measures
     ]
+
+
+def aside(suite: SuiteSummary, measure: str) -> str:
+    """What a further check has to say beside one of its measures."""
+    return "".join(check.aside(measure, suite.facts) for check in CHECKS.values())
 
 
 def score(scores: Scores, metric: str) -> str:
@@ -67,6 +72,9 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
         found.append(f"{simulator}, not upstream's {UPSTREAM_VERSION}")
     if suite.seen:
         found.append(f"{plural(len(suite.seen), 'problem')} SEEN IN THE TRAINING DATA")
+    if suite.weak:
+        found.append(f"{plural(len(suite.weak), 'problem')} with a WEAK TEST")
+    found += [f"{each}: {said}" for each in suite.measures if (said := aside(suite, each))]
     if suite.setup.turns:
         found.append(f"up to {suite.setup.turns} turns with the compiler's messages")
     # A function's own code decides its sampling, and its user knows that.
@@ -97,6 +105,7 @@ def figures(suite: SuiteSummary) -> Iterator[str]:
     if suite.left_out:
         rows = plural(len(suite.left_out), "row")
         yield f"{rows} left out, as the reference does not compile or run: {some(suite.left_out)}"
+        yield from _listed("{} is left out: {}", suite.left_out_because, "left_out_because")
     if suite.facts:
         yield f"of the passing samples: {_counts(suite.facts).replace('_', ' ')}"
 
@@ -122,10 +131,19 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
         yield f"on the {suite.unseen.problems:,} that were not seen: {'   '.join(unseen)}"
     if suite.passed_by_empty:
         yield f"an empty module passes: {', '.join(suite.passed_by_empty)}"
+    yield from _listed("{} is weak: {}", suite.weak, "weak")
+    yield from _listed("{} was driven with: {}", suite.controls, "controls")
     for task_id, fault in suite.known_faults.items():
         yield f"{task_id} has a known fault, which --rtlbench-errata repairs: {fault}"
     for name, catches in suite.catches.items():
         yield f"{CHECKS[name].title} caught passing samples of {some(catches, 8)}"
+
+
+def _listed(sentence: str, by_task: dict[str, str], key: str) -> Iterator[str]:
+    for task_id, text in list(by_task.items())[:_MOST_LISTED]:
+        yield sentence.format(task_id, text)
+    if len(by_task) > _MOST_LISTED:
+        yield f"and {len(by_task) - _MOST_LISTED:,} more, under `{key}` in summary.json"
 
 
 def against(summary: Summary, suite: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.errors import FatalError, explain
 from pytest_rtlbench.judging.judge import Judge, Task
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.machine import cores
@@ -17,8 +17,8 @@ def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict
             reference = judge.judge(Task(suite.prepared(task_id), [], reference="try")).reference
         except FatalError:
             raise
-        except RtlbenchError as error:
-            return str(error)
+        except Exception as error:
+            return explain(error)
         if reference is None or reference.passed:
             return ""
         return f"{reference.verdict}: {reference.message}"

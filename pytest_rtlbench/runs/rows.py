@@ -1,5 +1,7 @@
 """The rows that a run stores for a problem and for each of its samples."""
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.judging.judge import TaskResult
 from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
 from pytest_rtlbench.scoring.summary import Sample
@@ -33,20 +35,15 @@ def sample_rows(
 def _sample_row(
     suite: str, problem: Problem, number: int, reply: Reply, answer: Answer, verdict: Verdict
 ) -> Sample:
-    return Sample(
+    row = Sample(
         suite,
         problem.task_id,
         number,
         answer.code,
         verdict.passed,
         verdict.verdict,
-        kind=verdict.kind,
-        cause=verdict.cause,
-        message=verdict.message,
-        waveform=verdict.waveform,
         tags=problem.tags,
         label=None if problem.testbench else problem.target,
-        es=verdict.es,
         level=problem.level,
         repo=problem.repo,
         file=problem.file,
@@ -58,5 +55,19 @@ def _sample_row(
         completion_tokens=reply.completion_tokens,
         seed=reply.seed,
         earlier=reply.earlier,
+    )
+    return with_verdict(row, verdict)
+
+
+def with_verdict(row: Sample, verdict: Verdict) -> Sample:
+    return replace(
+        row,
+        passed=verdict.passed,
+        verdict=verdict.verdict,
+        kind=verdict.kind,
+        cause=verdict.cause,
+        message=verdict.message,
+        waveform=verdict.waveform,
+        es=verdict.es,
         findings=verdict.findings,
     )

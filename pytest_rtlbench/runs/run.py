@@ -30,6 +30,7 @@ from pytest_rtlbench.runs.inputs import open_inputs
 from pytest_rtlbench.runs.live import Live
 from pytest_rtlbench.runs.plan import checks_for, measures_of, planned_summary
 from pytest_rtlbench.runs.publish import publish
+from pytest_rtlbench.runs.rejudge import judged_alike
 from pytest_rtlbench.runs.rows import question_row, sample_rows
 from pytest_rtlbench.scoring.metrics import Scored, Tallies, metric_names, summarize, tally
 from pytest_rtlbench.scoring.summary import Summary
@@ -37,7 +38,7 @@ from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.storage.resume import SavedTry, resume
 from pytest_rtlbench.storage.writer import FolderWriter, require_unused
 from pytest_rtlbench.suites import suite_entry
-from pytest_rtlbench.support.text import some
+from pytest_rtlbench.support.text import clip, some
 
 
 class Run:
@@ -114,14 +115,18 @@ class Run:
                 CHECKS[name].prepare()
         summary = planned_summary(settings, self.inputs, self._samples, self.live, self._icarus)
         summary.k, summary.selection = self._ks, selection
-        for name, task_id in sorted(self.left_out):
+        for (name, task_id), reason in sorted(self.left_out.items()):
             summary.suites[name].left_out.append(task_id)
+            summary.suites[name].left_out_because[task_id] = clip(" ".join(reason.split()), 400)
         for name, task_id in self._seen_in_training() & set(selected):
             insort(summary.suites[name].seen, task_id)
         summary.gate_settings = gate_settings(settings, self._bounds)
         if self._baseline:
             task_ids = {name: [t for s, t in selected if s == name] for name in dict(selected)}
             require_comparable(self._baseline.scored, summary, task_ids)
+            self._baseline = judged_alike(
+                self._baseline, summary, task_ids, self.suites.__getitem__, judge_settings(settings)
+            )
         earlier: SavedTry = {}
         if settings.out:
             self._writer = FolderWriter(settings.out)
@@ -139,7 +144,7 @@ class Run:
             for name in (name for name, suite in self.suites.items() if suite.has_rows):
                 task_ids = [task_id for suite, task_id in selected if suite == name]
                 for task_id, reason in broken_problems(self.suites[name], task_ids, judge).items():
-                    broken[name, task_id] = reason
+                    broken[name, task_id] = f"{self.suites[name].origin(task_id)}: {reason}"
         return broken
 
     def _seen_in_training(self) -> set[Key]:
@@ -205,7 +210,7 @@ class Run:
             checks,
             reference_check,
             self._icarus,
-            self.settings.model == "reference",
+            suite.is_users_own or self.settings.model == "reference",
             first_turns,
         )
 
@@ -223,8 +228,12 @@ class Run:
         counted = tally(rows, self._tallies)[name][task_id]
         if judged.reference and not judged.reference.passed:
             self._summary.suites[name].unwinnable.append(task_id)
-        if judged.empty_passes:
+        if judged.assessment.empty_passes:
             self._summary.suites[name].passed_by_empty.append(task_id)
+        if judged.assessment.weak:
+            self._summary.suites[name].weak[task_id] = judged.assessment.weak
+        if judged.assessment.controls and self.settings.model == "reference":
+            self._summary.suites[name].controls[task_id] = judged.assessment.controls
         if problem.known_fault and counted.points["pass"] < counted.samples:
             self._summary.suites[name].known_faults[task_id] = problem.known_fault
         names = metric_names(self._summary.suites[name].measures, self._ks, counted.samples)
@@ -250,6 +259,8 @@ class Run:
                 suite,
                 unwinnable=sorted(set(suite.unwinnable)),
                 passed_by_empty=sorted(set(suite.passed_by_empty)),
+                weak=dict(sorted(suite.weak.items())),
+                controls=dict(sorted(suite.controls.items())),
                 known_faults=dict(sorted(suite.known_faults.items())),
             )
             if self.live:

@@ -102,11 +102,14 @@ class Sandbox:
             file.write(content.encode() if isinstance(content, str) else content)
 
     def read(self, name: str) -> str:
+        return self.read_bytes(name).decode(errors="replace")
+
+    def read_bytes(self, name: str) -> bytes:
         try:
             with open(f"{self.folder}/{name}", "rb") as file:
-                return file.read().decode(errors="replace")
+                return file.read()
         except FileNotFoundError:
-            return ""
+            return b""
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
@@ -116,6 +119,12 @@ class Sandbox:
         """Remove what one problem's testbench brought or left, before the next can see it."""
         for entry in os.scandir(self.folder):
             (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
+
+    def start_with(self, files: dict[str, bytes]) -> None:
+        """Leave these files in the folder, and no others."""
+        self.clear()
+        for name, content in files.items():
+            self.write(name, content)
 
     def run(self, command: list[str], cpu_seconds: float, job: object = None) -> ProcessResult:
         logging.getLogger(__name__).debug("running %s", " ".join(command))

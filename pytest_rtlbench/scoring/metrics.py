@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar, get_args
 
@@ -98,6 +98,8 @@ class Scored(NamedTuple):
 
     summary: Summary
     tallies: Tallies
+    # By suite, what must be said where its stored answers were judged again.
+    rejudged: Mapping[str, str] = {}
 
 
 def tally(rows: Iterable[Sample], tallies: Tallies | None = None) -> Tallies:

@@ -65,6 +65,8 @@ class Setup(Struct):
     errata: int | None = None
     simulator: str | None = None
     timeout: float | None = None
+    # The version of a test that we make or read ourselves. The first recorded none.
+    test: int | None = None
     # The version of each further check that was run.
     checks: dict[str, int] = {}
     # The most replies for a sample, where that is more than one.
@@ -120,8 +122,14 @@ class SuiteSummary(Scores, kw_only=True):
     unseen: Scores | None = None
     # The rows that were not scored, since their references do not work.
     left_out: list[str] = []
-    # The problems that a module with no logic passes. Only a run of `reference` tries that.
+    left_out_because: dict[str, str] = {}
+    # The problems that a module with no logic passes. In a built-in suite, only a run of
+    # `reference` tries that.
     passed_by_empty: list[str] = []
+    # The problems whose tests cannot be trusted, with the reasons.
+    weak: dict[str, str] = {}
+    # In a run of `reference`, the clocks and resets of each generated comparison.
+    controls: dict[str, str] = {}
     # What the further checks found: how many samples had each result, and the sums of their counts.
     facts: dict[str, int] = {}
     # The failed problems that are known to be unfair, and why.

@@ -35,7 +35,12 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> Scored:
             known_faults=dict(
                 sorted(fault for part in parts for fault in part.known_faults.items())
             ),
+            weak=dict(sorted(each for part in parts for each in part.weak.items())),
+            controls=dict(sorted(each for part in parts for each in part.controls.items())),
             left_out=sorted(task_id for part in parts for task_id in part.left_out),
+            left_out_because=dict(
+                sorted(e for part in parts for e in part.left_out_because.items())
+            ),
             passed_by_empty=sorted(task_id for part in parts for task_id in part.passed_by_empty),
             seen=sorted(task_id for part in parts for task_id in part.seen),
             notes=list(dict.fromkeys(note for part in parts for note in part.notes)),

@@ -28,6 +28,11 @@ def resume(folder: Path, summary: Summary) -> SavedTry:
         require_unused(folder)
         return {}
     earlier = read_summary(folder)
+    for name, was in earlier.suites.items():
+        if now := summary.suites.get(name):
+            # Every saved reply is judged again, so the tests may be newer.
+            was.setup.test = now.setup.test
+            was.setup.checks |= {k: v for k, v in now.setup.checks.items() if k in was.setup.checks}
     if changed := list(differences(run_identity(earlier), run_identity(summary))):
         raise RtlbenchError(
             f"cannot resume {folder}: the model or settings changed ({'; '.join(changed)})"

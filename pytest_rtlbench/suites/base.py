@@ -62,6 +62,8 @@ class Suite(ABC):
     placeholders: ClassVar[tuple[str, ...]]
     # Whether the problems are rows of training data, of which some are expected not to work.
     has_rows = False
+    # Raise it when a change of ours can alter a verdict. Upstream's tests have none.
+    test_version: ClassVar[int | None] = None
     # The version of our repairs that was applied, if any.
     errata: int | None = None
     system = ""
@@ -112,6 +114,10 @@ class Suite(ABC):
         """Our own changes to a problem, which are no part of the data's identity."""
         return problem
 
+    def origin(self, task_id: str) -> str:
+        """Where a problem was read from, for a message about it."""
+        return str(self.path)
+
     def prepared(self, task_id: str) -> Problem:
         """A problem that is about to be used. `problems` may hold only its outline until then."""
         return self.problems[task_id]
@@ -145,7 +151,12 @@ class Suite(ABC):
             return "trust"
         if task_id in self.entry.unwinnable:
             return "try"
-        return "trust" if self.official or self.entry.source == "bundled" else "must pass"
+        return "must pass" if self.is_users_own else "trust"
+
+    @property
+    def is_users_own(self) -> bool:
+        """Whether its problems are other than those that we have run ourselves."""
+        return not self.official and self.entry.source != "bundled"
 
     @property
     def data_note(self) -> str | None:

@@ -14,11 +14,12 @@ from pytest_rtlbench.records import Answer, Problem, Prompt, Reply, Testbench
 from pytest_rtlbench.replies.design import design_for
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.designs import DesignSuite
-from pytest_rtlbench.suites.own import own_problem
+from pytest_rtlbench.suites.own import given_name, own_problem
 from pytest_rtlbench.suites.problem_files import problem_folders, read_folder
 from pytest_rtlbench.support.files import Row, read_records, text_field
 from pytest_rtlbench.support.text import digest
 from pytest_rtlbench.verilog.files import with_includes
+from pytest_rtlbench.verilog.isolation import ParserError
 
 _MOST_ROWS = 1_000_000
 
@@ -26,8 +27,14 @@ _MOST_ROWS = 1_000_000
 class Folders(DesignSuite):
     """A folder is read at once. A row is read only when it is used."""
 
+    test_version = 2
+
     def read(self) -> Iterator[Problem]:
         self._settings: dict[str, ProblemSettings] = {}
+        self._with_checkers: dict[str, Problem] = {}
+        # The folders that slang could not read, with the reasons, and where each row stands.
+        self._unreadable: dict[str, str] = {}
+        self._places: dict[str, str] = {}
         self._defaults = {
             key: getattr(self.entry, key) for key in ProblemSettings.__struct_fields__
         }
@@ -50,7 +57,14 @@ class Folders(DesignSuite):
             stated = read_yaml(path) if path.exists() else {}
             settings = self._settings[folder.name] = self._with_defaults(stated, path)
             try:
-                yield own_problem(folder.name, *read_folder(folder, shared, settings), settings)
+                parts = folder.name, *read_folder(folder, shared, settings), settings
+                problem = own_problem(*parts, finds_checkers=False)
+                if problem.testbench and problem.testbench.source:
+                    self._with_checkers[folder.name] = own_problem(*parts)
+                yield problem
+            except ParserError as error:
+                self._unreadable[folder.name] = f"{folder}/{error}"
+                yield _outline(folder.name, "", "", settings)
             except RtlbenchError as error:
                 raise RtlbenchError(f"{folder}: {error}") from None
 
@@ -77,12 +91,8 @@ class Folders(DesignSuite):
             settings = self._settings[task_id] = (
                 self._with_defaults(stated, self.path) if stated else plain
             )
-            yield Problem(
-                task_id,
-                description,
-                Testbench("generated", "", "", Answer.of(code)),
-                tags=settings.tags,
-            )
+            self._places[task_id] = place
+            yield _outline(task_id, description, code, settings)
 
     def _with_defaults(self, stated: Row, path: Path) -> ProblemSettings:
         # An empty value must not take a test away unnoticed.
@@ -107,7 +117,15 @@ class Folders(DesignSuite):
         }
         return digest(super().identify(), more, shown) if more or shown else super().identify()
 
+    def adapt(self, problem: Problem, errata: bool) -> Problem:
+        return self._with_checkers.pop(problem.task_id, problem)
+
+    def origin(self, task_id: str) -> str:
+        return self._places.get(task_id) or str(self.path / task_id)
+
     def prepared(self, task_id: str) -> Problem:
+        if task_id in self._unreadable:
+            raise RtlbenchError(self._unreadable[task_id])
         problem = self.problems[task_id]
         if not problem.module:
             if not problem.question.strip():
@@ -141,10 +159,21 @@ class Folders(DesignSuite):
         code, given = reply.text, problem.given
         if reply.raw:
             code = design_for(problem, code).answer.code
-        includes = {PurePosixPath(file.name).name: file.text for file in problem.shown_files}
+        # A given file is compiled before the answer in any case, so including it adds nothing.
+        compiled = {file.name for file in given}
+        includes = {
+            PurePosixPath(file.name).name: "" if given_name(file.name) in compiled else file.text
+            for file in problem.shown_files
+        }
         return Answer.of(
             with_includes(code, lambda name: includes.get(PurePosixPath(name).name)), given=given
         )
+
+
+def _outline(task_id: str, description: str, code: str, settings: ProblemSettings) -> Problem:
+    """A problem whose Verilog has not been read."""
+    testbench = Testbench("generated", "", "", Answer.of(code))
+    return Problem(task_id, description, testbench, tags=settings.tags)
 
 
 SUITE = Folders

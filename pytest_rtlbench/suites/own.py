@@ -6,12 +6,21 @@ from fnmatch import fnmatch
 from functools import partial
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.config.catalog import ProblemSettings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import GENERATED_TOP, Answer, File, Problem, Stimulus, Testbench
+from pytest_rtlbench.records import Answer, File, Problem, Stimulus, Testbench
 from pytest_rtlbench.support.text import suggestion
-from pytest_rtlbench.verilog.files import defined_names, in_compile_order, with_includes
-from pytest_rtlbench.verilog.modules import find_module, module_names, top_module
+from pytest_rtlbench.verilog.definitions import reached
+from pytest_rtlbench.verilog.files import (
+    defined_macros,
+    defined_names,
+    in_compile_order,
+    with_includes,
+)
+from pytest_rtlbench.verilog.isolation import ParserError
+from pytest_rtlbench.verilog.modules import Module, find_module, module_names, modules, top_module
 from pytest_rtlbench.verilog.tokens import tokens
 
 SOURCES, HEADERS = (".v", ".sv"), (".vh", ".svh")
@@ -24,8 +33,14 @@ def own_problem(
     verilog: dict[str, str],
     data: dict[str, bytes],
     settings: ProblemSettings,
+    *,
+    finds_checkers: bool = True,
 ) -> Problem:
-    """`verilog` and `data` hold the problem's files, by their paths from its folder."""
+    """`verilog` and `data` hold the problem's files, by their paths from its folder.
+
+    A suite's digest is of its problems without `finds_checkers`, so that old baselines match.
+    """
+    _require_readable(verilog)
     for name in filter(None, [*settings.answer, *settings.given, settings.testbench]):
         if name not in verilog:
             raise RtlbenchError(f"it has no Verilog file {name}.{suggestion(name, verilog)}")
@@ -34,36 +49,91 @@ def own_problem(
     sources = {f.name: f for f in expanded if f.name not in included or f.name in settings.given}
     tests = [name[:-3] for name in data if fnmatch(name, "test*.py") and "/" not in name]
     benches = _testbenches(list(sources), settings, has_tests=bool(tests))
-    bench = "\n".join(
-        each.text for each in in_compile_order([sources.pop(name) for name in benches])
-    )
-    written, given = _written_and_given(sources, settings, bench)
+    bench_files = in_compile_order([sources.pop(name) for name in benches])
+    written, given = _written_and_given(sources, settings, _joined(bench_files))
+    top = settings.top
+    if bench_files and finds_checkers:
+        top = top or _module_under_test(_joined(written), f"{task_id} {description}")
+        checkers = _checkers(written + given, _joined(bench_files), top, settings)
+        written, given = ([f for f in files if f not in checkers] for files in (written, given))
+        bench_files = in_compile_order(bench_files + checkers)
+    bench = _joined(bench_files)
     # Only now is it known which includes the model needs to see: none that only the testbench has.
     _, included = _expanded([each.name for each in (*written, *given)], verilog, settings)
     reference = Answer.of(
-        "\n".join(each.text for each in written),
-        given=tuple(File(_flat(f.name), f.text) for f in given if f.name not in included),
+        _joined(written),
+        given=tuple(File(given_name(f.name), f.text) for f in given if f.name not in included),
     )
-    modules = module_names(reference.code)
-    if not modules:
+    names = module_names(reference.code)
+    if not names:
         raise RtlbenchError("it has no reference: a .v or .sv file with a module")
-    top = settings.top or top_module(reference.code)
+    top = top or top_module(reference.code)
     if not (module := find_module(reference.code, top)):
-        raise RtlbenchError(f"its reference has no module {top}.{suggestion(top, modules)}")
+        raise RtlbenchError(f"its reference has no module {top}.{suggestion(top, names)}")
     shown = {each.name: verilog[each.name] for each in given} | included
     writes_several = len(settings.answer) > 1
+    names_to_write = tuple(sorted(defined_names(reference.code))) if writes_several else ()
     return Problem(
         task_id,
         description,
-        _testbench(reference, top, bench, tests, data, settings),
+        replace(
+            _testbench(reference, top, bench, tests, data, settings), written_names=names_to_write
+        ),
         module=top,
         interface=module.interface,
         given=reference.given,
         tags=settings.tags,
         shown_files=tuple(File(*each) for each in shown.items()),
         files_to_write=settings.answer if writes_several else (),
-        names_to_write=tuple(sorted(defined_names(reference.code))) if writes_several else (),
+        names_to_write=names_to_write,
     )
+
+
+def _require_readable(verilog: dict[str, str]) -> None:
+    for name, text in verilog.items():
+        try:
+            modules(text)
+        except ParserError as error:
+            raise ParserError(f"{name}: {error}") from None
+
+
+def _joined(files: list[File]) -> str:
+    return "\n".join(file.text for file in files)
+
+
+def _module_under_test(source: str, told: str) -> str | None:
+    """Of the modules that no other instantiates, a checker is one with no output.
+
+    Beside a golden model, the one to write is that which the folder or the description names.
+    """
+    found = modules(source)
+    used = {name for module in found for name in module.instantiates - {module.name}}
+    named = set(re.findall(r"\w+", told))
+
+    def rank(module: Module) -> tuple[bool, bool, bool]:
+        words = {token.text for token in tokens(module.interface)}
+        return module.name not in used, bool(words & {"output", "inout"}), module.name in named
+
+    return max(found, key=rank).name if found else None
+
+
+def _checkers(
+    files: list[File], bench: str, top: str | None, settings: ProblemSettings
+) -> list[File]:
+    """The files that the testbench uses and the design does not, unless problem.yaml names them."""
+    texts = {name: file.text for file in files for name in _offered(file.text)}
+    named = [file for file in files if file.name in (*settings.answer, *settings.given)]
+    of_the_design = reached(f"{top} {_joined(named)}", texts)
+    of_the_bench = reached(bench, texts, stop_at=of_the_design)
+    return [
+        file
+        for file in files
+        if _offered(file.text) & of_the_bench and not _offered(file.text) & of_the_design
+    ]
+
+
+def _offered(source: str) -> frozenset[str]:
+    return defined_names(source) | defined_macros(source)
 
 
 def _expanded(
@@ -84,7 +154,7 @@ def _expanded(
     return files, included
 
 
-def _flat(name: str) -> str:
+def given_name(name: str) -> str:
     """A given file's name in the sandbox, where it must not take the place of another."""
     return "given_" + re.sub(r"[^\w.]", "_", name)
 
@@ -145,7 +215,7 @@ def _testbench(
     if bench:
         harness, root = "self_checking", top_module(bench)
     else:
-        harness, root = ("cocotb", top) if tests else ("generated", GENERATED_TOP)
+        harness, root = ("cocotb", top) if tests else ("generated", "")
     return Testbench(
         harness,
         bench,
@@ -159,4 +229,5 @@ def _testbench(
         ),
         pass_text=settings.pass_text or "",
         stimulus=Stimulus(settings.clocks, settings.resets, settings.legal or ""),
+        fixes_ports=True,
     )

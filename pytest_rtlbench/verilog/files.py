@@ -1,10 +1,12 @@
 """Several Verilog files as one design: their includes, their order, and the names they define."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import lru_cache
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import File
+from pytest_rtlbench.verilog.isolation import parses
 from pytest_rtlbench.verilog.modules import module_names
 from pytest_rtlbench.verilog.parser import parse
 from pytest_rtlbench.verilog.text import blanked
@@ -30,7 +32,9 @@ def with_includes(text: str, find: Callable[[str], str | None], depth: int = 0) 
     return _INCLUDE.sub(content, text)
 
 
-def defined_names(source: str) -> set[str]:
+@lru_cache(maxsize=512)
+@parses
+def defined_names(source: str) -> frozenset[str]:
     """What the text defines outside any module: modules, packages, types, functions, constants."""
     names = set()
     tree = parse(source)
@@ -49,16 +53,7 @@ def defined_names(source: str) -> set[str]:
                 names |= {
                     each.name.valueText for each in member.type.members if hasattr(each, "name")
                 }
-    return names - {""}
-
-
-def renamed(source: str, names: Iterable[str], prefix: str) -> str:
-    wanted, pieces, position = set(names), [], 0
-    for token in tokens(source):
-        if token.kind == "Identifier" and token.text in wanted:
-            pieces += [source[position : token.start], prefix]
-            position = token.start
-    return "".join(pieces) + source[position:]
+    return frozenset(names - {""})
 
 
 def in_compile_order(files: list[File]) -> list[File]:
@@ -82,6 +77,10 @@ def in_compile_order(files: list[File]) -> list[File]:
     return ordered
 
 
+def defined_macros(source: str) -> set[str]:
+    """Each with its backtick."""
+    return {f"`{name}" for name in re.findall(r"`define\s+(\w+)", blanked(source))}
+
+
 def _declared_before_use(source: str) -> set[str]:
-    macros = {f"`{name}" for name in re.findall(r"`define\s+(\w+)", blanked(source))}
-    return macros | (defined_names(source) - set(module_names(source)))
+    return defined_macros(source) | (defined_names(source) - set(module_names(source)))

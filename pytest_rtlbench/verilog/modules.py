@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from pytest_rtlbench.verilog.isolation import parses
 from pytest_rtlbench.verilog.parser import parse
 from pytest_rtlbench.verilog.text import blanked
 
@@ -22,6 +23,7 @@ class Module(NamedTuple):
 
 
 @lru_cache(maxsize=512)
+@parses
 def modules(source: str) -> tuple[Module, ...]:
     from pyslang.syntax import SyntaxKind
 
@@ -62,6 +64,16 @@ def emptied(source: str, name: str) -> str:
     if not module:
         return ""
     return f"{source[: module.start]}{module.interface}\nendmodule{source[module.end :]}"
+
+
+@parses
+def has_delays(source: str) -> bool:
+    from pyslang.syntax import SyntaxKind
+
+    tree, found = parse(source), list[Any]()
+    kinds = SyntaxKind.DelayControl, SyntaxKind.Delay3
+    tree.root.visit(lookup_table=dict.fromkeys(kinds, found.append))
+    return bool(found)
 
 
 def module_names(source: str) -> list[str]:

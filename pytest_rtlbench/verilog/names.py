@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from pytest_rtlbench.verilog.isolation import parses
 from pytest_rtlbench.verilog.parser import parse
 
 
@@ -13,6 +14,7 @@ class Undefined(NamedTuple):
     others: set[str]
 
 
+@parses
 def undefined_names(source: str) -> Undefined:
     """Scopes are not followed: a name counts as defined if the source defines it anywhere."""
     from pyslang.parsing import Token, TokenKind

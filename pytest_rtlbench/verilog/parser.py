@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_rtlbench.verilog.isolation import ParserError, elaborates, parses
 from pytest_rtlbench.verilog.text import blanked
 from pytest_rtlbench.verilog.tokens import one_byte_each
 
-# Do not walk or elaborate a longer text from a model: slang recurses on long expressions.
+# A longer text from a model is not worth the time that walking or elaborating it takes.
 MOST_CHARACTERS = 20_000
 _DIRECTIVE = re.compile(
     r"`(?:define\b(?:\\\r?\n|.)*|(?:ifdef|ifndef|elsif|undef|default_nettype)[ \t]+\w+"
@@ -21,7 +22,8 @@ def parse(source: str) -> Any:
 
     Directives are blanked and macros read as names. So no file is included, no macro expands
     without end, and both arms of an `ifdef are seen. Keep the tree in a variable while you use
-    its nodes: they point into its memory, and do not keep it alive.
+    its nodes: they point into its memory, and do not keep it alive. Call this only from a
+    function that is marked with `parses` or `elaborates`.
     """
     from pyslang import SourceManager
     from pyslang.syntax import SyntaxTree
@@ -37,6 +39,14 @@ def parse(source: str) -> Any:
 
 def syntax_errors(source: str) -> list[str]:
     """slang's name for each error, followed by its words, as in "ExpectedToken ;"."""
+    try:
+        return _syntax_errors(source)
+    except ParserError as error:
+        return [str(error)]
+
+
+@parses
+def _syntax_errors(source: str) -> list[str]:
     tree, errors = parse(source), []
     for diagnostic in tree.diagnostics:
         if diagnostic.isError():
@@ -45,13 +55,15 @@ def syntax_errors(source: str) -> list[str]:
     return errors
 
 
-def elaborate(source: str, parameters: Sequence[str] = (), top: str | None = None) -> Any:
+def elaborate(
+    source: str, parameters: Sequence[str] = (), top: str | None = None, *, lenient: bool = False
+) -> Any:
     """slang's compilation of a text, with limits that a hostile one soon meets.
 
     `parameters` override the top module's, and are each NAME=VALUE.
     """
     from pyslang import Bag
-    from pyslang.ast import Compilation, CompilationOptions
+    from pyslang.ast import Compilation, CompilationFlags, CompilationOptions
 
     options = CompilationOptions()
     options.maxInstanceDepth, options.maxGenerateSteps, options.maxConstexprSteps = (
@@ -59,6 +71,11 @@ def elaborate(source: str, parameters: Sequence[str] = (), top: str | None = Non
         4096,
         100_000,
     )
+    # Icarus allows these, and Yosys is told to.
+    if lenient:
+        options.flags = (
+            CompilationFlags.AllowUseBeforeDeclare | CompilationFlags.RelaxEnumConversions
+        )
     options.paramOverrides = list(parameters)
     if top:
         options.topModules = {top}
@@ -71,5 +88,13 @@ def is_legal(source: str) -> bool:
     """Whether slang finds no error. A text too long to elaborate safely is not known to be."""
     if len(source) > MOST_CHARACTERS or "module" not in source or "```" in source:
         return False
+    try:
+        return _has_no_errors(source)
+    except ParserError:
+        return False
+
+
+@elaborates
+def _has_no_errors(source: str) -> bool:
     compilation = elaborate(source)
     return not any(each.isError() for each in compilation.getAllDiagnostics())

@@ -5,6 +5,7 @@ lexer, so they do not go through slang.
 """
 
 import re
+from collections.abc import Set
 
 STRING = r'"(?:\\.|[^"\\\n])*+"'
 _COMMENT = r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
@@ -30,6 +31,24 @@ def blanked(source: str) -> str:
 
 def ends_in_comment(source: str) -> bool:
     return blanked(source + "\n;").endswith(" ")
+
+
+def with_suffix(source: str, names: Set[str], suffix: str, owners: Set[str] = frozenset()) -> str:
+    """The text with `suffix` after each of these names. The members of `owners` keep theirs."""
+
+    def renamed(found: re.Match[str]) -> str:
+        if found["path"] is None:
+            return found[0]
+        parts = re.split(r"([\w$]+)", found["path"])
+        for place in range(1, len(parts), 2):
+            name = parts[place]
+            parts[place] += suffix if name in names else ""
+            if name in owners:
+                break
+        return "".join(parts)
+
+    path = r"(?P<path>\w[\w$]*(?:\.\w[\w$]*)*)"
+    return re.sub(rf"{STRING}|`timescale.*|'\w+|[`$]\w[\w$]*|{path}", renamed, source)
 
 
 def without_layout(source: str) -> str:

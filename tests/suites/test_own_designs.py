@@ -67,7 +67,7 @@ def test_the_prompt_has_the_given_files_and_the_whole_header(designs):
         ("fifo_level", "level + push -", "level + (push && !full) -", "pass", ""),
         ("fifo_level", ", negedge rst_n", "", "mismatch", "rst_n=0"),
         ("fifo_level", "level == 7", "level >= 6", "mismatch", "expected: level=3'b110 full=0"),
-        ("fifo_level", "level == 7", "rtlbench_tb.full_ref", "rejected", "uses the reference"),
+        ("fifo_level", "level == 7", "rtlbench_tb.full_ref", "compile_error", "Unable to bind"),
     ],
 )
 def test_a_changed_design(designs, task_id, right, changed, verdict, words):

@@ -31,6 +31,10 @@ class Check(Protocol):
     ) -> list[Finding]:
         """A finding for each of these passing answers."""
 
+    def aside(self, measure: str, facts: dict[str, int]) -> str:
+        """What must be said beside one of its measures, given the counts of a suite's facts."""
+        return ""
+
     def counts_for(self, measure: str, finding: Finding) -> bool:
         """Whether a sample with this finding is a pass in one of the check's measures."""
         return finding.passed

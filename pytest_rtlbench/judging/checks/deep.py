@@ -15,17 +15,17 @@ class DeepCheck(Check):
 
     name = "deep"
     title = "the deep check"
-    version = 1
+    version = 2
     measures = ("deep_pass",)
 
     def run(
         self, simulations: "Simulations", problem: Problem, answers: list[Answer]
     ) -> list[Finding]:
-        from pytest_rtlbench.judging.harnesses import harness_for
+        from pytest_rtlbench.judging.harnesses import method_for
 
         assert problem.testbench
         findings = dict.fromkeys(answers, Finding(True))
-        for harder in harness_for(problem.testbench).harder_testbenches():
+        for harder in method_for(problem.testbench).harder_testbenches():
             survivors = [answer for answer, finding in findings.items() if finding.passed]
             if not survivors:
                 break
@@ -35,11 +35,8 @@ class DeepCheck(Check):
                     raise RtlbenchError(f"the reference fails the deep check: {own.message}")
             verdicts = simulations.verdicts(harder, survivors)
             for answer, verdict in zip(survivors, verdicts, strict=True):
-                # RTLLM connects some designs by position, so their ports may have other names.
-                if (
-                    verdict.verdict == "compile_error"
-                    and harder.harness != problem.testbench.harness
-                ):
-                    continue
-                findings[answer] = Finding(verdict.passed, verdict.message, verdict.waveform)
+                message = verdict.message
+                if verdict.verdict not in ("pass", "mismatch"):
+                    message = f"it could not be run ({verdict.verdict}): {message}"
+                findings[answer] = Finding(verdict.passed, message, verdict.waveform)
         return [findings[answer] for answer in answers]

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.checks.base import Check
-from pytest_rtlbench.judging.checks.yosys import first_error, reading, run_yosys, yosys_folder
-from pytest_rtlbench.records import Answer, Finding, Problem, Testbench
+from pytest_rtlbench.judging.checks.yosys import reading, reason, run_yosys, yosys_folder
+from pytest_rtlbench.records import Answer, Finding, Problem, Testbench, Verdict
 
 if TYPE_CHECKING:
-    from pytest_rtlbench.judging.interface import Interface
+    from pytest_rtlbench.judging.recording.interface import Interface
     from pytest_rtlbench.judging.simulations import Simulations
     from pytest_rtlbench.sandbox.process import Sandbox
 
@@ -35,7 +35,7 @@ class FormalCheck(Check):
 
     name = "formal"
     title = "the formal check"
-    version = 1
+    version = 2
     measures = ("formal_pass", "proven")
     facts = ("formal",)
 
@@ -44,6 +44,12 @@ class FormalCheck(Check):
 
     def counts_for(self, measure: str, finding: Finding) -> bool:
         return finding.passed if measure == "formal_pass" else finding.facts["formal"] == "proven"
+
+    def aside(self, measure: str, facts: dict[str, int]) -> str:
+        unproven = facts.get("unsupported", 0) + facts.get("undecided", 0)
+        if measure != "formal_pass" or not unproven:
+            return ""
+        return f"{unproven:,} of its {unproven + facts.get('proven', 0):,} passes were not proven"
 
     def run(
         self, simulations: "Simulations", problem: Problem, answers: list[Answer]
@@ -65,8 +71,6 @@ def _found(result: str, message: str = "") -> Finding:
 def _examine(
     simulations: "Simulations", sandbox: "Sandbox", testbench: Testbench, answer: Answer
 ) -> Finding:
-    from pytest_rtlbench.judging.interface import interface_of, render
-
     if not testbench.reference:
         return _found("unsupported", "the problem has no reference")
     if not testbench.stimulus.exact:
@@ -74,31 +78,63 @@ def _examine(
             "unsupported", "the description allows designs that differ from the reference"
         )
     try:
-        interface = interface_of(testbench, simulations.preprocessed(testbench.reference))
+        # What Icarus shows needs no proof, and no proof may contradict it.
+        comparison = testbench.generated()
+        if not (own := simulations.simulate(comparison, testbench.reference)).passed:
+            return _found("unsupported", f"the reference cannot be compared with: {own.message}")
+        verdict = simulations.simulate(comparison, answer)
+        if verdict.verdict == "mismatch":
+            return _counterexample(verdict)
+        finding = _proof(simulations, sandbox, testbench, answer)
+    except FatalError:
+        raise
     except RtlbenchError as error:
         return _found("unsupported", str(error))
+    if finding.facts["formal"] == "proven" and not verdict.passed:
+        return _found("undecided", f"it cannot be compared in Icarus: {verdict.message}")
+    return finding
+
+
+def _proof(
+    simulations: "Simulations", sandbox: "Sandbox", testbench: Testbench, answer: Answer
+) -> Finding:
+    from pytest_rtlbench.judging.templates import render
+    from pytest_rtlbench.verilog.hardware import hardware_text
+    from pytest_rtlbench.verilog.mismatches import simulation_mismatch
+
+    interface = simulations.interface(testbench)
+    assert interface and testbench.reference
+    # A bit of a bus is left to the prover, as any other input is.
+    interface = replace(interface, clocks=tuple(c for c in interface.clocks if "[" not in c))
     sandbox.clear()
-    sandbox.write("miter.sv", render("miter.sv", testbench, interface))
-    script = ""
+    sandbox.write("miter.sv", render("miter.sv", testbench=testbench, interface=interface))
+    script, texts = "", {}
     for name, each in {"gold": testbench.reference, "gate": answer}.items():
-        script += reading(sandbox, name, testbench, simulations.preprocessed(each))
+        texts[name] = hardware_text(simulations.preprocessed(each), keeps_unique=False)
+        script += reading(sandbox, name, testbench, texts[name])
         script += (
             f"check -assert; hierarchy -auto-top; rename -top rtlbench_{name}; design "
             f"-stash {name}\n"
         )
     script += "design -copy-from gold rtlbench_gold; design -copy-from gate rtlbench_gate"
     ran = run_yosys(sandbox, script + _TO_AIGER, _YOSYS_SECONDS)
-    if ran.status > 0:
-        return _found("unsupported", first_error(ran))
-    if ran.status == 0:
-        ran = sandbox.run([f"{yosys_folder()}/bin/yosys-abc", "-s", "-c", _PROVE], _PROOF_SECONDS)
+    if ran.status:
+        return _found("unsupported" if ran.status > 0 else "undecided", reason(ran))
+    ran = sandbox.run([f"{yosys_folder()}/bin/yosys-abc", "-s", "-c", _PROVE], _PROOF_SECONDS)
     if ran.status:
         return _found("undecided", "the proof ran out of CPU time or memory")
     if "Property proved" in ran.stdout or _is_constant_zero(sandbox.read("r.aig")):
+        for whose, text in (("the design", texts["gate"]), ("the reference", texts["gold"])):
+            if fault := simulation_mismatch(text, testbench.design_top, testbench.parameters):
+                return _found("unsupported", f"{whose} {fault}, which a proof would not see")
         return _found("proven")
     if "was asserted" not in ran.stdout:
         return _found("undecided", "the prover gave no answer")
     return _replayed(simulations, testbench, answer, _trace(sandbox, interface))
+
+
+def _counterexample(verdict: Verdict) -> Finding:
+    return Finding(False, verdict.message, verdict.waveform, {"formal": "counterexample"})
 
 
 def _is_constant_zero(aiger: str) -> bool:
@@ -138,4 +174,4 @@ def _replayed(
     verdict = simulations.simulate(replay, answer)
     if verdict.verdict != "mismatch":
         return _found("undecided", "the prover's counterexample does not replay in Icarus")
-    return Finding(False, verdict.message, verdict.waveform, {"formal": "counterexample"})
+    return _counterexample(verdict)

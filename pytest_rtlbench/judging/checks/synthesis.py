@@ -5,8 +5,9 @@ import json
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_rtlbench.judging.checks.base import Check
-from pytest_rtlbench.judging.checks.yosys import first_error, reading, run_yosys, yosys_folder
+from pytest_rtlbench.judging.checks.yosys import reading, reason, run_yosys, yosys_folder
 from pytest_rtlbench.records import Answer, Finding, Problem, Testbench
+from pytest_rtlbench.verilog.isolation import ParserError
 
 if TYPE_CHECKING:
     from pytest_rtlbench.judging.simulations import Simulations
@@ -30,11 +31,11 @@ class _Netlist(NamedTuple):
 
 
 class SynthesisCheck(Check):
-    """A design fails only for a fault that the reference does not have too."""
+    """A design fails if it gives no netlist, or one with a fault that the reference's lacks."""
 
     name = "synth"
     title = "synthesis"
-    version = 1
+    version = 2
     measures = ("synth_pass",)
     facts = ("cells", "reference_cells")
 
@@ -60,9 +61,9 @@ class SynthesisCheck(Check):
                 _synthesize(sandbox, testbench, simulations.preprocessed(answer)),
             )
             faults = [fault for fault in netlist.faults if fault not in reference.faults]
-            if netlist.cells is None and reference.cells is None:
-                # The problem is at fault, as one that asks for delays is.
-                faults = []
+            if netlist.cells is None:
+                # A check that could not run has not passed, even if the reference fares no better.
+                faults = netlist.faults
             facts = {"cells": netlist.cells, "reference_cells": reference.cells}
             return Finding(
                 not faults, "; ".join(f"it has {fault}" for fault in faults), facts=facts
@@ -72,13 +73,16 @@ class SynthesisCheck(Check):
 
 
 def _synthesize(sandbox: "Sandbox", testbench: Testbench, source: str) -> _Netlist:
+    from pytest_rtlbench.verilog.hardware import hardware_text
+
     sandbox.clear()
-    ran = run_yosys(
-        sandbox, reading(sandbox, "design", testbench, source) + _SYNTHESIZE, _CPU_SECONDS
-    )
+    try:
+        script = reading(sandbox, "design", testbench, hardware_text(source, keeps_unique=True))
+    except ParserError as error:
+        return _Netlist(None, [f"no netlist: {error}"])
+    ran = run_yosys(sandbox, script + _SYNTHESIZE, _CPU_SECONDS)
     if ran.status:
-        reason = first_error(ran) if ran.status > 0 else "it ran out of CPU time or memory"
-        return _Netlist(None, [f"no netlist: {reason}"])
+        return _Netlist(None, [f"no netlist: {reason(ran)}"])
     (module,) = json.loads(sandbox.read("cells.json"))["modules"].values()
     cells = {
         kind: count for kind, count in module["num_cells_by_type"].items() if kind.startswith("$_")

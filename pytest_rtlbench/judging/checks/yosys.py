@@ -1,6 +1,7 @@
 """Yosys, for the checks that need it: installing it, and reading a design into it."""
 
 import re
+import signal
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,9 +36,7 @@ def yosys_folder() -> Path:
 
 
 def reading(sandbox: "Sandbox", name: str, testbench: Testbench, source: str) -> str:
-    """The commands that read a preprocessed design as one flat module."""
-    # Yosys must read the code that was simulated, and not another that is meant for synthesis.
-    source = source.replace("translate_off", "")
+    """The commands that read a design as one flat module. `source` is from `hardware_text`."""
     # slang refuses an always_comb that leaves a signal unassigned, which simulation accepts.
     sandbox.write(f"{name}.sv", re.sub(r"\balways_comb\b", "always @*", source))
     overrides = "".join(f" -G {key}={value}" for key, value in testbench.parameters.items())
@@ -46,12 +45,17 @@ def reading(sandbox: "Sandbox", name: str, testbench: Testbench, source: str) ->
 
 def run_yosys(sandbox: "Sandbox", script: str, cpu_seconds: float) -> "ProcessResult":
     sandbox.write("script.ys", script)
-    return sandbox.run([f"{yosys_folder()}/bin/yosys", "-q", "-s", "script.ys"], cpu_seconds)
+    return sandbox.run([f"{yosys_folder()}/bin/yosys", "-Q", "-T", "-s", "script.ys"], cpu_seconds)
 
 
-def first_error(ran: "ProcessResult") -> str:
-    lines = (ran.stdout + ran.stderr).strip().split("\n")
-    return clip(
-        next((line for line in lines if re.search("error:|Warning: mul", line, re.I)), lines[-1]),
-        300,
-    )
+def reason(ran: "ProcessResult") -> str:
+    """Why Yosys failed, in its own words."""
+    if ran.status == -signal.SIGXCPU:
+        return "Yosys ran out of CPU time"
+    lines = [line.strip() for line in f"{ran.stdout}\n{ran.stderr}".split("\n") if line.strip()]
+    # Its last error only counts the problems that `check` gave as warnings.
+    marks = ("error:", "Warning: multiple", "Warning: found logic loop", "Warning: Wire", "ERROR:")
+    if telling := [line for mark in marks for line in lines if mark in line]:
+        return clip(telling[0], 300)
+    ending = f"crashed with signal {-ran.status}" if ran.status < 0 else f"ended with {ran.status}"
+    return clip(f"Yosys {ending}: {lines[-1] if lines else 'no message'}", 300)

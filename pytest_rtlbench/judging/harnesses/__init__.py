@@ -1,8 +1,8 @@
-"""The ways of testing a design. Nothing outside this package asks which one a problem has."""
+"""The ways of testing a design. Only the choice of a trial asks which one a problem has."""
 
 from collections.abc import Callable
 
-from pytest_rtlbench.judging.harnesses.base import Harness
+from pytest_rtlbench.judging.harnesses.base import Method
 from pytest_rtlbench.judging.harnesses.cocotb_tests import CocotbTests
 from pytest_rtlbench.judging.harnesses.counters import VerilogEvalV1, VerilogEvalV2
 from pytest_rtlbench.judging.harnesses.generated import Generated
@@ -10,7 +10,7 @@ from pytest_rtlbench.judging.harnesses.pass_line import PassLine
 from pytest_rtlbench.judging.harnesses.self_checking import SelfChecking
 from pytest_rtlbench.records import Testbench
 
-_HARNESSES: dict[str, Callable[[Testbench], Harness]] = {
+_METHODS: dict[str, Callable[[Testbench], Method]] = {
     "verilogeval_v1": VerilogEvalV1,
     "verilogeval_v2": VerilogEvalV2,
     "pass_line": PassLine,
@@ -20,5 +20,5 @@ _HARNESSES: dict[str, Callable[[Testbench], Harness]] = {
 }
 
 
-def harness_for(testbench: Testbench) -> Harness:
-    return _HARNESSES[testbench.harness](testbench)
+def method_for(testbench: Testbench) -> Method:
+    return _METHODS[testbench.harness](testbench)

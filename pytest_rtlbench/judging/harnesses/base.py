@@ -1,17 +1,13 @@
 """What a way of testing a design provides."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from pytest_rtlbench.judging import messages
-from pytest_rtlbench.records import File, Testbench, Verdict
+from pytest_rtlbench.records import Testbench, Verdict
 
 if TYPE_CHECKING:
     from pytest_rtlbench.judging.icarus.simulator import Simulator
     from pytest_rtlbench.sandbox.process import ProcessResult
-
-
-Preprocess = Callable[[tuple[File, ...]], str]
 
 
 class Outcome(NamedTuple):
@@ -20,46 +16,18 @@ class Outcome(NamedTuple):
     ran: "ProcessResult"
     design_can_print: bool
     design_can_end: bool
-    # The reference's own run, for a harness that can wait for ever. None for that run itself.
-    reference: "ProcessResult | None" = None
 
 
-class Harness(Protocol):
-    """How to build a simulation around an answer, and how to read its result."""
+class Method(Protocol):
+    """A way of testing a design, as the rest of the judge sees it."""
 
     testbench: Testbench
-    # Whether the testbench is compiled before the design.
-    comes_first: bool = False
     # The time scale of files that set none. Icarus's own is one second.
     timescale: str = ""
     # Whether the simulation needs cocotb's test scheduler, which is slow to start.
     needs_scheduler: bool = False
     # Whether the testbench and the design alone decide a verdict, so that it can be saved.
     is_self_contained: bool = True
-    # Whether the testbench can wait for ever on a wrong design, while time moves on.
-    can_wait_for_ever: bool = False
-    # Whether time moves in steps as regular as a clock's, which allows a cheaper watch on it.
-    has_regular_steps: bool = False
-    # The key of a report that says how much was tested, and the word for it. A pass needs as much
-    # as the reference's run had.
-    extent: tuple[str, str] | None = None
-    # Whether the testbench is preprocessed by itself, after `context`, and not after each design.
-    is_preprocessed_apart: bool = False
-    # Whether the design's printing and its $finish are taken out of the simulation.
-    silences_design: bool = False
-
-    def context(self) -> tuple[File, ...]:
-        """The files whose macros the testbench may use."""
-        reference = self.testbench.reference
-        return reference.files if reference and self.is_preprocessed_apart else ()
-
-    def top_parameters(self) -> dict[str, str]:
-        """The parameters to set on the top module of the simulation."""
-        return self.testbench.parameters
-
-    def source(self, preprocess: Preprocess) -> str:
-        """The testbench's text as it is compiled, with whatever the harness adds to it."""
-        return self.testbench.source
 
     def failure(self, said: str, *, broke: bool) -> Verdict:
         """The verdict for messages that fail a design. `broke`: the tool reported failure."""
@@ -68,6 +36,34 @@ class Harness(Protocol):
     def fails_on(self, said: str) -> bool:
         """Whether these messages fail a design, though the compiler accepted it."""
         return bool(self.testbench.parameters) and "not found in" in said
+
+    def harder_testbenches(self) -> list[Testbench]:
+        """More stimulus for the deep check."""
+        return []
+
+    def is_long(self) -> bool:
+        """Whether a simulation takes long enough that it should be started early."""
+        return False
+
+
+class Harness(Method, Protocol):
+    """A method with a testbench: how to build a simulation around an answer, and read its end."""
+
+    # Whether the testbench is compiled before the design.
+    comes_first: bool = False
+    # Whether the testbench can wait for ever on a wrong design, while time moves on.
+    can_wait_for_ever: bool = False
+    # Whether time moves in steps as regular as a clock's, which allows a cheaper watch on it.
+    has_regular_steps: bool = False
+    # The key of a report that says how much was tested, and the word for it. A pass needs as much
+    # as the reference's run had.
+    extent: tuple[str, str] | None = None
+    # Whether a user wrote the test, so that it is tried on designs that are known to be wrong.
+    is_users_own: bool = False
+
+    def source(self) -> str:
+        """The testbench's text as it is compiled, with whatever the harness adds to it."""
+        return self.testbench.source
 
     def job(self, simulator: "Simulator") -> dict[str, Any]:
         """What the monitor is told: what to `watch`, and the `names` of the signals to read."""
@@ -78,11 +74,3 @@ class Harness(Protocol):
 
     def verdict(self, outcome: Outcome) -> Verdict:
         """Raises RejectedError for a design that cheats."""
-
-    def harder_testbenches(self) -> list[Testbench]:
-        """More stimulus for the deep check."""
-        return []
-
-    def is_long(self) -> bool:
-        """Whether a simulation takes long enough that it should be started early."""
-        return False

@@ -26,6 +26,8 @@ class CocotbTests(Harness):
     needs_scheduler = True
     # The tests can import any installed package, which may change between runs.
     is_self_contained = False
+    is_users_own = True
+    can_wait_for_ever = True
     extent = ("tests", "tests")
 
     def __init__(self, testbench: Testbench) -> None:
@@ -57,7 +59,8 @@ class CocotbTests(Harness):
             for outcome in case
             if outcome.tag in ("failure", "error", "skipped")
         ]
-        return {"tests": len(cases), "failed": len(failures), "failures": failures[:1]}
+        report = {"tests": len(cases), "failed": len(failures), "failures": failures[:1]}
+        return report | {"seconds": sum(map(_simulated_seconds, cases))}
 
     def verdict(self, outcome: Outcome) -> Verdict:
         report = outcome.ran.report
@@ -77,3 +80,8 @@ class CocotbTests(Harness):
 
     def harder_testbenches(self) -> list[Testbench]:
         return [replace(self.testbench, seed=seed) for seed in _DEEP_SEEDS]
+
+
+def _simulated_seconds(case: ElementTree.Element) -> float:
+    facts = {each.get("name"): each.get("value", "0") for each in case.iter("property")}
+    return float(facts.get("sim_time_duration", 0)) * 1e-9

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging import messages
-from pytest_rtlbench.judging.harnesses.base import Harness, Outcome, Preprocess
+from pytest_rtlbench.judging.harnesses.base import Harness, Outcome
 from pytest_rtlbench.judging.harnesses.probe import WATCHED, with_probe
 from pytest_rtlbench.judging.harnesses.stimulus import deepened, length
 from pytest_rtlbench.judging.waveform import describe, read_waveform
@@ -28,7 +28,7 @@ class Counters(Harness):
         # The signals of the waveform, which are known once the source has been made.
         self._signals: list[str] = []
 
-    def source(self, preprocess: Preprocess) -> str:
+    def source(self) -> str:
         source, self._signals = with_probe(self.testbench.source)
         return source
 

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from pytest_rtlbench.errors import RejectedError, RtlbenchError
-from pytest_rtlbench.judging.harnesses.base import Harness, Outcome, Preprocess
+from pytest_rtlbench.judging.harnesses.base import Harness, Outcome
 from pytest_rtlbench.judging.messages import VERDICT_LINE
 from pytest_rtlbench.records import Testbench, Verdict
 from pytest_rtlbench.verilog.modules import find_module
@@ -24,7 +24,7 @@ class PassLine(Harness):
     def __init__(self, testbench: Testbench) -> None:
         self.testbench = testbench
 
-    def source(self, preprocess: Preprocess) -> str:
+    def source(self) -> str:
         source, count = _PRINTS_PASS.subn("rtlbench_passed = 1", self.testbench.source)
         top = find_module(source, self.testbench.top)
         if not count or not top:

@@ -29,7 +29,7 @@ class Compiler:
     """Runs Icarus's preprocessor and compiler inside a simulator's sandbox."""
 
     def __init__(self, icarus: Icarus, cpu_seconds: float) -> None:
-        self._cpu_seconds = cpu_seconds
+        self.cpu_seconds = cpu_seconds
         # The testbench's file has a name that no design can guess, so that whatever the compiler
         # attributes to it is the testbench's own, even if a design uses `line.
         self.secret = "_" + secrets.token_hex(8)
@@ -47,7 +47,7 @@ class Compiler:
         self, simulator: Simulator, source: str, context: tuple[File, ...]
     ) -> ProcessResult:
         """The testbench's own text, with the macros that the files of `context` define."""
-        ran = simulator.preprocess([*context, File(self.testbench_file, source)], self._cpu_seconds)
+        ran = simulator.preprocess([*context, File(self.testbench_file, source)], self.cpu_seconds)
         start = ran.stdout.find(f'`line 1 "{self.testbench_file}"') if context else 0
         return ran._replace(stdout=ran.stdout[max(start, 0) :])
 
@@ -73,7 +73,7 @@ class Compiler:
             return text, alone.stderr
         bench = [] if testbench is None else [File(self.testbench_file, testbench)]
         files = [*answer.files, *bench] if design_first else [*bench, *answer.files]
-        ran = simulator.preprocess(files, self._cpu_seconds)
+        ran = simulator.preprocess(files, self.cpu_seconds)
         if "Include file" in ran.stderr or _INCLUDED.search(ran.stdout):
             raise RejectedError("it reads a file with `include")
         if ran.status < 0:
@@ -87,26 +87,43 @@ class Compiler:
                 raise RejectedError(f"its `default_nettype {net_types[-1]} reaches the testbench")
         return before + after, ran.stderr
 
+    def design_text(self, simulator: Simulator, answer: Answer) -> tuple[str, str]:
+        """The design, preprocessed with no testbench, and the preprocessor's messages."""
+        return self.join(simulator, None, ProcessResult(0, "", "", {}), answer, design_first=False)
+
+    def as_testbench(self, text: str) -> str:
+        """Text of our own that needs no preprocessor, under the testbench's secret file name."""
+        return f'`line 1 "{self.testbench_file}" 0\n{text}\n'
+
     def compile(
         self,
         simulator: Simulator,
-        source: str,
+        units: list[str],
         top: str,
         *,
         plain: bool,
         timescale: str,
         parameters: dict[str, str],
     ) -> ProcessResult:
-        """`stdout` is the image. A `plain` source calls nothing beyond the basic system tasks."""
+        """`stdout` is the image. `plain` units call nothing beyond the basic system tasks.
+
+        Units share their modules and packages, but no directive and no other name.
+        """
         modules = self._basic_modules if plain else self._all_modules
         timescale = f"timescale:{timescale}\n" if timescale else ""
         settings = f"root:{top}\nout:{IMAGE}\n{timescale}{self._settings}{modules}"
         settings += "".join(f"defparam:{top}.{key}={value}\n" for key, value in parameters.items())
         simulator.write("ivl.conf", settings)
-        simulator.write("all.sv", source)
+        names = [f"unit{number}.sv" for number in range(len(units))]
+        for name, text in zip(names, units, strict=True):
+            simulator.write(name, text)
+        files = ["--", *names]
+        if len(units) > 1:
+            simulator.write("units", "".join(f"{name}\n" for name in names))
+            files = ["-Funits"]
         simulator.remove(IMAGE)
-        command = [f"{self._base}/ivl", "-Civl.conf", f"-C{self._base}/vvp.conf", "--", "all.sv"]
-        ran = simulator.run(command, self._cpu_seconds)
+        command = [f"{self._base}/ivl", "-Civl.conf", f"-C{self._base}/vvp.conf", *files]
+        ran = simulator.run(command, self.cpu_seconds)
         image = "" if ran.status else simulator.read(IMAGE)
         return ProcessResult(ran.status, image, ran.stderr, {})
 

@@ -9,7 +9,7 @@ import re
 from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging.icarus.image import LABEL, Image, Signal
 from pytest_rtlbench.judging.icarus.switches import isolated
-from pytest_rtlbench.verilog.text import STRING, blanked
+from pytest_rtlbench.verilog.text import blanked, with_suffix
 
 ENDS_SIMULATION = re.compile(r"\$(finish|finish_and_return|stop|fatal)")
 _HARMLESS = re.compile(
@@ -32,7 +32,6 @@ _USES_FILES = re.compile(
 _WRITES_FIRST_ARGUMENT = re.compile(r"\$(swrite\w?|sformat|u?random|mti_\w+|dist_\w+)")
 _WRITES_ANY_ARGUMENT = re.compile(r"\$(sscanf|q_\w+|countdrivers|value\$plusargs)")
 _PRINTS_TO_A_FILE = re.compile(r"\$f(display|write|strobe|monitor)[bho]?")
-_PRINTS = re.compile(r"\$(f?(display|write|strobe|monitor)[bho]?|info|warning|monitor(on|off))")
 _STANDARD_STREAM = re.compile(r"\D*(32's?b10{29}(01|10)|\d+'s?b0*1)\b")
 _ISLAND_PORT = re.compile(r"^(p\w+) \.port ", re.MULTILINE)
 _FORCE = re.compile(r"%(?:force|release|cassign|deassign)\S* (v\w+)")
@@ -45,15 +44,18 @@ class Guard:
         """Where the reference does not compile, a design's own image stands in, not `trusted`."""
         designs = [scope for scope in reference.scopes if scope.is_design]
         inside = [scope for scope in reference.scopes if scope.in_testbench]
-        ports = {name: way for scope in designs for name, way in reference.ports(scope).items()}
+        ports = {
+            name: port[0] for scope in designs for name, port in reference.ports(scope).items()
+        }
         outputs = {
             signal.driver
             for scope in designs
             for name, signal in reference.signals(scope).items()
-            if ports.get(name, "INPUT") != "INPUT"
+            if ports.get(name, "input") != "input"
         }
         influenced = reference.downstream(outputs)
-        self._inputs = {name for name, way in ports.items() if way == "INPUT"}
+        self._inputs = {name for name, way in ports.items() if way == "input"}
+        self._instances = {scope.name for scope in designs}
         self._scopes = _named_scopes(reference)
         self._wiring = {
             name: _wiring(signal) if trusted else (False, 1)
@@ -90,11 +92,7 @@ class Guard:
 
     def hide_names(self, source: str, secret: str) -> str:
         """The testbench with every private name changed to one that no design can know."""
-        return re.sub(
-            rf"{STRING}|`timescale.*|'\w+|[`$]?\w[\w$]*",
-            lambda word: word[0] + secret if word[0] in self.private_names else word[0],
-            source,
-        )
+        return with_suffix(source, self.private_names, secret, owners=self._instances)
 
     def admitted(self, image: Image, runnable: Image) -> Image:
         """Check `image`. `runnable` is the same design, perhaps with hidden names."""
@@ -146,23 +144,6 @@ class Guard:
                 parts += [image.text[position : call.start], "$mti_random"]
                 position = call.start + len(call.name)
         return "".join(parts) + image.text[position:]
-
-
-def silenced(image: Image, ends_with: str) -> str:
-    """The image, changed so that the design prints nothing, and prints `ends_with` for a
-    $finish."""
-    parts, position = [], 0
-    for call in image.design_calls:
-        if _PRINTS.fullmatch(call.name):
-            # Channel 0 is no file at all.
-            instead = "$fwrite\", 32'b0"
-        elif ENDS_SIMULATION.fullmatch(call.name) and call.name != "$fatal":
-            instead = f'$fatal", 32\'b1, "{ends_with}"'
-        else:
-            continue
-        parts += [image.text[position : call.start], instead]
-        position = call.start + len(call.name) + 1
-    return "".join(parts) + image.text[position:]
 
 
 def _named_scopes(image: Image) -> set[str]:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 _NAME = r'"((?:\\.|[^"\\])*)"'
 _SCOPE = re.compile(
-    rf"\n(S_\w+) \.scope [^,]+, {_NAME} {_NAME} (\d+) \d+(?:, (\d+) \d+ \d+, (S_\w+))?;"
+    rf"\n(S_\w+) \.scope ([^,]+), {_NAME} {_NAME} (\d+) \d+(?:, (\d+) \d+ \d+, (S_\w+))?;"
 )
-_PORT = re.compile(rf"\.port_info \d+ /(\w+) \d+ {_NAME}")
+_PORT = re.compile(rf"\.port_info \d+ /(\w+) (\d+) {_NAME}")
 _NET = re.compile(
     rf"\n(v\w+) \.net\S* (?:{_NAME}|\S+ \d+|\*\S+), -?\d+ -?\d+, (\w+);(?: +alias,)? +(\d+) drivers"
 )
@@ -17,22 +17,36 @@ _VARIABLE = re.compile(rf"\n(v\w+) \.var\S* {_NAME}")
 _CALLS = [re.compile(rf"{op}\S* (\d+) (\d+) {_NAME}(.*)") for op in ("%vpi_", r"\.sfunc")]
 _DEFINITION = re.compile(r"\n((?:L|LS|RS)_\w+) \.(.*)")
 LABEL = re.compile(r"\b\w*0x[0-9a-f]+\w*")
+# By name, each port's direction and width.
+Ports = dict[str, tuple[str, int]]
 
 
 class Scope(NamedTuple):
     """A module instance or a named block."""
 
+    label: str
+    # Such as module, begin or autofunction.
+    kind: str
     path: str
     name: str
+    # For an instance, its module's name.
+    module: str
     in_testbench: bool
     # An outermost instance of the design's own code.
     is_design: bool
     text: str
 
+    @property
+    def time_unit(self) -> int:
+        """The power of ten of the seconds that `#1` stands for."""
+        unit = re.search(r"\.timescale (-?\d+)", self.text)
+        return int(unit[1]) if unit else 0
+
 
 class Signal(NamedTuple):
     """A net or a variable."""
 
+    label: str
     # Nets joined through ports share one driver, and forcing any of them forces it.
     driver: str
     drivers: int
@@ -58,6 +72,9 @@ class Image:
     def with_text(self, text: str) -> "Image":
         return Image(text, self._testbench_file)
 
+    def is_testbench_file(self, number: str) -> bool:
+        return number in self._testbench
+
     @cached_property
     def design_calls(self) -> list[Call]:
         calls = [
@@ -74,32 +91,56 @@ class Image:
         ends = [head.start() for head in heads[1:]] + [len(self.text)]
         scopes: dict[str, Scope] = {}
         for head, end in zip(heads, ends, strict=False):
-            label, name, _, used_in, defined_in, parent_label = head.groups()
+            label, kind, name, module, used_in, defined_in, parent_label = head.groups()
             parent = scopes.get(parent_label)
             outside_design = parent.in_testbench if parent else not parent_label
             in_testbench = outside_design and (defined_in or used_in) in self._testbench
-            is_design = outside_design and not in_testbench and ".scope module" in head[0]
+            is_design = outside_design and not in_testbench and kind == "module"
             path = f"{parent.path}.{name}" if parent else name
-            scopes[label] = Scope(path, name, in_testbench, is_design, self.text[head.end() : end])
+            scopes[label] = Scope(
+                label,
+                kind,
+                path,
+                name,
+                module,
+                in_testbench,
+                is_design,
+                self.text[head.end() : end],
+            )
         return list(scopes.values())
 
     @cached_property
     def time_unit(self) -> float:
         """The seconds that `#1` stands for in the testbench."""
-        testbench = next((scope.text for scope in self.scopes if scope.in_testbench), "")
-        unit = re.search(r"\.timescale (-?\d+)", testbench)
-        return 10.0 ** int(unit[1]) if unit else 1.0
+        return 10.0 ** next((scope.time_unit for scope in self.scopes if scope.in_testbench), 0)
 
     @staticmethod
     def signals(scope: Scope) -> dict[str, Signal]:
         nets = _NET.findall(scope.text)
-        return {name: Signal(label, 1) for label, name in _VARIABLE.findall(scope.text)} | {
-            name: Signal(driver, int(count)) for _, name, driver, count in nets if name
+        return {name: Signal(label, label, 1) for label, name in _VARIABLE.findall(scope.text)} | {
+            name: Signal(label, driver, int(count)) for label, name, driver, count in nets if name
         }
 
     @staticmethod
-    def ports(scope: Scope) -> dict[str, str]:
-        return {name: direction for direction, name in _PORT.findall(scope.text)}
+    def ports(scope: Scope) -> Ports:
+        found = _PORT.findall(scope.text)
+        return {name: (direction.lower(), int(width)) for direction, width, name in found}
+
+    @staticmethod
+    def parameters(scope: Scope) -> list[str]:
+        """Those that an instance can set."""
+        return re.findall(rf"\nP_\w+ \.param/\w+ {_NAME} 0 ", scope.text)
+
+    @property
+    def design_ports(self) -> dict[str, Ports]:
+        """For each outermost instance of the design, by its path."""
+        return {scope.path: self.ports(scope) for scope in self.scopes if scope.is_design}
+
+    @property
+    def precision(self) -> int:
+        """The power of ten of the seconds that one tick of the simulation stands for."""
+        found = re.search(r"\n:vpi_time_precision ([-+]) (\d+);", self.text)
+        return int(found[1] + found[2]) if found else 0
 
     @cached_property
     def driver_of_net(self) -> dict[str, str]:

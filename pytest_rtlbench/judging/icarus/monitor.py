@@ -114,7 +114,12 @@ def _watch_time(steps: int, seconds: float) -> None:
 
     def at_step() -> None:
         if job["until"] and _now() > job["until"]:
-            _report(endless=True)
+            if job["watch"] != "end":
+                _report(endless=True)
+            # A final block has yet to say how far the testbench came.
+            _send({"endless": True})
+            simulator.stop_simulator()
+            return
         rewind()
         simulator.register_timed_callback(steps, after_steps)
 

@@ -1,5 +1,7 @@
 {# The reference and the design side by side. `bad` rises where they differ on legal inputs.
    A step is half a period of the first clock, and reset is held through its first edge. #}
+{% set clocks, resets, stimulus = interface.clocks | list, interface.resets, testbench.stimulus %}
+{% set inputs, outputs = interface.data, interface.outputs %}
 module miter (
 {% for name in clocks[1:] + resets | list %}
   input free_{{ name }},

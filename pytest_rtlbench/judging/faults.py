@@ -1,0 +1,86 @@
+"""Designs that are known to be wrong, with which a user's test is tried."""
+
+from typing import NamedTuple
+
+from pytest_rtlbench.judging.builder import Builder
+from pytest_rtlbench.judging.icarus.image import Image
+from pytest_rtlbench.judging.icarus.simulator import Simulator
+from pytest_rtlbench.judging.templates import render
+from pytest_rtlbench.records import Answer, Testbench, Verdict
+from pytest_rtlbench.support.text import some
+from pytest_rtlbench.verilog.modules import find_module
+from pytest_rtlbench.verilog.tokens import tokens
+
+FAULT_FILE = "rtlbench-fault"
+# A wrong design's run is stopped after this many times the reference's simulated time.
+PATIENCE = 4
+# In the order of templates/fault.sv.
+INVERTED, _LOW, _HIGH = _KINDS = "inverted", "stuck at 0", "stuck at 1"
+_MOST_OUTPUTS_STUCK_ALONE = 16
+_TWIN = "rtlbench_twin_module"
+
+
+class Fault(NamedTuple):
+    """What is done to one output of the reference or, with no name, to all of them."""
+
+    kind: str
+    output: str = ""
+    number: int = 0
+
+    @property
+    def order(self) -> bytes:
+        """What FAULT_FILE must hold to bring it about."""
+        return f"{_KINDS.index(self.kind)} {self.number}\n".encode()
+
+
+def faulty_reference(
+    simulator: Simulator, builder: Builder, testbench: Testbench, reference: Image
+) -> tuple[Image, list[Fault]]:
+    """One image that can show any of these faults. There are none if it could not be made."""
+    assert testbench.reference
+    source, top = simulator.preprocessed(testbench.reference.files), testbench.design_top
+    module = find_module(source, top)
+    scope = next((scope for scope in reference.scopes if scope.module == top), None)
+    if not module or not scope:
+        return reference, []
+    ports, signals = reference.ports(scope), reference.signals(scope)
+    # An unpacked array is no signal, and cannot be forced as one.
+    outputs = [name for name, port in ports.items() if port[0] == "output" and name in signals]
+    added = render(
+        "fault.sv",
+        inputs=[name for name, port in ports.items() if port[0] != "output"],
+        outputs=outputs,
+        parameters=reference.parameters(scope),
+        twin=_TWIN,
+        file=FAULT_FILE,
+    )
+    text = source[module.start : module.end]
+    words = tokens(text)
+    name = next(word for word in words if word.text == top)
+    end = max(word.start for word in words if word.text == "endmodule")
+    twin = f"{text[: name.start]}{_TWIN}{text[name.end : end]}endmodule"
+    end += module.start
+    faulty = f"{source[:end]}\n{added}\nendmodule\n{twin}{source[module.end :]}"
+    compiled = builder.compile(simulator, Answer.of(faulty))
+    if isinstance(compiled, Verdict):
+        return reference, []
+    faults = [Fault(kind) for kind in _KINDS]
+    kinds = _KINDS if len(outputs) <= _MOST_OUTPUTS_STUCK_ALONE else (INVERTED,)
+    for number, output in enumerate(outputs if len(outputs) > 1 else (), 1):
+        faults += [Fault(kind, output, number) for kind in kinds]
+    return compiled[0], faults
+
+
+def weakness(passed: dict[Fault, bool]) -> str:
+    """Why a test is weak, given whether each faulty design passed it. Empty if it is not.
+
+    One stuck output proves nothing, since the reference's own may be constant.
+    """
+    if not passed:
+        return "no wrong design could be made from the reference, so its test was not tried"
+    missed = [fault for fault, has_passed in passed.items() if has_passed]
+    if whole := [fault.kind for fault in missed if not fault.output]:
+        return f"a design with all outputs {whole[0]} passes: make the test check them"
+    if unchecked := [fault.output for fault in missed if fault.kind == INVERTED]:
+        return f"a design with {some(unchecked)} inverted passes: make the test check that"
+    return ""

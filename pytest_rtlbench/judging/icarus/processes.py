@@ -1,0 +1,92 @@
+"""Reading a vvp image's behavioural code: its processes, their events and their variables."""
+
+import re
+from typing import NamedTuple
+
+from pytest_rtlbench.judging.icarus.image import LABEL, Image
+
+_PROCESS = re.compile(r"^T_\d+ ;$.*?^    \.thread ", re.MULTILINE | re.DOTALL)
+_EVENT = re.compile(r"^(E_\S+) \.event(?:/or| (\w+),) (.*);", re.MULTILINE)
+_VARIABLE = re.compile(r'\n(v\w+) \.var(?:/(?:s|i|2s|2u))? "(.*)", (-?\d+) (-?\d+);')
+_ARRAY = re.compile(
+    r'\n(v\w+) \.array(?:/(?:s|i|2s|2u))? "(.*)", (-?\d+) (-?\d+), (-?\d+) (-?\d+);'
+)
+_WRITTEN = re.compile(r"%(?:assign|store)/vec4\S* (v\w+)")
+_LOADED = re.compile(r"%load/vec4 (v\w+);")
+_FIRST_WORDS = 4
+
+
+class Variable(NamedTuple):
+    """A variable of bits, or one word of an array of them."""
+
+    label: str
+    # Its hierarchical name.
+    name: str
+    width: int
+    word: int | None = None
+
+    @property
+    def argument(self) -> str:
+        """How a system call names it."""
+        return self.label if self.word is None else f"&A<{self.label}, {self.word}>"
+
+    @property
+    def store(self) -> str:
+        """The code that moves the top of the stack into it."""
+        if self.word is None:
+            return f"%store/vec4 {self.label}, 0, {self.width};"
+        return (
+            f"%ix/load 4, {self.word}, 0;\n %flag_set/imm 4, 0;\n %store/vec4a {self.label}, 4, 0;"
+        )
+
+
+class ClockedProcess(NamedTuple):
+    """A process that waits for edges. Nets are given by the labels of their drivers."""
+
+    edges: set[str]
+    reads: set[str]
+    # What its `if` statements read.
+    tests: set[str]
+    writes: set[str]
+
+
+def variables(image: Image) -> list[Variable]:
+    """The design's static variables, and the first few words of each of its arrays."""
+    found = []
+    for scope in image.scopes:
+        if scope.in_testbench or scope.kind.startswith("auto"):
+            continue
+        for label, name, left, right in _VARIABLE.findall(scope.text):
+            found.append(Variable(label, f"{scope.path}.{name}", _span(left, right)))
+        for label, name, last, first, left, right in _ARRAY.findall(scope.text):
+            words = range(min(_span(last, first), _FIRST_WORDS))
+            found += [Variable(label, f"{scope.path}.{name}", _span(left, right), n) for n in words]
+    return found
+
+
+def clocked_processes(image: Image) -> list[ClockedProcess]:
+    events = {label: (kind, inputs) for label, kind, inputs in _EVENT.findall(image.text)}
+
+    def drivers(labels: list[str]) -> set[str]:
+        return {image.driver_of_net.get(label, label) for label in labels}
+
+    def edges(label: str) -> set[str]:
+        kind, inputs = events.get(label, ("anyedge", ""))
+        if not kind:
+            return {edge for part in inputs.split(", ") for edge in edges(part.strip())}
+        return set() if kind == "anyedge" else drivers(LABEL.findall(inputs))
+
+    found = []
+    for code in _PROCESS.findall(image.text):
+        waited = {edge for label in re.findall(r"%wait (E_\w+)", code) for edge in edges(label)}
+        if waited:
+            # Only an `if` or a loop uses this jump, and its condition stands just before it.
+            statements = re.split(r"%(?:assign|store|wait|vpi_call)", code)
+            conditions = " ".join(each.rpartition("%jmp/0xz")[0] for each in statements)
+            reads, tests = drivers(_LOADED.findall(code)), drivers(_LOADED.findall(conditions))
+            found.append(ClockedProcess(waited, reads, tests, set(_WRITTEN.findall(code))))
+    return found
+
+
+def _span(left: str, right: str) -> int:
+    return abs(int(left) - int(right)) + 1

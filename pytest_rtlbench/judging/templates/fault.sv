@@ -1,0 +1,23 @@
+{# This goes at the end of the reference's top module, and spoils its outputs as a file orders. A twin
+   of the module still gives the right values, to be inverted. #}
+if (1) begin : rtlbench_fault
+{% for name in outputs %}
+  wire [$bits({{ name }})-1:0] rtlbench_right{{ loop.index }};
+  wire [$bits({{ name }})-1:0] rtlbench_inverted{{ loop.index }} = ~rtlbench_right{{ loop.index }};
+{% endfor %}
+  {{ twin }} {% if parameters %}#({% for name in parameters %}.{{ name }}({{ name }}){{ ", " if not loop.last }}{% endfor %}){% endif %} rtlbench_twin (
+    {% for name in inputs %}.{{ name }}({{ name }}), {% endfor %}
+    {% for name in outputs %}.{{ name }}(rtlbench_right{{ loop.index }}){{ ", " if not loop.last }}{% endfor %});
+  integer rtlbench_kind, rtlbench_output, rtlbench_got;
+  initial begin
+    rtlbench_got = $fscanf($fopen("{{ file }}", "r"), "%d %d", rtlbench_kind, rtlbench_output);
+{% for name in outputs %}
+    if (rtlbench_output == 0 || rtlbench_output == {{ loop.index }})
+      case (rtlbench_kind)
+        0: force {{ name }} = rtlbench_inverted{{ loop.index }};
+        1: force {{ name }} = '0;
+        2: force {{ name }} = '1;
+      endcase
+{% endfor %}
+  end
+end

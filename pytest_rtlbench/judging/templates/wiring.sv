@@ -1,0 +1,26 @@
+{# What the drivers share. Each of their own names ends in `secret`, so no design can use one. #}
+{% macro wiring(interface, testbench, secret, connects_by_name=True) %}
+{% for port in interface.inputs %}
+{% set start = 0 if port.name in interface.clocks else interface.resets.get(port.name) %}
+  reg [{{ port.width - 1 }}:0] {{ port.name }}{{ secret }}{{ " = %d" % start if start is not none }};
+{% endfor %}
+{% for port in interface.outputs %}
+  wire [{{ port.width - 1 }}:0] {{ port.name }}{{ secret }};
+{% endfor %}
+  {{ testbench.design_top }}
+{% if testbench.parameters %}
+    #({% for name, value in testbench.parameters.items() %}.{{ name }}({{ value }}){{ ", " if not loop.last }}{% endfor %})
+{% endif %}
+    dut{{ secret }}_ ({% for port in (interface.inputs + interface.outputs) | sort(attribute="position") %}{{ "." ~ port.name if connects_by_name }}({{ port.name }}{{ secret }}){{ ", " if not loop.last }}{% endfor %});
+  reg [{{ 8 * interface.word_bytes - 1 }}:0] word{{ secret }}_;
+  reg [63:0] pause{{ secret }}_;
+  integer in{{ secret }}_, out{{ secret }}_, got{{ secret }}_;
+{% endmacro %}
+
+{% macro joined(ports, secret) %}{ {%- for port in ports %}{{ port.name }}{{ secret }}{{ ", " if not loop.last }}{% endfor %}}{% endmacro %}
+
+{% macro opening(secret) %}
+    in{{ secret }}_ = $fopen("stimulus", "rb");
+    out{{ secret }}_ = $fopen("outputs", "w");
+    got{{ secret }}_ = $fread(pause{{ secret }}_, in{{ secret }}_);
+{% endmacro %}

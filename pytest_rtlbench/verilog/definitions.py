@@ -1,0 +1,68 @@
+"""The modules and packages that a text defines, and which of them need which."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from pytest_rtlbench.verilog.isolation import parses
+from pytest_rtlbench.verilog.parser import parse
+from pytest_rtlbench.verilog.tokens import tokens
+
+_KINDS = ("Module", "Interface", "Program", "Package", "Udp")
+
+
+class Definition(NamedTuple):
+    """Something whose name all files share, such as a module or a package, and its place."""
+
+    name: str
+    is_package: bool
+    start: int
+    end: int
+
+
+@parses
+def definitions(source: str) -> list[Definition]:
+    tree, found = parse(source), []
+    for member in tree.root.members:
+        kind = member.kind.name.removesuffix("Declaration")
+        if kind in _KINDS:
+            name = (member if kind == "Udp" else member.header).name.valueText
+            span = member.sourceRange
+            found.append(Definition(name, kind == "Package", span.start.offset, span.end.offset))
+    return found
+
+
+@parses
+def names_outside_modules(source: str) -> set[str]:
+    """The functions, tasks, variables and constants of the text itself and of its packages."""
+    tree, names = parse(source), set()
+    packages = [each for each in tree.root.members if each.kind.name == "PackageDeclaration"]
+    for member in (member for scope in (tree.root, *packages) for member in scope.members):
+        if member.kind.name in ("FunctionDeclaration", "TaskDeclaration"):
+            names.add(str(member.prototype.name).strip())
+        declared = getattr(getattr(member, "parameter", member), "declarators", ())
+        names |= {each.name.valueText for each in declared if hasattr(each, "name")}
+    return names
+
+
+@parses
+def instance_names(source: str, modules: set[str]) -> set[str]:
+    """The names that the text gives to its instances of these modules."""
+    from pyslang.syntax import SyntaxKind
+
+    tree, found = parse(source), list[Any]()
+    tree.root.visit(lookup_table={SyntaxKind.HierarchyInstantiation: found.append})
+    instances = [
+        each for node in found if node.type.valueText in modules for each in node.instances
+    ]
+    return {each.decl.name.valueText for each in instances if getattr(each, "decl", None)}
+
+
+def reached(start: str, texts: dict[str, str], stop_at: Iterable[str] = ()) -> set[str]:
+    """The names of `texts` that `start` mentions, itself or through others of them."""
+    found: set[str] = set()
+    pending, known = [start], texts.keys() - set(stop_at)
+    while pending:
+        new = {token.text for token in tokens(pending.pop())} & known - found
+        found |= new
+        pending += [texts[name] for name in new]
+    return found

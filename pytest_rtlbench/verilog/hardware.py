@@ -1,0 +1,137 @@
+"""A design's text as synthesis should read it: the code that was simulated, less its debugging."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pytest_rtlbench.verilog.isolation import parses
+from pytest_rtlbench.verilog.parser import parse
+from pytest_rtlbench.verilog.tokens import tokens
+
+# The system tasks that change no signal.
+_ONLY_REPORTS = re.compile(
+    r"\$(f?(display|write|strobe|monitor)[bho]?|monitor(on|off)|info|warning|error|dump\w+"
+    r"|timeformat|printtimescale|fflush)"
+)
+_ENDS = ("$finish", "$stop", "$fatal")
+_NOT_BITS = ("RealType", "RealTimeType", "ShortRealType", "StringType")
+_PROCESSES = ("Initial", "Final", "Always", "AlwaysComb", "AlwaysFF", "AlwaysLatch")
+
+Span = tuple[int, int]
+
+
+@parses
+def hardware_text(source: str, *, keeps_unique: bool) -> str:
+    """`source` must be free of macros. Every line stays where it was.
+
+    Comments and attributes go, since they can hide code from synthesis or change its meaning.
+    So do `unique` and `priority`, unless they are to be kept.
+    """
+    text = _without_comments(re.sub(r"`pragma\b.*", "", source))
+    tree = parse(text)
+    edits = {_span(node): "" for node in _all(tree.root, "AttributeInstance")}
+    for token in tokens(text):
+        if token.text in ("unique", "unique0", "priority") and not keeps_unique:
+            edits[token.start, token.end] = ""
+    for process in _all(tree.root, "InitialBlock"):
+        for node in _all(process, "NonblockingAssignmentExpression"):
+            edits[_span(node.operatorToken)] = "="
+        # The design has passed, so such a check of its parameters did not end the simulation.
+        if not _waits(process):
+            edits |= {_span(node): ";" for node in _calls(process) if _task(node) in _ENDS}
+    for node in _calls(tree.root):
+        if _ONLY_REPORTS.fullmatch(_task(node)) and not _assigns(node):
+            edits[_span(node)] = ";"
+    return _without_idle_processes(_without_unused_variables(_edited(text, edits)))
+
+
+def _without_comments(source: str) -> str:
+    pieces, position = [], 0
+    for token in tokens(source):
+        pieces += [_blank(source[position : token.start]), token.text]
+        position = token.end
+    return "".join(pieces) + "\n"
+
+
+def _without_unused_variables(text: str) -> str:
+    """Reals and strings that no logic reads, with the statements that set them."""
+    tree = parse(text)
+    declarations = {
+        _span(node): {each.name.valueText for each in node.declarators if hasattr(each, "name")}
+        for node in _all(tree.root, "DataDeclaration")
+        if node.type.kind.name in _NOT_BITS
+    }
+    if not declarations:
+        return text
+    assignments = {
+        _span(node): str(node.expr.left).strip()
+        for node in _all(tree.root, "ExpressionStatement")
+        if node.expr.kind.name.endswith("AssignmentExpression") and not _assigns(node.expr.right)
+    }
+    unused = set().union(*declarations.values())
+    while True:
+        edits = {span: "" for span, names in declarations.items() if names <= unused}
+        edits |= {span: ";" for span, name in assignments.items() if name in unused}
+        shorter = _edited(text, edits)
+        if not (used := unused & {token.text for token in tokens(shorter)}):
+            return shorter
+        unused -= used
+
+
+def _without_idle_processes(text: str) -> str:
+    """Those that only printed, whose timing synthesis might not accept."""
+    tree = parse(text)
+    processes = _all(tree.root, *(f"{kind}Block" for kind in _PROCESSES))
+    return _edited(text, {_span(each): ";" for each in processes if _is_idle(each)})
+
+
+def _is_idle(process: Any) -> bool:
+    return not _assigns(process) and not _all(
+        process, "ExpressionStatement", "InvocationExpression"
+    )
+
+
+def _all(root: Any, *kinds: str) -> list[Any]:
+    from pyslang.syntax import SyntaxKind
+
+    found: list[Any] = []
+    root.visit(lookup_table={getattr(SyntaxKind, kind): found.append for kind in kinds})
+    return found
+
+
+def _calls(root: Any) -> Iterator[Any]:
+    return (node for node in _all(root, "ExpressionStatement") if _task(node).startswith("$"))
+
+
+def _task(statement: Any) -> str:
+    return str(statement.expr.getFirstToken().rawText)
+
+
+def _waits(process: Any) -> bool:
+    return any(token.text in ("#", "@", "wait") for token in tokens(str(process)))
+
+
+def _assigns(node: Any) -> bool:
+    from pyslang.syntax import SyntaxKind
+
+    kinds = [kind for kind in SyntaxKind.__members__ if re.search("(Assignment|crement)Expr", kind)]
+    return bool(_all(node, *kinds))
+
+
+def _span(node: Any) -> Span:
+    span = node.sourceRange if hasattr(node, "sourceRange") else node.range
+    return span.start.offset, span.end.offset
+
+
+def _blank(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)
+
+
+def _edited(text: str, edits: dict[Span, str]) -> str:
+    """An edit inside another is dropped. No position moves."""
+    pieces, position = [], 0
+    for (start, end), new in sorted(edits.items(), key=lambda edit: (edit[0][0], -edit[0][1])):
+        if start >= position:
+            pieces += [text[position:start], new, _blank(text[start + len(new) : end])]
+            position = end
+    return "".join(pieces) + text[position:]

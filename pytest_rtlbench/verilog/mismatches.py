@@ -1,0 +1,227 @@
+"""Finding code that synthesis and simulation read differently, of which a proof says nothing."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from pytest_rtlbench.verilog.isolation import elaborates
+from pytest_rtlbench.verilog.parser import elaborate
+
+_SIGNALS = ("Variable", "Net")
+_STEPS = ("Preincrement", "Predecrement", "Postincrement", "Postdecrement")
+# By slang's kind of node.
+_ONLY_SIMULATED = {
+    "StatementKind.Wait": "waits for a condition",
+    "StatementKind.ProceduralAssign": "forces a signal",
+    "StatementKind.EventTrigger": "triggers an event",
+}
+_CALLS = {
+    "$isunknown": "tests for x or z",
+    **dict.fromkeys(("$finish", "$stop", "$fatal"), "can end the simulation"),
+}
+
+
+class _Access(NamedTuple):
+    """One use of a signal."""
+
+    path: str
+    # "read", "=" or "<=".
+    how: str
+    # Whether it stands in a function or task that was called, out of sight of `@*`.
+    is_in_call: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition(".")[2]
+
+
+@elaborates
+def simulation_mismatch(source: str, top: str, parameters: Mapping[str, str]) -> str:
+    """What the design does that rules a proof out, such as "has a delay". Empty if nothing.
+
+    `source` comes from `hardware_text`.
+    """
+    overrides = [f"{name}={value}" for name, value in parameters.items()]
+    compilation = elaborate(source, overrides, top, lenient=True)
+    nodes = _nodes(compilation.getRoot())
+    if not any(str(node.kind) == "SymbolKind.Instance" for node in nodes):
+        return "cannot be elaborated"
+    return next(_mismatches(nodes), "")
+
+
+def _mismatches(nodes: list[Any]) -> Iterator[str]:
+    clocked: list[list[_Access]] = []
+    for node in nodes:
+        kind = str(node.kind)
+        if kind in _ONLY_SIMULATED:
+            yield _ONLY_SIMULATED[kind]
+        elif kind in ("StatementKind.Invalid", "ExpressionKind.Invalid"):
+            yield "has code that slang cannot check"
+        elif kind.endswith("Assertion") and kind.startswith("Statement") and _writes(node):
+            yield "has an assertion with a side effect"
+        elif kind == "ExpressionKind.Call":
+            if node.subroutineName in _CALLS:
+                yield _CALLS[node.subroutineName]
+            elif _is_function(node) and _writes(node.subroutine, outside=node.subroutine):
+                yield f"has a function, {node.subroutineName}, with a side effect"
+        elif _tests_for_unknown(node):
+            yield "tests for x or z"
+        elif _has_long_delay(node):
+            yield "has a delay"
+        elif kind == "SymbolKind.ContinuousAssign":
+            yield from _unseen_reads(_accesses(node.assignment), None)
+        elif kind == "SymbolKind.ProceduralBlock":
+            yield from _of_process(node, clocked)
+    yield from _races(clocked)
+
+
+def _of_process(process: Any, clocked: list[list[_Access]]) -> Iterator[str]:
+    body, timing, kind = process.body, None, process.procedureKind.name
+    while body.kind.name == "Block" and body.body.kind.name in ("Block", "Timed"):
+        body = body.body
+    if kind in ("Always", "AlwaysFF") and body.kind.name == "Timed":
+        body, timing = body.stmt, body.timing
+    if any(str(node.kind) == "StatementKind.Timed" for node in _nodes(body)):
+        yield "waits inside a process"
+    accesses = _accesses(body)
+    if kind in ("Initial", "Final"):
+        return
+    events = [timing] if timing else []
+    if timing and timing.kind.name == "EventList":
+        events = list(timing.events)
+    if any(event.kind.name not in ("SignalEvent", "ImplicitEvent") for event in events):
+        yield "has a delay"
+    elif any(event.kind.name == "SignalEvent" and event.edge.name != "None_" for event in events):
+        clocked.append(accesses)
+    else:
+        yield from _reads_before_writes(accesses)
+        if timing and timing.kind.name == "ImplicitEvent":
+            yield from _unseen_reads(accesses, None)
+        elif timing:
+            whole = [event.expr for event in events if event.expr.kind.name == "NamedValue"]
+            yield from _unseen_reads(accesses, {each.symbol.hierarchicalPath for each in whole})
+
+
+def _unseen_reads(accesses: list[_Access], listed: set[str] | None) -> Iterator[str]:
+    """With no list, a process wakes for what it reads itself, and not for what its calls read."""
+    if listed is None:
+        listed = {each.path for each in accesses if not each.is_in_call}
+    temporary = {each.path for each in accesses if each.how == "="}
+    for each in accesses:
+        if each.how == "read" and each.path not in listed and each.path not in temporary:
+            yield f"has a sensitivity list that lacks {each.name}"
+
+
+def _reads_before_writes(accesses: list[_Access]) -> Iterator[str]:
+    """Simulation then uses the last run's value, and synthesis the new one."""
+    first: dict[str, str] = {}
+    for each in accesses:
+        if first.setdefault(each.path, each.how) == "read" and each.how == "=":
+            yield f"reads {each.name} before it sets it, in a combinational process"
+
+
+def _races(clocked: list[list[_Access]]) -> Iterator[str]:
+    setters = {
+        each.path: n for n, process in enumerate(clocked) for each in process if each.how == "="
+    }
+    for number, process in enumerate(clocked):
+        own = {each.path for each in process if each.how == "="}
+        for each in process:
+            if setters.get(each.path, number) != number and each.path not in own:
+                yield f"sets {each.name} with = in one clocked process and reads it in another"
+
+
+def _accesses(root: Any, depth: int = 0) -> list[_Access]:
+    """In the order in which they happen."""
+    from pyslang.ast import VisitAction
+
+    found: list[_Access] = []
+
+    def write(target: Any, how: str) -> None:
+        parts = target.operands if target.kind.name == "Concatenation" else [target]
+        for part in parts:
+            # The signal comes first, and then whatever its indices read.
+            used = _accesses(part, depth)
+            found.extend(used[1:] + [signal._replace(how=how) for signal in used[:1]])
+
+    def visit(node: Any) -> Any:
+        kind = str(node.kind)
+        if kind == "ExpressionKind.Assignment":
+            node.right.visit(visit)
+            if node.isCompound:
+                node.left.visit(visit)
+            write(node.left, "<=" if node.isNonBlocking else "=")
+            return VisitAction.Skip
+        if kind == "ExpressionKind.UnaryOp" and node.op.name in _STEPS:
+            node.operand.visit(visit)
+            write(node.operand, "=")
+            return VisitAction.Skip
+        if kind in ("ExpressionKind.NamedValue", "ExpressionKind.HierarchicalValue"):
+            if node.symbol.kind.name in (*_SIGNALS, "FormalArgument"):
+                found.append(_Access(node.symbol.hierarchicalPath, "read"))
+        elif kind == "StatementKind.VariableDeclaration":
+            if node.symbol.initializer:
+                node.symbol.initializer.visit(visit)
+            found.append(_Access(node.symbol.hierarchicalPath, "="))
+        elif kind == "ExpressionKind.Call" and not node.isSystemCall and depth < 4:
+            own = f"{node.subroutine.hierarchicalPath}."
+            inside = _accesses(node.subroutine.body, depth + 1)
+            found.extend(a._replace(is_in_call=True) for a in inside if not a.path.startswith(own))
+        return VisitAction.Advance
+
+    root.visit(visit)
+    return found
+
+
+def _writes(node: Any, outside: Any = None) -> bool:
+    own = f"{outside.hierarchicalPath}." if outside else None
+    accesses = _accesses(outside.body if outside else node)
+    return any(a.how != "read" and not (own and a.path.startswith(own)) for a in accesses)
+
+
+def _is_function(call: Any) -> bool:
+    return not call.isSystemCall and call.subroutine.subroutineKind.name == "Function"
+
+
+def _tests_for_unknown(node: Any) -> bool:
+    operands = []
+    if str(node.kind) == "ExpressionKind.BinaryOp" and node.op.name.startswith("Case"):
+        operands = [node.left, node.right]
+    elif str(node.kind) == "StatementKind.Case" and node.condition.name == "Normal":
+        operands = [expression for item in node.items for expression in item.expressions]
+    literals = [
+        each for operand in operands for each in _nodes(operand) if "Literal" in each.kind.name
+    ]
+    return any(getattr(getattr(each, "value", None), "hasUnknown", False) for each in literals)
+
+
+def _has_long_delay(node: Any) -> bool:
+    """A delay of one unit on a register or a net is a common style, and is soon over."""
+    kind = str(node.kind)
+    if kind == "ExpressionKind.Assignment" and node.timingControl:
+        return not node.isNonBlocking or not _is_short(node.timingControl)
+    has_delay = kind in (
+        "SymbolKind.ContinuousAssign",
+        "SymbolKind.Net",
+        "SymbolKind.PrimitiveInstance",
+    )
+    return bool(has_delay and node.delay and not _is_short(node.delay))
+
+
+def _is_short(timing: Any) -> bool:
+    return timing.kind.name == "Delay" and str(timing.expr.syntax).strip() in ("0", "1")
+
+
+def _nodes(root: Any) -> list[Any]:
+    """Without the generate blocks and modules that the parameters leave out."""
+    from pyslang.ast import VisitAction
+
+    found = []
+
+    def visit(node: Any) -> Any:
+        if getattr(getattr(node, "body", node), "isUninstantiated", False):
+            return VisitAction.Skip
+        found.append(node)
+        return VisitAction.Advance
+
+    root.visit(visit)
+    return found
