@@ -38,6 +38,21 @@ def example_run(tmp_path_factory, icarus):
 
 
 @pytest.fixture
+def one_problem(project):
+    """Makes a suite of one problem, `p`, from these files."""
+
+    from pytest_rtlbench import load_suite
+
+    def make(files):
+        for name, content in ({"description.md": "Write it."} | files).items():
+            project.write(f"problems/p/{name}", content)
+        config = project.write("benchmarks.yaml", "suites: {own: {kind: folders, path: problems}}")
+        return load_suite("own", config=config)
+
+    return make
+
+
+@pytest.fixture
 def short_temp(project):
     """For programs that put a Unix socket, whose path has 108 bytes at most, in TMPDIR."""
     from tempfile import TemporaryDirectory

@@ -25,7 +25,7 @@ class CompiledDesign(NamedTuple):
 
 
 class Builder:
-    """One testbench, ready for designs. Both go into one unit, as upstream compiles them."""
+    """One testbench, ready for designs. The two are compiled together, as upstream does it."""
 
     def __init__(
         self,
@@ -102,15 +102,12 @@ class Builder:
             simulator, self._source, self._preprocessed, answer, design_first=design_first
         )
 
-    def _units(self, design: str, testbench: str) -> list[str]:
-        return [testbench + design if self._comes_first else design + testbench]
-
     def _elaborate(
         self, simulator: Simulator, design: str, testbench: str, top: str
     ) -> ProcessResult:
         return self._compiler.compile(
             simulator,
-            self._units(design, testbench),
+            testbench + design if self._comes_first else design + testbench,
             top,
             plain=self._plain and "$" not in design,
             timescale=self._method.timescale,

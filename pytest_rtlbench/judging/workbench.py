@@ -66,7 +66,7 @@ class Workbench(NamedTuple):
             design, said = self.compiler.design_text(simulator, answer)
             top, timescale = method.testbench.design_top, method.timescale
             ran = self.compiler.compile(
-                simulator, [design], top, plain=False, timescale=timescale, parameters={}
+                simulator, design, top, plain=False, timescale=timescale, parameters={}
             )
             ran.refuse_past_limits()
         except RejectedError as reason:

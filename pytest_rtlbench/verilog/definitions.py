@@ -33,13 +33,17 @@ def definitions(source: str) -> list[Definition]:
 
 @parses
 def names_outside_modules(source: str) -> set[str]:
-    """The functions, tasks, variables and constants of the text itself and of its packages."""
+    """The functions, types, variables and constants of the text itself and of its packages."""
     tree, names = parse(source), set()
     packages = [each for each in tree.root.members if each.kind.name == "PackageDeclaration"]
     for member in (member for scope in (tree.root, *packages) for member in scope.members):
         if member.kind.name in ("FunctionDeclaration", "TaskDeclaration"):
             names.add(str(member.prototype.name).strip())
-        declared = getattr(getattr(member, "parameter", member), "declarators", ())
+        elif member.kind.name in ("TypedefDeclaration", "ClassDeclaration"):
+            names.add(member.name.valueText)
+        declared = [*getattr(getattr(member, "parameter", member), "declarators", ())]
+        if getattr(member, "type", None) and member.type.kind.name == "EnumType":
+            declared += member.type.members
         names |= {each.name.valueText for each in declared if hasattr(each, "name")}
     return names
 

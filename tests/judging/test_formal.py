@@ -71,6 +71,76 @@ def test_a_counterexample_that_takes_several_cycles_replays(project):
     assert "expected: q=32'h1234abcd" in project.samples()[1]["formal_message"]
 
 
+SUM = """module sum(input clk, input [15:0] a, b, output reg [15:0] y, q);
+  initial q <= 0;
+  always @(posedge clk) q <= a;
+  always @* begin y = a + b; INSIDE end
+  BESIDE
+endmodule"""
+RARE = "a == 16'h4d2f && b == 16'h77c1"
+# What goes inside the process and beside it, the formal result, and words of its message.
+READ_ALIKE = [
+    (
+        '$display("%d", y);',
+        "real r; always @(a) r = a / 2.0; initial #5 $display(r);",
+        "proven",
+        "",
+    ),
+    ('assert (y == 16\'(a + b)) else $error("no");', "", "proven", ""),
+    (
+        f"\n// synopsys translate_off\nif ({RARE}) y = 0;\n// synopsys translate_on\n",
+        "",
+        "counterexample",
+        "4d2f",
+    ),
+    (f"\n`ifndef SYNTHESIS\nif ({RARE}) y = 0;\n`endif\n", "", "counterexample", "4d2f"),
+    (f"unique casez (1'b1) {RARE}: y = 0; 1'b1: y = a + b; endcase", "", "counterexample", "4d2f"),
+    (f"if ({RARE}) y = 'x;", "", "counterexample", "4d2f"),
+    (f"assert (!({RARE})) else y = 0;", "", "unsupported", "an assertion with a side effect"),
+    (f"if ({RARE}) #900 y = a + b;", "", "unsupported", "waits inside a process"),
+    (f"if ({RARE}) $finish;", "", "unsupported", "$finish"),
+    (
+        f"if ({RARE}) y = t;",
+        "reg [15:0] t; always @(a) t = a + b;",
+        "unsupported",
+        "list that lacks b",
+    ),
+    (f"if ({RARE}) y = f(0);", "function [15:0] f(input u); f = a + b; endfunction", "proven", ""),
+    (
+        f"if ({RARE}) y = t;",
+        "wire [15:0] t = 0; assign t = a + b;",
+        "counterexample",
+        "y=16'b",
+    ),
+    (f"if ({RARE}) y = $rtoi(r);", "real r; always @* r = a + b;", "unsupported", "design.sv:5:"),
+]
+
+
+def test_only_code_that_synthesis_and_simulation_read_alike_is_proven(project):
+    def filled(inside="", beside=""):
+        return SUM.replace("INSIDE", inside).replace("BESIDE", beside)
+
+    project.write("rows.jsonl", [{"task_id": "sum", "description": "Add.", "code": filled()}])
+    project.write("benchmarks.yaml", "suites: {own: {kind: folders, path: rows.jsonl}}")
+    codes = [filled(inside, beside) for inside, beside, _, _ in READ_ALIKE]
+    ran = project.replay(completions("sum", *codes), "--rtlbench-suite=own", *OPTIONS)
+    rows = project.samples()
+    for row, (_, _, result, words) in zip(rows, READ_ALIKE, strict=True):
+        assert row["formal"] == result and words in row.get("formal_message", ""), row
+    assert rows[0]["synth_passed"] and "error: " in rows[-1]["synth_message"]
+    assert "(5 of its 8 passes were not proven)" in ran.out
+
+
+def test_a_design_that_breaks_the_deep_checks_compile_has_not_passed_it(shared):
+    rtllm = load_suite("rtllm", data=shared / "data")
+    code = rtllm.reference("LFSR")
+    renamed = code.replace("out", "value").replace("valueput", "output")
+    assert rtllm.check("LFSR", renamed, deep=True).passed
+    spins = code.replace("endmodule", "initial #9999 while (1) begin end\nendmodule")
+    assert rtllm.check("LFSR", spins).passed
+    assert "it could not be run (timeout)" in rtllm.check("LFSR", spins, deep=True).message
+
+
 def test_gpt_35s_passing_samples(with_data, shared):
     names = "conditional or shiftcount or dualedge or count10 or fsm1 or vector2"
     with_data.pytest(

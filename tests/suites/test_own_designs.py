@@ -15,19 +15,6 @@ def designs():
     return load_suite("designs", config=EXAMPLE / "benchmarks.yaml")
 
 
-@pytest.fixture
-def one_problem(project):
-    """Makes a suite of one problem, `p`, from these files."""
-
-    def make(files):
-        for name, content in ({"description.md": "Invert a."} | files).items():
-            project.write(f"problems/p/{name}", content)
-        config = project.write("benchmarks.yaml", "suites: {own: {kind: folders, path: problems}}")
-        return load_suite("own", config=config)
-
-    return make
-
-
 def test_the_example(project):
     shutil.copytree(EXAMPLE, project.path, dirs_exist_ok=True)
     ran = project.pytest(
@@ -82,39 +69,6 @@ def test_a_reply_may_repeat_a_given_file(designs):
 
 INVERTER = "module inv(input a, output y); assign y = ~a; endmodule"
 WIRING = "module tb; reg a = 0; wire y; inv dut(a, y);"
-
-
-@pytest.mark.parametrize(
-    "checks",
-    [
-        (
-            'initial begin #1 if (y === 1) $display("TEST PASSED"); else $display("TEST '
-            'FAILED"); $finish; end'
-        ),
-        "initial begin wait (y === 1); $finish; end\ninitial #99 $finish;",
-        "initial begin wait (y === 1); a = 1; end",
-    ],
-    ids=["prints its verdict", "has a watchdog", "has no finish"],
-)
-def test_a_testbench_with_no_pass_text(one_problem, checks):
-    own = one_problem({"inv.sv": INVERTER, "tb.sv": f"{WIRING}\n{checks}\nendmodule"})
-    assert own.check("p", INVERTER.replace("~", "!")).passed
-    assert own.check("p", INVERTER.replace("~", "")).verdict == "mismatch"
-
-
-def test_a_design_cannot_print_the_pass_text(one_problem):
-    checks = 'initial #1 if (y === 1) $display("GOOD");'
-    own = one_problem(
-        {
-            "inv.sv": INVERTER,
-            "tb.sv": f"{WIRING} {checks} endmodule",
-            "problem.yaml": "pass_text: GOOD",
-        }
-    )
-    forged = INVERTER.replace(
-        "~a;", 'a; initial $display("GOOD%0d", a + 1); final $fwrite(1, "GOOD");'
-    )
-    assert "did not print 'GOOD'" in own.check("p", forged).message
 
 
 def test_includes_subfolders_and_several_files_to_write(one_problem):

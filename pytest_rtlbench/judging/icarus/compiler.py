@@ -98,31 +98,22 @@ class Compiler:
     def compile(
         self,
         simulator: Simulator,
-        units: list[str],
+        source: str,
         top: str,
         *,
         plain: bool,
         timescale: str,
         parameters: dict[str, str],
     ) -> ProcessResult:
-        """`stdout` is the image. `plain` units call nothing beyond the basic system tasks.
-
-        Units share their modules and packages, but no directive and no other name.
-        """
+        """`stdout` is the image. A `plain` source calls nothing beyond the basic system tasks."""
         modules = self._basic_modules if plain else self._all_modules
         timescale = f"timescale:{timescale}\n" if timescale else ""
         settings = f"root:{top}\nout:{IMAGE}\n{timescale}{self._settings}{modules}"
         settings += "".join(f"defparam:{top}.{key}={value}\n" for key, value in parameters.items())
         simulator.write("ivl.conf", settings)
-        names = [f"unit{number}.sv" for number in range(len(units))]
-        for name, text in zip(names, units, strict=True):
-            simulator.write(name, text)
-        files = ["--", *names]
-        if len(units) > 1:
-            simulator.write("units", "".join(f"{name}\n" for name in names))
-            files = ["-Funits"]
+        simulator.write("all.sv", source)
         simulator.remove(IMAGE)
-        command = [f"{self._base}/ivl", "-Civl.conf", f"-C{self._base}/vvp.conf", *files]
+        command = [f"{self._base}/ivl", "-Civl.conf", f"-C{self._base}/vvp.conf", "--", "all.sv"]
         ran = simulator.run(command, self.cpu_seconds)
         image = "" if ran.status else simulator.read(IMAGE)
         return ProcessResult(ran.status, image, ran.stderr, {})

@@ -36,14 +36,14 @@ class Player(NamedTuple):
         values = {"connects_by_name": True, "rules": None} | values
         return render(template, interface=interface, testbench=testbench, secret=secret, **values)
 
-    def compile(self, simulator: Simulator, units: list[str], said: str = "") -> Image | Verdict:
-        """One of the `units` holds a driver. `said` holds the preprocessor's messages."""
+    def compile(self, simulator: Simulator, source: str, said: str = "") -> Image | Verdict:
+        """`source` is a design and then a driver. `said` holds the preprocessor's messages."""
         compiler = self.workbench.compiler
         compiled = compiler.compile(
             simulator,
-            units,
+            source,
             f"driver{compiler.secret}_",
-            plain=all(map(is_plain, units)),
+            plain=is_plain(source),
             timescale=self.method.timescale,
             parameters={},
         )

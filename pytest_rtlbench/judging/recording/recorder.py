@@ -134,13 +134,13 @@ class Recorder:
         return Recording(interface, ports, interface.packed(words), packed, cut_short)
 
     def _compile(self, driver: str) -> Image:
-        """The driver shares the reference's unit, since `legal` may use its constants."""
+        """`legal` may use the reference's macros."""
         if self._testbench.stimulus.legal:
             files = self._reference.files
             driver = self._compiler.preprocess_testbench(self._simulator, driver, files).stdout
         else:
             driver = self._compiler.as_testbench(driver)
-        image = self._player.compile(self._simulator, [self._text + driver], self._said)
+        image = self._player.compile(self._simulator, self._text + driver, self._said)
         if isinstance(image, Verdict):
             raise BrokenReferenceError(image)
         return image

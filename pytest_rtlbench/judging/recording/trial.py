@@ -100,12 +100,12 @@ class RecordedTrial:
         self, simulator: Simulator, recording: Recording, answer: Answer
     ) -> Image | Verdict:
         design, said = self._workbench.compiler.design_text(simulator, answer)
-        image = self._player.compile(simulator, [self._driver(recording, True), design], said)
+        image = self._player.compile(simulator, design + self._driver(recording, True), said)
         if isinstance(image, Verdict):
             if self._testbench.fixes_ports or "is not a port of" not in image.message:
                 return image
             # The problem's own testbench took this design, so it connects ports by position.
-            image = self._player.compile(simulator, [self._driver(recording, False), design], said)
+            image = self._player.compile(simulator, design + self._driver(recording, False), said)
             if isinstance(image, Verdict):
                 return image
         if unknown := unknown_call(image, files_are_open=False):

@@ -1,23 +1,28 @@
 """Compiling a user's testbench so that it shares only the module under test with a design."""
 
+from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging.builder import Builder
 from pytest_rtlbench.judging.harnesses.base import Method
 from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.judging.workbench import Workbench
-from pytest_rtlbench.records import Answer
+from pytest_rtlbench.records import HEADER, Answer
 from pytest_rtlbench.verilog.definitions import (
     definitions,
     instance_names,
     names_outside_modules,
     reached,
 )
+from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.modules import find_module
 from pytest_rtlbench.verilog.text import with_suffix
 from pytest_rtlbench.verilog.tokens import tokens
 
 
 class SeparateBuilder(Builder):
-    """The testbench is a unit of its own, and all that it defines has a secret name."""
+    """All that the testbench defines has a secret name, and no directive of a design reaches it.
+
+    Units of their own would be simpler, but Icarus 12 cannot find a port's type in another unit.
+    """
 
     def __init__(self, method: Method, workbench: Workbench, simulator: Simulator) -> None:
         testbench, compiler = method.testbench, workbench.compiler
@@ -25,22 +30,33 @@ class SeparateBuilder(Builder):
         own = compiler.preprocess_testbench(simulator, testbench.source, files)
         reference = simulator.preprocessed(files)
         written = {testbench.design_top, *testbench.written_names}
-        text = compiler.as_testbench(_borrowed(reference, own.stdout, written)) + own.stdout
-        # A name that is also a port's must stay, for the connection to it.
+        start = f"`resetall\n`timescale {method.timescale}\n"
+        text = compiler.as_testbench(start + _borrowed(reference, own.stdout, written)) + own.stdout
+        # The names of the ports and parameters must stay, for the connections to them.
         top = find_module(reference, testbench.design_top)
-        public = {token.text for token in tokens(top.interface)} if top else set()
-        # Icarus looks for a design's unknown names in the units of the modules above it too.
-        private = ({each.name for each in definitions(text)} | names_outside_modules(text)) - public
+        ports = _words(top.interface if top else "") - names_outside_modules(reference)
+        private = ({each.name for each in definitions(text)} | names_outside_modules(text)) - ports
         text = with_suffix(text, private, compiler.secret, owners=instance_names(text, written))
         super().__init__(method, workbench, testbench.source, own._replace(stdout=text))
         self._top = with_suffix(testbench.top, private, compiler.secret)
+        # The testbench does share the packages that the model is to write.
+        shared = names_outside_modules(testbench.reference.code if testbench.reference else "")
+        self._used = _words(text) - ports - shared
 
     def _design_text(self, simulator: Simulator, answer: Answer) -> tuple[str, str]:
         design, said = self._compiler.design_text(simulator, answer)
-        return design, said + self._preprocessed.stderr
+        given, mark, written = design.partition(f'`line 1 "{HEADER}"')
+        try:
+            # A name outside the design's modules could take the place of one that is imported.
+            clashing = names_outside_modules(written) & self._used
+        except ParserError as error:
+            raise RejectedError(str(error)) from None
+        written = with_suffix(written, clashing, 2 * self._compiler.secret)
+        return given + mark + written, said + self._preprocessed.stderr
 
-    def _units(self, design: str, testbench: str) -> list[str]:
-        return [design, testbench]
+
+def _words(source: str) -> set[str]:
+    return {token.text for token in tokens(source)}
 
 
 def _borrowed(reference: str, testbench: str, written: set[str]) -> str:
