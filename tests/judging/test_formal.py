@@ -127,7 +127,7 @@ def test_only_code_that_synthesis_and_simulation_read_alike_is_proven(project):
     rows = project.samples()
     for row, (_, _, result, words) in zip(rows, READ_ALIKE, strict=True):
         assert row["formal"] == result and words in row.get("formal_message", ""), row
-    assert rows[0]["synth_passed"] and "error: " in rows[-1]["synth_message"]
+    assert rows[0]["synth_passed"] and "r = a + b" in rows[-1]["synth_message"]
     assert "(5 of its 8 passes were not proven)" in ran.out
 
 

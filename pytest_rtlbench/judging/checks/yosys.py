@@ -53,6 +53,8 @@ def reason(ran: "ProcessResult") -> str:
     if ran.status == -signal.SIGXCPU:
         return "Yosys ran out of CPU time"
     lines = [line.strip() for line in f"{ran.stdout}\n{ran.stderr}".split("\n") if line.strip()]
+    if unimplemented := [line for line in lines if line.startswith("Source line ")]:
+        return clip(f"Yosys cannot read {unimplemented[0].removeprefix('Source line ')}", 300)
     # Its last error only counts the problems that `check` gave as warnings.
     marks = ("error:", "Warning: multiple", "Warning: found logic loop", "Warning: Wire", "ERROR:")
     if telling := [line for mark in marks for line in lines if mark in line]:
