@@ -71,6 +71,22 @@ class Benchmark:
         broken = broken_problems(self._suite, self.task_ids, _judge(self._iverilog))
         return [task_id for task_id in self.task_ids if task_id not in broken]
 
+    @property
+    def strong_ids(self) -> list[str]:
+        """`winnable_ids` without the weak problems, whose tests cannot be trusted."""
+        winnable = self.winnable_ids
+        if not self._suite.has_designs:
+            return winnable
+        simulations = _judge(self._iverilog).simulations()
+
+        def is_weak(task_id: str) -> bool:
+            testbench = self._problem(task_id).testbench
+            return bool(testbench and simulations.assessment(testbench).weak)
+
+        with ThreadPoolExecutor(cores()) as threads:
+            weak = list(threads.map(is_weak, winnable))
+        return [task_id for task_id, is_it in zip(winnable, weak, strict=True) if not is_it]
+
     def prompt(self, task_id: str) -> str:
         """The prompt that evaluation gives a base model, not cut to any context length."""
         return self._suite.prompt(self._problem(task_id), Style(shots=self._suite.entry.shots)).text

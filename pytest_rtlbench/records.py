@@ -17,6 +17,8 @@ VerdictName = Literal[
 ]
 # The files of a model's own code, and of the header that a prompt gave it to go on from.
 DESIGN, HEADER = "design.sv", "header.sv"
+# The file in a problem's folder that `rtlbench audit --strengthen` writes.
+STORED_STIMULUS = "rtlbench-stimulus.txt"
 
 
 class File(Struct, frozen=True, array_like=True):
@@ -66,8 +68,17 @@ class Stimulus(Struct, frozen=True):
     resets: dict[str, int] | None = None
     # A Verilog expression over the ports. Other stimulus is not driven.
     legal: str = ""
-    # Half periods of the clock.
+    # For an output that does not always count, an expression over the ports that says when it does.
+    valid_when: dict[str, str] = {}
+    # Half periods of the clock, of random stimulus.
     steps: int = 4000
+    # Whether stimulus is searched for too, and the text of what `audit --strengthen` has found.
+    searches: bool = True
+    stored: str = ""
+    # The inputs that keep each value for at least two cycles.
+    slow: tuple[str, ...] = ()
+    # Whether a design's registers start at 0, where the description gives them no reset or value.
+    starts_at_zero: bool = False
     # Whether inputs change, and outputs are compared, only once in a cycle and outside reset.
     once_a_cycle: bool = False
     # False where the description allows other outputs than the reference's. They must only be

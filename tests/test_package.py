@@ -17,6 +17,7 @@ LAYERS = [
         "config",
         "verilog",
         "judging",
+        "audit",
         "replies",
         "suites",
         "models",

@@ -17,7 +17,7 @@ _PROMPTING = ("model", "mode", "context", "tokenizer", "max-tokens", "shots", "p
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """0: done. 1: a gate failed, or an overlap was found. 2: bad input, or a fault."""
+    """0: done. 1: a failed gate, an overlap or a weak problem. 2: bad input, or a fault."""
     arguments = _parser().parse_args(argv)
     try:
         return int(import_module(f"pytest_rtlbench.cli.{arguments.command}").run(arguments))
@@ -105,6 +105,19 @@ def _parser() -> ArgumentParser:
             default=None,
             help=f"the same as --{name}=False",
         )
+
+    audit = command(
+        "audit",
+        "measure how strong each problem's test is, with mutants of its reference",
+        *("config", "data", "errata", "iverilog", "timeout"),
+    )
+    audit.add_argument("suites", nargs="+", metavar="SUITE")
+    audit.add_argument("--json", action="store_true", help="print a list, with each problem")
+    audit.add_argument(
+        "--strengthen",
+        action="store_true",
+        help="look for stimulus that kills the survivors, and store it beside the problem",
+    )
 
     compare = command("compare", "compare two run folders, problem by problem", *_COMPARING)
     compare.add_argument("baseline", type=Path, help="the earlier run")

@@ -83,6 +83,7 @@ class ProblemSettings(Entry, frozen=True, kw_only=True):
     clocks: tuple[Identifier, ...] | None = None
     resets: dict[Identifier, Annotated[int, Meta(ge=0, le=1)]] | None = None
     legal: str | None = None
+    valid_when: dict[Identifier, Annotated[str, Meta(min_length=1)]] = {}
     tags: tuple[str, ...] = ()
 
 

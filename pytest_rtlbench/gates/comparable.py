@@ -43,14 +43,16 @@ def setup_differences(baseline: Summary, candidate: Summary, suite: str) -> list
         before["errata"] = after["errata"] = None
     # A further check changes no other score, and answers can be judged again by a newer test.
     for setup in (before, after):
-        del setup["checks"], setup["test"]
+        del setup["checks"], setup["test"], setup["stimulus"]
     return list(differences(before, after))
 
 
 def versions_differ(old: Setup, new: Setup) -> bool:
     """Whether two runs were judged by different versions of the test, or of a check they share."""
     shared = old.checks.keys() & new.checks.keys()
-    return old.test != new.test or any(old.checks[name] != new.checks[name] for name in shared)
+    return (old.test, old.stimulus) != (new.test, new.stimulus) or any(
+        old.checks[name] != new.checks[name] for name in shared
+    )
 
 
 def require_same_tests(baseline: Summary, candidate: Summary, suites: Iterable[str]) -> None:

@@ -40,6 +40,7 @@ class Builder:
         self._method, self._workbench, self._compiler = method, workbench, workbench.compiler
         self._source, self._preprocessed, self._comes_first = source, preprocessed, comes_first
         self._top = method.testbench.top
+        self._other_tops: tuple[str, ...] = ()
         self._plain = is_plain(preprocessed.stdout)
         self._lock = threading.Lock()
         self._guard: Guard | None = None
@@ -92,7 +93,9 @@ class Builder:
     def compile(self, simulator: Simulator, answer: Answer) -> tuple[Image, str] | Verdict:
         """The image and the design's preprocessed text, with no guard."""
         design, said = self._design_text(simulator, answer)
-        ran = self._elaborate(simulator, design, self._preprocessed.stdout, self._top)
+        ran = self._elaborate(
+            simulator, design, self._preprocessed.stdout, self._top, *self._other_tops
+        )
         image = self._workbench.image(self._method, ran, said)
         return image if isinstance(image, Verdict) else (image, design)
 
@@ -103,7 +106,7 @@ class Builder:
         )
 
     def _elaborate(
-        self, simulator: Simulator, design: str, testbench: str, top: str
+        self, simulator: Simulator, design: str, testbench: str, top: str, *other_tops: str
     ) -> ProcessResult:
         return self._compiler.compile(
             simulator,
@@ -112,6 +115,7 @@ class Builder:
             plain=self._plain and "$" not in design,
             timescale=self._method.timescale,
             parameters=self._method.testbench.parameters,
+            other_tops=other_tops,
         )
 
     def _with_hidden_names(
@@ -119,9 +123,9 @@ class Builder:
     ) -> Image:
         """The same design, compiled with a testbench whose names it cannot know."""
         secret = self._compiler.secret
-        top = self._top + secret if self._top in guard.private_names else self._top
+        tops = [guard.hide_names(name, secret) for name in (self._top, *self._other_tops)]
         hidden = guard.hide_names(self._preprocessed.stdout, secret)
-        ran = self._elaborate(simulator, design, hidden, top)
+        ran = self._elaborate(simulator, design, hidden, *tops)
         # Icarus takes $bits of an unknown name for 0, so compiling is not enough.
         if ran.status or ran.stdout.count("\n") != image.text.count("\n"):
             said = f": {ran.stderr.splitlines()[0]}" if ran.status and ran.stderr else ""

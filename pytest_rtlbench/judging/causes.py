@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from pytest_rtlbench.judging.messages import WRONG_PORTS
+from pytest_rtlbench.judging.waveform import matches
 from pytest_rtlbench.records import Answer, Verdict, Waveform
 from pytest_rtlbench.verilog.parser import is_legal, syntax_errors
 from pytest_rtlbench.verilog.tokens import tokens
@@ -18,6 +19,7 @@ _BY_MESSAGE = {
         "cannot be driven by primitives|multiple drivers|coerced to inout"
     ): "signal with conflicting drivers",
     "Unable to bind wire/reg/memory `clk'": "no clk",
+    r"^testbench\S* error: Unable to bind \S+ `[^']*\.": "testbench looks inside the design",
     r"Unable to bind|register ``.*'' unknown|Could not find variable|implicit definition of wire"
     "|No function named|Enable of unknown task|Unknown package": "undeclared name",
     r"(?m:^testbench\S*) error: Unknown module type": "top module has another name",
@@ -117,7 +119,7 @@ def _mismatch_cause(waveform: Waveform) -> str | None:
         for name in signals
         if name.endswith("_ref") and f"{name[:-4]}_dut" in signals
     ]
-    wrong = [(ref, dut) for ref, dut in outputs if not _matches(ref[now], dut[now])]
+    wrong = [(ref, dut) for ref, dut in outputs if not matches(ref[now], dut[now])]
     if not wrong:
         return None
     expected, actual = wrong[0]
@@ -137,10 +139,6 @@ def _mismatch_cause(waveform: Waveform) -> str | None:
         if _follows(expected, actual):
             return "one cycle early"
     return None
-
-
-def _matches(expected: str, actual: str) -> bool:
-    return all(bit in ("x", other) for bit, other in zip(expected, actual, strict=False))
 
 
 def _follows(late: list[str], early: list[str]) -> bool:

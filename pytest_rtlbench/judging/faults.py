@@ -15,7 +15,8 @@ FAULT_FILE = "rtlbench-fault"
 # A wrong design's run is stopped after this many times the reference's simulated time.
 PATIENCE = 4
 # In the order of templates/fault.sv.
-INVERTED, _LOW, _HIGH = _KINDS = "inverted", "stuck at 0", "stuck at 1"
+INVERTED, STUCK, _UNKNOWN, _TOP_BIT = "inverted", ("stuck at 0", "stuck at 1"), "at x", "top bit"
+_KINDS = (INVERTED, *STUCK, _UNKNOWN, _TOP_BIT)
 _MOST_OUTPUTS_STUCK_ALONE = 16
 _TWIN = "rtlbench_twin_module"
 
@@ -54,21 +55,42 @@ def faulty_reference(
         twin=_TWIN,
         file=FAULT_FILE,
     )
-    text = source[module.start : module.end]
-    words = tokens(text)
-    name = next(word for word in words if word.text == top)
-    end = max(word.start for word in words if word.text == "endmodule")
-    twin = f"{text[: name.start]}{_TWIN}{text[name.end : end]}endmodule"
-    end += module.start
-    faulty = f"{source[:end]}\n{added}\nendmodule\n{twin}{source[module.end :]}"
+    body, twin = _body_and_twin(source[module.start : module.end], top)
+    faulty = f"{source[: module.start]}{body}\n{added}\nendmodule\n{twin}{source[module.end :]}"
     compiled = builder.compile(simulator, Answer.of(faulty))
     if isinstance(compiled, Verdict):
         return reference, []
-    faults = [Fault(kind) for kind in _KINDS]
-    kinds = _KINDS if len(outputs) <= _MOST_OUTPUTS_STUCK_ALONE else (INVERTED,)
-    for number, output in enumerate(outputs if len(outputs) > 1 else (), 1):
+    faults = [Fault(kind) for kind in (INVERTED, *STUCK, _UNKNOWN)]
+    for number, output in enumerate(outputs, 1):
+        kinds = [INVERTED] if len(outputs) > 1 else []
+        if len(outputs) <= _MOST_OUTPUTS_STUCK_ALONE:
+            kinds += [*STUCK, _UNKNOWN] if len(outputs) > 1 else []
+            kinds += [_TOP_BIT] if ports[output][1] > 1 else []
         faults += [Fault(kind, output, number) for kind in kinds]
     return compiled[0], faults
+
+
+def wrapped_reference(simulator: Simulator, testbench: Testbench, reference: Image) -> Answer:
+    """A right design in whose top module none of the reference's inner names can be found."""
+    assert testbench.reference
+    source, top = simulator.preprocessed(testbench.reference.files), testbench.design_top
+    module = find_module(source, top)
+    scope = next((scope for scope in reference.scopes if scope.module == top), None)
+    if not module or not scope:
+        return testbench.reference
+    values = ", ".join(f".{name}({name})" for name in reference.parameters(scope))
+    instance = f"{_TWIN} {f'#({values})' if values else ''} rtlbench_twin (.*);"
+    _, twin = _body_and_twin(source[module.start : module.end], top)
+    wrapper = f"{module.interface}\n{instance}\nendmodule"
+    return Answer.of(f"{source[: module.start]}{wrapper}\n{twin}{source[module.end :]}")
+
+
+def _body_and_twin(module: str, name: str) -> tuple[str, str]:
+    """A module's text without its `endmodule`, and a whole copy under another name."""
+    words = tokens(module)
+    named = next(word for word in words if word.text == name)
+    end = max(word.start for word in words if word.text == "endmodule")
+    return module[:end], f"{module[: named.start]}{_TWIN}{module[named.end : end]}endmodule"
 
 
 def weakness(passed: dict[Fault, bool]) -> str:
@@ -80,7 +102,12 @@ def weakness(passed: dict[Fault, bool]) -> str:
         return "no wrong design could be made from the reference, so its test was not tried"
     missed = [fault for fault, has_passed in passed.items() if has_passed]
     if whole := [fault.kind for fault in missed if not fault.output]:
-        return f"a design with all outputs {whole[0]} passes: make the test check them"
+        advice = "compare with !==" if whole == [_UNKNOWN] else "make the test check them"
+        return f"a design with all outputs {whole[0]} passes: {advice}"
     if unchecked := [fault.output for fault in missed if fault.kind == INVERTED]:
         return f"a design with {some(unchecked)} inverted passes: make the test check that"
+    if unchecked := [fault.output for fault in missed if fault.kind == _TOP_BIT]:
+        return (
+            f"a design with the top bit of {some(unchecked)} wrong passes: make the test check it"
+        )
     return ""

@@ -21,7 +21,7 @@ def judge_version() -> bytes:
     package = Path(__file__).parents[1]
     sources = [
         path
-        for part in ("judging", "verilog")
+        for part in ("audit", "judging", "sandbox", "verilog")
         for path in (package / part).rglob("*")
         if path.suffix in (".py", ".sv")
     ]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -25,6 +25,7 @@ from pytest_rtlbench.verilog.text import without_layout
 if TYPE_CHECKING:
     from pytest_rtlbench.judging.icarus.simulator import Simulator
     from pytest_rtlbench.judging.recording.interface import Interface
+    from pytest_rtlbench.judging.recording.trial import RecordedTrial
     from pytest_rtlbench.judging.trial import Trial
     from pytest_rtlbench.judging.workbench import Workbench
     from pytest_rtlbench.sandbox.pool import Pool, S
@@ -89,9 +90,7 @@ class Simulations:
     ) -> list[Finding]:
         """What `examine` finds for each answer, in a sandbox that can run the programs in
         `tools`."""
-        from pytest_rtlbench.sandbox.process import Sandbox
-
-        pool = self._pool(tools, lambda: Sandbox([str(tools)]))
+        pool = self.sandboxes(tools)
 
         def work(answer: Answer, of_equal: Verdict | None) -> Verdict:
             if of_equal:
@@ -101,6 +100,17 @@ class Simulations:
 
         verdicts = self._once_each(check, testbench, answers, work, saves=True)
         return [verdict.findings[check] for verdict in verdicts]
+
+    def sandboxes(self, tools: Path) -> "Pool[Sandbox]":
+        from pytest_rtlbench.sandbox.process import Sandbox
+
+        return self._pool(tools, lambda: Sandbox([str(tools)]))
+
+    def lesson(
+        self, purpose: str, testbench: Testbench, kind: type[T], learn: Callable[[], T]
+    ) -> T:
+        """What `learn` finds out about a testbench. It is saved for later runs."""
+        return self._saved.lesson(self._key(purpose, testbench), kind, learn)
 
     def simulate(self, testbench: Testbench, answer: Answer) -> Verdict:
         """One design's verdict, in this thread. It is not saved."""
@@ -127,17 +137,20 @@ class Simulations:
                 return replace(assessment, weak=assessment.weak or _EMPTY_PASSES, empty_passes=True)
             return assessment
 
-        return self._saved.lesson(self._key("assessment", testbench), Assessment, learn)
+        return self.lesson("assessment", testbench, Assessment, learn)
 
     def interface(self, testbench: Testbench) -> "Interface | None":
         """The reference's ports, clocks and resets. None if it does not compile."""
-        from pytest_rtlbench.judging.recording.trial import RecordedTrial
+        return self._in_comparison(testbench, lambda trial, simulator: trial.interface(simulator))
 
-        def work(trial: "Trial", simulator: "Simulator") -> "Interface | None":
-            assert isinstance(trial, RecordedTrial)
-            return trial.interface(simulator)
+    def telling_words(self, testbench: Testbench, answer: Answer) -> list[int]:
+        """The stimulus of a generated comparison from its last reset to a design's mismatch."""
+        return self._in_comparison(testbench, lambda trial, sim: trial.telling_words(sim, answer))
 
-        return self._in_trial(testbench.generated(), work)
+    def _in_comparison(
+        self, testbench: Testbench, work: "Callable[[RecordedTrial, Simulator], T]"
+    ) -> T:
+        return self._in_trial(testbench.generated(), cast("Callable[[Trial, Simulator], T]", work))
 
     def preprocessed(self, answer: Answer) -> str:
         """The answer as one text with no macro in it, whose lines are marked with their files."""

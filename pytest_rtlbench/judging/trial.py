@@ -5,7 +5,13 @@ from typing import Protocol
 
 from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging.builder import Builder, CompiledDesign
-from pytest_rtlbench.judging.faults import FAULT_FILE, PATIENCE, faulty_reference, weakness
+from pytest_rtlbench.judging.faults import (
+    FAULT_FILE,
+    PATIENCE,
+    faulty_reference,
+    weakness,
+    wrapped_reference,
+)
 from pytest_rtlbench.judging.harnesses.base import Harness, Outcome
 from pytest_rtlbench.judging.icarus.guard import ENDS_SIMULATION
 from pytest_rtlbench.judging.icarus.simulator import Simulator
@@ -62,7 +68,18 @@ class HarnessTrial:
         for fault in (fault for fault in faults if not fault.output):
             run = self._simulate(simulator, faulty, until, {FAULT_FILE: fault.order})
             passed[fault] = "failed" in run.report and not run.report["failed"]
-        return Assessment(weakness(passed))
+        return Assessment(self._looks_inside(simulator, built) or weakness(passed))
+
+    def _looks_inside(self, simulator: Simulator, reference: CompiledDesign) -> str:
+        """The reason, if the tests fail the reference once it is wrapped in another module."""
+        wrapped = wrapped_reference(simulator, self._testbench, reference.image)
+        compiled = self._builder.compile(simulator, wrapped)
+        if isinstance(compiled, Verdict):
+            return ""
+        verdict = self._run(simulator, CompiledDesign(compiled[0], compiled[0].text))
+        if "AttributeError" not in verdict.message:
+            return ""
+        return f"its tests look inside the design, so check only ports ({verdict.message})"
 
     def _run_reference(self, simulator: Simulator) -> tuple[Verdict, ProcessResult]:
         with self._lock:

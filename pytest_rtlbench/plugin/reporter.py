@@ -130,6 +130,10 @@ def _properties(summary: Summary) -> list[tuple[str, object]]:
             found += [
                 (f"rtlbench.{name}.{level}.{m}", value) for m, value in scores.metrics.items()
             ]
+        for metric, value in suite.strong.metrics.items() if suite.strong else ():
+            found.append((f"rtlbench.{name}.strong.{metric}", value))
+        for task_id, reason in suite.weak.items():
+            found.append((visible(f"rtlbench.{name}.weak.{task_id}"), visible(reason)))
         if suite.selected and (caveats := wording.caveats(summary, suite)):
             found.append((f"rtlbench.{name}.caveats", "; ".join(caveats)))
     return found

@@ -132,6 +132,9 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
     if suite.passed_by_empty:
         yield f"an empty module passes: {', '.join(suite.passed_by_empty)}"
     yield from _listed("{} is weak: {}", suite.weak, "weak")
+    if suite.strong and suite.strong.problems:
+        strong = (f"{metric} {score(suite.strong, metric)}" for metric in suite.strong.metrics)
+        yield f"on the {suite.strong.problems:,} that are not weak: {'   '.join(strong)}"
     yield from _listed("{} was driven with: {}", suite.controls, "controls")
     for task_id, fault in suite.known_faults.items():
         yield f"{task_id} has a known fault, which --rtlbench-errata repairs: {fault}"

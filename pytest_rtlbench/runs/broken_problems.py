@@ -15,7 +15,7 @@ def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict
     def fault(task_id: str) -> str:
         try:
             reference = judge.judge(Task(suite.prepared(task_id), [], reference="try")).reference
-        except FatalError:
+        except (FatalError, OSError):
             raise
         except Exception as error:
             return explain(error)

@@ -68,7 +68,13 @@ def planned_summary(
 
 def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> SuiteSummary:
     versions = {check.name: check.version for check in checks_for(suite, settings)}
-    setup = Setup(suite.digest, suite.errata, test=suite.test_version, checks=versions)
+    setup = Setup(
+        suite.digest,
+        suite.errata,
+        test=suite.test_version,
+        stimulus=suite.stimulus_digest(),
+        checks=versions,
+    )
     notes = [suite.data_note] if suite.data_note else []
     if icarus and suite.has_designs:
         setup.simulator, setup.timeout = f"Icarus {icarus.version}", settings.timeout

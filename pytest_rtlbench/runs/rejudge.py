@@ -64,7 +64,7 @@ class RejudgedFolder(RunFolder):
                     moved += _outcome(old, checks) != _outcome(new, checks)
                     if new != old:
                         self._changed[new.suite, new.task_id, new.sample] = new
-        setup.test = suite.test_version
+        setup.test, setup.stimulus = suite.test_version, suite.stimulus_digest()
         setup.checks |= {name: CHECKS[name].version for name in checks}
         self._notes[suite.name] = (
             f"{self.path.name} was judged by an older test, so its "
@@ -124,7 +124,8 @@ def folder_judged_alike(stored: RunFolder, other: Scored, settings: Settings) ->
 
 def _is_current(setup: Setup, suite: Suite) -> bool:
     checks = {name: CHECKS[name].version for name in setup.checks}
-    return setup.test == suite.test_version and setup.checks == checks
+    is_same_test = (setup.test, setup.stimulus) == (suite.test_version, suite.stimulus_digest())
+    return is_same_test and setup.checks == checks
 
 
 def _again(

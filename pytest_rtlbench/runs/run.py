@@ -38,7 +38,7 @@ from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.storage.resume import SavedTry, resume
 from pytest_rtlbench.storage.writer import FolderWriter, require_unused
 from pytest_rtlbench.suites import suite_entry
-from pytest_rtlbench.support.text import clip, some
+from pytest_rtlbench.support.text import clip, some, visible
 
 
 class Run:
@@ -239,6 +239,8 @@ class Run:
         names = metric_names(self._summary.suites[name].measures, self._ks, counted.samples)
         figures: dict[str, object] = {metric: counted.value(metric) for metric in names}
         figures |= {"samples": counted.samples, "passed": int(counted.points["pass"])}
+        if judged.assessment.weak:
+            figures["weak"] = visible(judged.assessment.weak)
         if problem.level:
             figures["level"] = problem.level
         return figures

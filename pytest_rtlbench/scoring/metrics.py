@@ -181,6 +181,9 @@ def summarize(suite: SuiteSummary, tallies: Collection[Tally], ks: Sequence[int]
         catches=catches,
         unseen=suite.unseen
         and scores([p for p in problems if p.task_id not in suite.seen], suite.measures, ks),
+        strong=scores([p for p in problems if p.task_id not in suite.weak], suite.measures, ks)
+        if suite.weak
+        else None,
         facts=dict(sorted(total(problem.facts for problem in problems).items())),
     )
 

@@ -67,6 +67,8 @@ class Setup(Struct):
     timeout: float | None = None
     # The version of a test that we make or read ourselves. The first recorded none.
     test: int | None = None
+    # A digest of the stimulus that is stored beside its problems.
+    stimulus: str | None = None
     # The version of each further check that was run.
     checks: dict[str, int] = {}
     # The most replies for a sample, where that is more than one.
@@ -128,6 +130,8 @@ class SuiteSummary(Scores, kw_only=True):
     passed_by_empty: list[str] = []
     # The problems whose tests cannot be trusted, with the reasons.
     weak: dict[str, str] = {}
+    # The scores on the other problems, where some are weak.
+    strong: Scores | None = None
     # In a run of `reference`, the clocks and resets of each generated comparison.
     controls: dict[str, str] = {}
     # What the further checks found: how many samples had each result, and the sums of their counts.

@@ -31,7 +31,7 @@ def resume(folder: Path, summary: Summary) -> SavedTry:
     for name, was in earlier.suites.items():
         if now := summary.suites.get(name):
             # Every saved reply is judged again, so the tests may be newer.
-            was.setup.test = now.setup.test
+            was.setup.test, was.setup.stimulus = now.setup.test, now.setup.stimulus
             was.setup.checks |= {k: v for k, v in now.setup.checks.items() if k in was.setup.checks}
     if changed := list(differences(run_identity(earlier), run_identity(summary))):
         raise RtlbenchError(

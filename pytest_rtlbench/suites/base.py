@@ -114,6 +114,14 @@ class Suite(ABC):
         """Our own changes to a problem, which are no part of the data's identity."""
         return problem
 
+    def stimulus_file(self, task_id: str) -> Path | None:
+        """Where more stimulus for a problem is stored. None if the suite has no place for it."""
+        return None
+
+    def stimulus_digest(self) -> str | None:
+        """Of all stored stimulus. It is no part of `digest`, as it changes only the test."""
+        return None
+
     def origin(self, task_id: str) -> str:
         """Where a problem was read from, for a message about it."""
         return str(self.path)

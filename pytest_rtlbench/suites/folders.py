@@ -1,27 +1,30 @@
 """`kind: folders`: your own problems, as a folder each or as rows of a description and code."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
+from urllib.parse import quote
 
 import msgspec
 from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import ProblemSettings, checked, read_yaml
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Answer, Problem, Prompt, Reply, Testbench
+from pytest_rtlbench.records import STORED_STIMULUS, Answer, Problem, Prompt, Reply, Testbench
 from pytest_rtlbench.replies.design import design_for
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.designs import DesignSuite
 from pytest_rtlbench.suites.own import given_name, own_problem
 from pytest_rtlbench.suites.problem_files import problem_folders, read_folder
-from pytest_rtlbench.support.files import Row, read_records, text_field
+from pytest_rtlbench.support.files import Row, read_records, read_text, text_field
 from pytest_rtlbench.support.text import digest
 from pytest_rtlbench.verilog.files import with_includes
 from pytest_rtlbench.verilog.isolation import ParserError
 
 _MOST_ROWS = 1_000_000
+_LATER_KEYS = ("valid_when",)
 
 
 class Folders(DesignSuite):
@@ -109,7 +112,7 @@ class Folders(DesignSuite):
         """Optional keys join the digest only when set, so that old baselines still match."""
         plain = ProblemSettings()
         stated = {key: replace(each, tags=()) for key, each in self._settings.items()}
-        more = {key: msgspec.to_builtins(each) for key, each in stated.items() if each != plain}
+        more = {key: _as_stated(each) for key, each in stated.items() if each != plain}
         shown = {
             key: msgspec.to_builtins(p.shown_files)
             for key, p in self.problems.items()
@@ -118,7 +121,26 @@ class Folders(DesignSuite):
         return digest(super().identify(), more, shown) if more or shown else super().identify()
 
     def adapt(self, problem: Problem, errata: bool) -> Problem:
-        return self._with_checkers.pop(problem.task_id, problem)
+        problem = self._with_checkers.pop(problem.task_id, problem)
+        return problem if self.has_rows else self._with_stored_stimulus(problem)
+
+    def stimulus_file(self, task_id: str) -> Path:
+        if self.has_rows:
+            return Path(f"{self.path}.stimulus", f"{quote(task_id, safe='')}.txt")
+        return self.path / task_id / STORED_STIMULUS
+
+    def stimulus_digest(self) -> str | None:
+        folder = Path(f"{self.path}.stimulus") if self.has_rows else self.path
+        files = sorted(folder.glob("*.txt" if self.has_rows else f"*/{STORED_STIMULUS}"))
+        texts = [(path.relative_to(folder).as_posix(), read_text(path)) for path in files]
+        return digest(texts) if texts else None
+
+    def _with_stored_stimulus(self, problem: Problem) -> Problem:
+        path, testbench = self.stimulus_file(problem.task_id), problem.testbench
+        if not testbench or not os.path.exists(path):
+            return problem
+        stimulus = replace(testbench.stimulus, stored=read_text(path))
+        return replace(problem, testbench=replace(testbench, stimulus=stimulus))
 
     def origin(self, task_id: str) -> str:
         return self._places.get(task_id) or str(self.path / task_id)
@@ -136,6 +158,7 @@ class Folders(DesignSuite):
             made = own_problem(
                 task_id, problem.question, {"design.sv": code}, {}, self._settings[task_id]
             )
+            made = self._with_stored_stimulus(made)
             problem = self.problems[task_id] = replace(made, tags=problem.tags)
         return problem
 
@@ -153,6 +176,12 @@ class Folders(DesignSuite):
                 f"Write all of {', '.join(problem.files_to_write)}, which define: {names}."
             )
         parts.append(f"The module has this interface:\n\n{problem.interface}")
+        if valid_when := problem.testbench and problem.testbench.stimulus.valid_when:
+            rules = "".join(f"\n- {name}: {condition}" for name, condition in valid_when.items())
+            parts.append(
+                "Each of these outputs is checked only while its condition is true, and may have "
+                f"any value at other times:{rules}"
+            )
         return super().prompt(replace(problem, question="\n\n".join(parts)), style)
 
     def answer(self, problem: Problem, reply: Reply) -> Answer:
@@ -168,6 +197,11 @@ class Folders(DesignSuite):
         return Answer.of(
             with_includes(code, lambda name: includes.get(PurePosixPath(name).name)), given=given
         )
+
+
+def _as_stated(settings: ProblemSettings) -> Row:
+    stated: Row = msgspec.to_builtins(settings)
+    return {key: value for key, value in stated.items() if value or key not in _LATER_KEYS}
 
 
 def _outline(task_id: str, description: str, code: str, settings: ProblemSettings) -> Problem:

@@ -228,6 +228,8 @@ def _testbench(
             {key: str(value) for key, value in each.items()} for each in settings.parameters
         ),
         pass_text=settings.pass_text or "",
-        stimulus=Stimulus(settings.clocks, settings.resets, settings.legal or ""),
+        stimulus=Stimulus(
+            settings.clocks, settings.resets, settings.legal or "", settings.valid_when
+        ),
         fixes_ports=True,
     )

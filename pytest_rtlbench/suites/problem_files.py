@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pytest_rtlbench.config.catalog import ProblemSettings
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.records import STORED_STIMULUS
 from pytest_rtlbench.suites.own import HEADERS, SOURCES
 from pytest_rtlbench.support.files import read_text, reading
 
@@ -35,7 +36,7 @@ def read_folder(
     described = [folder / name for name in _DESCRIPTIONS if (folder / name).exists()]
     if not described:
         raise RtlbenchError("it has no description.md or description.txt")
-    own = [path for path in _files(folder) if path not in described]
+    own = [path for path in _files(folder) if path not in [*described, folder / STORED_STIMULUS]]
     outside = [path for name in settings.include for path in _files(folder / name)]
     outside += [folder / name for name in settings.given if (folder / name).is_file()]
     verilog = {

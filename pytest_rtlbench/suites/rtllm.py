@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+import msgspec
 from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RtlbenchError
@@ -43,7 +44,8 @@ class Rtllm(DesignSuite):
     def adapt(self, problem: Problem, errata: bool) -> Problem:
         assert problem.testbench
         stated = stimulus_of(problem, "rtllm")
-        stimulus = Stimulus(once_a_cycle=True, exact=stated is not None, **stated or {})
+        defaults = {"once_a_cycle": True, "exact": stated is not None}
+        stimulus = msgspec.convert(defaults | (stated or {}), Stimulus)
         testbench = replace(problem.testbench, design_top=problem.module, stimulus=stimulus)
         problem = replace(problem, testbench=testbench)
         self.errata = repairs.VERSION if errata else None

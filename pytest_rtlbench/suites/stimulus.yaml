@@ -19,19 +19,33 @@ rtllm:
   adder_16bit: {}
   adder_32bit: {}
   adder_bcd: {legal: "A < 10 && B < 10"}
+  # Only these operations have one reading, and no flag but `zero` is defined.
+  alu:
+    legal: "aluc[5:3] == 3'b100"
+    valid_when: {carry: "0", negative: "0", overflow: "0", flag: "0"}
   calendar: {steps: 20000}
   comparator_3bit: {}
   comparator_4bit: {}
   counter_12: {}
   div_16bit: {legal: "B != 0"}
-  edge_detect: {}
+  edge_detect: {slow: [a]}
+  freq_div: {}
+  fsm: {}
   instr_reg: {}
   JC_counter: {}
   LFSR: {}
   multi_8bit: {}
+  multi_pipe_4bit: {}
   pe: {}
+  pulse_detect: {}
+  RAM: {legal: "write_addr < 8 && read_addr < 8"}
   right_shifter: {}
   ring_counter: {}
   ROM: {legal: "addr < 4"}
+  # Its description gives it neither a reset nor a first value.
+  square_wave: {exact: false, starts_at_zero: true}
   sub_64bit: {}
+  synchronizer: {}
   up_down_counter: {}
+  width_8to16: {valid_when: {data_out: valid_out}}
+  accu: {valid_when: {data_out: valid_out}}

@@ -1,6 +1,7 @@
 """A design's text as synthesis should read it: the code that was simulated, less its debugging."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,9 +34,13 @@ def hardware_text(source: str, *, keeps_unique: bool) -> str:
     for token in tokens(text):
         if token.text in ("unique", "unique0", "priority") and not keeps_unique:
             edits[token.start, token.end] = ""
-    for process in _all(tree.root, "InitialBlock"):
+    initial = _all(tree.root, "InitialBlock")
+    mentions = Counter(token.text for process in initial for token in tokens(str(process)))
+    for process in initial:
         for node in _all(process, "NonblockingAssignmentExpression"):
-            edits[_span(node.operatorToken)] = "="
+            # Where a signal is set or read again at the start, the two kinds of assignment differ.
+            if mentions[node.left.getFirstToken().rawText] == 1:
+                edits[_span(node.operatorToken)] = "="
         # The design has passed, so such a check of its parameters did not end the simulation.
         if not _waits(process):
             edits |= {_span(node): ";" for node in _calls(process) if _task(node) in _ENDS}
@@ -54,21 +59,20 @@ def _without_comments(source: str) -> str:
 
 
 def _without_unused_variables(text: str) -> str:
-    """Reals and strings that no logic reads, with the statements that set them."""
+    """Reals, strings and results of system calls that no logic reads, with what sets them."""
     tree = parse(text)
-    declarations = {
-        _span(node): {each.name.valueText for each in node.declarators if hasattr(each, "name")}
-        for node in _all(tree.root, "DataDeclaration")
-        if node.type.kind.name in _NOT_BITS
-    }
-    if not declarations:
-        return text
-    assignments = {
-        _span(node): str(node.expr.left).strip()
+    statements = [
+        node
         for node in _all(tree.root, "ExpressionStatement")
         if node.expr.kind.name.endswith("AssignmentExpression") and not _assigns(node.expr.right)
-    }
-    unused = set().union(*declarations.values())
+    ]
+    assignments = {_span(node): node.expr.left.getFirstToken().rawText for node in statements}
+    unused = {assignments[_span(node)] for node in statements if _all(node, "SystemName")}
+    declarations = {}
+    for node in _all(tree.root, "DataDeclaration"):
+        names = {each.name.valueText for each in node.declarators if hasattr(each, "name")}
+        declarations[_span(node)] = names
+        unused |= names if node.type.kind.name in _NOT_BITS else set()
     while True:
         edits = {span: "" for span, names in declarations.items() if names <= unused}
         edits |= {span: ";" for span, name in assignments.items() if name in unused}
@@ -86,9 +90,10 @@ def _without_idle_processes(text: str) -> str:
 
 
 def _is_idle(process: Any) -> bool:
-    return not _assigns(process) and not _all(
-        process, "ExpressionStatement", "InvocationExpression"
-    )
+    """A process with a loop is left alone, since the loop may never end."""
+    text = " ".join(token.text for token in tokens(str(process)))
+    loops = re.search(r"\b(while|for|repeat|forever(?! (begin )?[#@]))\b", text)
+    return not loops and not _assigns(process) and not _all(process, "ExpressionStatement")
 
 
 def _all(root: Any, *kinds: str) -> list[Any]:

@@ -1,8 +1,11 @@
 """Finding code that synthesis and simulation read differently, of which a proof says nothing."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
+from pytest_rtlbench.verilog.dataflow import Dataflow, Write, tested_by
 from pytest_rtlbench.verilog.isolation import elaborates
 from pytest_rtlbench.verilog.parser import elaborate
 
@@ -45,11 +48,21 @@ def simulation_mismatch(source: str, top: str, parameters: Mapping[str, str]) ->
     nodes = _nodes(compilation.getRoot())
     if not any(str(node.kind) == "SymbolKind.Instance" for node in nodes):
         return "cannot be elaborated"
-    return next(_mismatches(nodes), "")
+    flow = Dataflow(compilation.getRoot().topInstances[0])
+    return next(chain(_mismatches(nodes, flow), _races(flow)), "")
 
 
-def _mismatches(nodes: list[Any]) -> Iterator[str]:
-    clocked: list[list[_Access]] = []
+def _mismatches(nodes: list[Any], flow: Dataflow) -> Iterator[str]:
+    if undriven := flow.undriven():
+        yield f"reads {min(undriven).rpartition('.')[2]}, which nothing drives"
+    processes = [node for node in nodes if str(node.kind) == "SymbolKind.ProceduralBlock"]
+    writers = Counter(
+        path
+        for process in processes
+        if process.procedureKind.name != "Initial"
+        for path in {each.path for each in _accesses(process.body) if each.how != "read"}
+    )
+    shared = {path for path, count in writers.items() if count > 1}
     for node in nodes:
         kind = str(node.kind)
         if kind in _ONLY_SIMULATED:
@@ -58,23 +71,22 @@ def _mismatches(nodes: list[Any]) -> Iterator[str]:
             yield "has code that slang cannot check"
         elif kind.endswith("Assertion") and kind.startswith("Statement") and _writes(node):
             yield "has an assertion with a side effect"
-        elif kind == "ExpressionKind.Call":
-            if node.subroutineName in _CALLS:
-                yield _CALLS[node.subroutineName]
-            elif _is_function(node) and _writes(node.subroutine, outside=node.subroutine):
-                yield f"has a function, {node.subroutineName}, with a side effect"
+        elif kind == "ExpressionKind.Call" and node.subroutineName in _CALLS:
+            yield _CALLS[node.subroutineName]
+        elif _is_function(node) and _writes(node, outside=node):
+            # It may have been called only from a $display, which is gone by now.
+            yield f"has a function, {node.name}, with a side effect"
         elif _tests_for_unknown(node):
             yield "tests for x or z"
         elif _has_long_delay(node):
             yield "has a delay"
         elif kind == "SymbolKind.ContinuousAssign":
-            yield from _unseen_reads(_accesses(node.assignment), None)
+            yield from _unseen_reads(_accesses(node.assignment), None, set())
         elif kind == "SymbolKind.ProceduralBlock":
-            yield from _of_process(node, clocked)
-    yield from _races(clocked)
+            yield from _of_process(node, shared)
 
 
-def _of_process(process: Any, clocked: list[list[_Access]]) -> Iterator[str]:
+def _of_process(process: Any, shared: set[str]) -> Iterator[str]:
     body, timing, kind = process.body, None, process.procedureKind.name
     while body.kind.name == "Block" and body.body.kind.name in ("Block", "Timed"):
         body = body.body
@@ -90,22 +102,27 @@ def _of_process(process: Any, clocked: list[list[_Access]]) -> Iterator[str]:
         events = list(timing.events)
     if any(event.kind.name not in ("SignalEvent", "ImplicitEvent") for event in events):
         yield "has a delay"
-    elif any(event.kind.name == "SignalEvent" and event.edge.name != "None_" for event in events):
-        clocked.append(accesses)
-    else:
+    elif not any(map(tested_by, events)):
         yield from _reads_before_writes(accesses)
         if timing and timing.kind.name == "ImplicitEvent":
-            yield from _unseen_reads(accesses, None)
+            written = {each.path for each in accesses if each.how != "read"}
+            if written and all(each.path in written - shared for each in accesses):
+                yield "has a process that never wakes"
+            yield from _unseen_reads(accesses, None, shared)
         elif timing:
             whole = [event.expr for event in events if event.expr.kind.name == "NamedValue"]
-            yield from _unseen_reads(accesses, {each.symbol.hierarchicalPath for each in whole})
+            yield from _unseen_reads(
+                accesses, {each.symbol.hierarchicalPath for each in whole}, shared
+            )
 
 
-def _unseen_reads(accesses: list[_Access], listed: set[str] | None) -> Iterator[str]:
+def _unseen_reads(
+    accesses: list[_Access], listed: set[str] | None, shared: set[str]
+) -> Iterator[str]:
     """With no list, a process wakes for what it reads itself, and not for what its calls read."""
     if listed is None:
         listed = {each.path for each in accesses if not each.is_in_call}
-    temporary = {each.path for each in accesses if each.how == "="}
+    temporary = {each.path for each in accesses if each.how == "="} - shared
     for each in accesses:
         if each.how == "read" and each.path not in listed and each.path not in temporary:
             yield f"has a sensitivity list that lacks {each.name}"
@@ -119,15 +136,40 @@ def _reads_before_writes(accesses: list[_Access]) -> Iterator[str]:
             yield f"reads {each.name} before it sets it, in a combinational process"
 
 
-def _races(clocked: list[list[_Access]]) -> Iterator[str]:
-    setters = {
-        each.path: n for n, process in enumerate(clocked) for each in process if each.how == "="
+def _races(flow: Dataflow) -> Iterator[str]:
+    """Where the order of events within one moment decides what a register takes."""
+    clocked = [(write, event) for write in flow.writes if (event := _edge_event(write))]
+    logic = [write for write in flow.writes if not _edge_event(write)]
+    late = {path for write in flow.writes if _is_nonblocking(write) for path in write.targets}
+    early = {
+        path: id(event)
+        for write, event in clocked
+        if not _is_nonblocking(write)
+        for path in write.targets
     }
-    for number, process in enumerate(clocked):
-        own = {each.path for each in process if each.how == "="}
-        for each in process:
-            if setters.get(each.path, number) != number and each.path not in own:
-                yield f"sets {each.name} with = in one clocked process and reads it in another"
+    through_logic = flow.downstream(set(early), logic)
+    delayed = late | flow.downstream(late, logic)
+    reads: dict[int, set[str]] = {}
+    for write, event in clocked:
+        others = [each for each in write.controls if each is not event]
+        own = flow.reads(write._replace(controls=tuple(others)))
+        reads.setdefault(id(event), set()).update(own)
+        for path in own:
+            if path in through_logic or early.get(path, id(event)) != id(event):
+                name = path.rpartition(".")[2]
+                yield f"reads {name} at an edge at which it, or its source, is set with ="
+    for event in {id(event): event for _, event in clocked}.values():
+        if (flow.reads(Write(set(), None, [], (event,))) - reads[id(event)]) & delayed:
+            yield "has a clock that comes from a nonblocking assignment"
+
+
+def _edge_event(write: Write) -> Any:
+    events = (each for each in write.controls if each.kind.name in ("SignalEvent", "EventList"))
+    return next((event for event in events if tested_by(event)), None)
+
+
+def _is_nonblocking(write: Write) -> bool:
+    return bool(getattr(write.node, "isNonBlocking", False))
 
 
 def _accesses(root: Any, depth: int = 0) -> list[_Access]:
@@ -178,8 +220,8 @@ def _writes(node: Any, outside: Any = None) -> bool:
     return any(a.how != "read" and not (own and a.path.startswith(own)) for a in accesses)
 
 
-def _is_function(call: Any) -> bool:
-    return not call.isSystemCall and call.subroutine.subroutineKind.name == "Function"
+def _is_function(node: Any) -> bool:
+    return str(node.kind) == "SymbolKind.Subroutine" and node.subroutineKind.name == "Function"
 
 
 def _tests_for_unknown(node: Any) -> bool:

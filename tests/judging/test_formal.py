@@ -81,6 +81,22 @@ RARE = "a == 16'h4d2f && b == 16'h77c1"
 # What goes inside the process and beside it, the formal result, and words of its message.
 READ_ALIKE = [
     (
+        "",
+        "time last; always @(a) last = $time; always @(a) if ($isunknown(a)) $error;",
+        "proven",
+        "",
+    ),
+    (f"if ({RARE}) y = y * k;", "reg k; always @* k = 1;", "unsupported", "never wakes"),
+    (f"if ({RARE}) y = y * k;", "reg k; initial begin k <= 0; k = 1; end", "unsupported", ""),
+    ("", f"always @(a) while ({RARE});", "unsupported", ""),
+    (f"if ({RARE}) begin if (u | ~u); else y = 0; end", "wire u;", "unsupported", "nothing drives"),
+    (
+        "y = y ^ k; $display(f(a));",
+        f"reg k = 0; function f(input u); if ({RARE}) k = 1; f = u; endfunction",
+        "unsupported",
+        "a function, f, with a side effect",
+    ),
+    (
         '$display("%d", y);',
         "real r; always @(a) r = a / 2.0; initial #5 $display(r);",
         "proven",
@@ -128,7 +144,7 @@ def test_only_code_that_synthesis_and_simulation_read_alike_is_proven(project):
     for row, (_, _, result, words) in zip(rows, READ_ALIKE, strict=True):
         assert row["formal"] == result and words in row.get("formal_message", ""), row
     assert rows[0]["synth_passed"] and "r = a + b" in rows[-1]["synth_message"]
-    assert "(5 of its 8 passes were not proven)" in ran.out
+    assert "(10 of its 14 passes were not proven)" in ran.out
 
 
 def test_a_design_that_breaks_the_deep_checks_compile_has_not_passed_it(shared):

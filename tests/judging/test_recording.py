@@ -59,7 +59,7 @@ def controls(suite):
             "clock clk, no reset",
         ),
         (
-            "input [1:0] two, input [7:0] d",
+            "input [11:0] two, input [7:0] d",
             "always @(posedge two[1]) q <= d;",
             "clock two[1], no reset",
         ),
@@ -78,6 +78,33 @@ def test_a_reference_run_shows_them_and_problem_yaml_overrides_them(project, one
     ran = project.pytest("reference", "--rtlbench-suite=own")
     assert "p was driven with: clock clk, reset wipe (active high)" in ran.out
     assert controls(one_problem({"m.sv": code, "problem.yaml": "resets: {}"})).endswith("no reset")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "always @(posedge clk) q[0] <= d && !rst;",
+        "always @(posedge clk) if (d) q <= rst ? 0 : q + 1;",
+        "reg [1:0] r; always @(posedge clk) {r, q} <= {r[0], rst, r[1] ? 8'd0 : q + d};",
+        "reg on; always @* if (!clk) on = d;"
+        "always @(posedge (clk & on), posedge rst) q <= rst ? 0 : q + 1;",
+    ],
+)
+def test_a_design_with_a_reset_needs_no_first_value(one_problem, body):
+    own = one_problem({"m.sv": counter("rst, d", f"initial q[0] = 0;\n{body}")})
+    assert "reset rst (active high)" in controls(own)
+    assert own.check("p", counter("rst, d", body)).passed
+
+
+def test_a_first_state_to_which_no_reset_returns_is_compared(one_problem):
+    sticky = counter("set", "initial q = 0; always @(posedge clk) if (set) q <= 255;")
+    own = one_problem({"m.sv": sticky})
+    for wrong in ("initial q = 255;", ""):
+        assert own.check("p", sticky.replace("initial q = 0;", wrong)).verdict == "mismatch"
+    seeded = counter("rst", "initial q = 9; always @(posedge clk) q <= rst ? 0 : q + 1;")
+    own = one_problem({"m.sv": seeded})
+    assert own.check("p", seeded.replace("q = 9", "q = 3")).verdict == "mismatch"
+    assert own.check("p", seeded.replace("initial q = 9;", "")).passed
 
 
 TWO_DOMAINS = """module m(input a_clk, b_clk, a_rst, b_rst, output reg [3:0] a, b);

@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_rtlbench import RtlbenchError
 from pytest_rtlbench.api import _judge
 
 HEADER = "module sub(input [3:0] a, b, output [3:0] y, output zero);"
@@ -124,12 +125,59 @@ def test_a_design_may_take_its_time_but_a_watchdog_is_no_pass(one_problem, rest)
     assert verdicts == ["pass", "pass", "mismatch", "mismatch", "mismatch"]
 
 
-def test_pass_text_makes_other_messages_a_log(one_problem):
-    rest = """initial begin wait (done); if (cycles > 5) $display("slow");
-      if (y === 7) $display("GOOD"); $finish; end endmodule"""
-    files = {"inc.sv": slow(3), "tb.sv": START + rest}
-    assert one_problem(files).check("p", slow(9)).message == "the testbench printed: slow"
-    assert one_problem(files | {"problem.yaml": "pass_text: GOOD"}).check("p", slow(9)).passed
+@pytest.mark.parametrize(
+    "log",
+    [
+        'if (cycles > 5) $display("slow");',
+        '$display("%h >>> after <<<", {done, y}); $display("%0d of %0d", cycles - 4);',
+        'end always #30 begin $display("at cycle %0d", cycles);',
+    ],
+)
+def test_a_log_is_no_complaint_where_the_testbench_gives_a_verdict(one_problem, log):
+    verdict = 'if (y === 7) $display("GOOD"); else $display("BAD"); $finish;'
+    rest = f"initial begin wait (done); #1 {verdict} end initial begin wait (done); {log} end"
+    own = one_problem({"inc.sv": slow(3), "tb.sv": f"{START}\n{rest} endmodule"})
+    designs = slow(2), slow(9), slow(9, "a")
+    assert [own.check("p", code).passed for code in designs] == [True, True, False]
+
+
+def test_a_watchdog_that_shares_the_normal_ending(one_problem):
+    rest = """int seen; always @(negedge clk) begin
+      go <= done; if (done) begin seen++; n += y !== 7; end
+      if (seen == 4 || cycles == 500) begin $display("%0d errors", n); $finish; end end"""
+    own = one_problem({"inc.sv": slow(3), "tb.sv": f"{START}\n{rest} endmodule"})
+    assert own.check("p", slow(9)).passed
+    tires = slow(3).replace("left == 1", "left == 1 && $time < 90")
+    assert "ended before the testbench had made its checks" in own.check("p", tires).message
+
+
+def test_pass_text_counts_only_where_the_reference_gets_it(one_problem):
+    each = 'if (!ok) begin n++; $display("got %0d errors", y); end'
+    files = {
+        "tb.sv": sweep(each, '$display("%0d errors", n);'),
+        "problem.yaml": "pass_text: 0 errors",
+    }
+    own = one_problem({"sub.sv": design()} | files)
+    assert (
+        "did not print '0 errors'" in own.check("p", design("{a, b} > 245 ? 4'd7 : a - b")).message
+    )
+    assert "did not print '0 errors'" in own.check("p", design("0")).message
+
+
+def test_a_reference_that_fails_in_words_is_not_the_models_fault(one_problem):
+    testbench = sweep(
+        'if (!ok) begin n++; $display("off"); end', '$display("%s", n ? "no" : "yes");'
+    )
+    own = one_problem({"sub.sv": RARELY_WRONG, "tb.sv": testbench})
+    assert "prints 'off' for the reference too" in weak(own)
+    with pytest.raises(RtlbenchError, match="the reference seems to fail it"):
+        own.check("p", RIGHT)
+
+
+def test_every_top_module_of_a_testbench_runs(one_problem):
+    monitor = 'module watch; always @(tb.ok) if (!tb.ok) $display("no"); endmodule'
+    own = one_problem({"sub.sv": design(), "tb.sv": sweep("#1;", above=monitor)})
+    assert [own.check("p", code).passed for code in (RIGHT, RARELY_WRONG)] == [True, False]
 
 
 MODEL = "module model(input [3:0] a, b, output [3:0] y); assign y = a - b; endmodule"
@@ -194,7 +242,14 @@ def test_a_testbench_may_use_the_types_of_a_given_file_that_a_design_includes(on
     [
         ("", "a design with all outputs inverted passes"),
         ("if (y !== 4'(a - b)) $error;", "a design with zero inverted passes"),
-        ("if (y != 4'(a - b) || zero != (a == b)) $error;", "an empty module passes"),
+        (
+            "if (y != 4'(a - b) || zero != (a == b)) $error;",
+            "a design with all outputs at x passes",
+        ),
+        (
+            "if (y[2:0] !== 3'(a - b) || zero !== (a == b)) $error;",
+            "a design with the top bit of y",
+        ),
         ("$display(a, b, y, zero);", "its testbench prints values and checks none"),
     ],
 )

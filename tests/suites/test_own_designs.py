@@ -53,7 +53,7 @@ def test_the_prompt_has_the_given_files_and_the_whole_header(designs):
         ("gray_counter", "#(parameter WIDTH", "#(localparam WIDTH", "compile_error", "WIDTH"),
         ("fifo_level", "level + push -", "level + (push && !full) -", "pass", ""),
         ("fifo_level", ", negedge rst_n", "", "mismatch", "rst_n=0"),
-        ("fifo_level", "level == 7", "level >= 6", "mismatch", "expected: level=3'b110 full=0"),
+        ("fifo_level", "level == 7", "level >= 6", "mismatch", "expected: full=0 level=3'b110"),
         ("fifo_level", "level == 7", "rtlbench_tb.full_ref", "compile_error", "Unable to bind"),
     ],
 )

@@ -3,6 +3,7 @@ does not."""
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -95,21 +96,39 @@ def _examine(
     return finding
 
 
+def telling_trace(simulations: "Simulations", testbench: Testbench, answer: Answer) -> Trace:
+    """Inputs on which the prover holds that a design differs from the reference, if any."""
+    traces: list[Trace] = []
+    sandboxes = simulations.sandboxes(yosys_folder())
+    sandboxes.run(lambda sandbox: _proof(simulations, sandbox, testbench, answer, traces.append))
+    return traces[-1] if traces else ()
+
+
 def _proof(
-    simulations: "Simulations", sandbox: "Sandbox", testbench: Testbench, answer: Answer
+    simulations: "Simulations",
+    sandbox: "Sandbox",
+    testbench: Testbench,
+    answer: Answer,
+    on_trace: Callable[[Trace], object] = lambda _: None,
 ) -> Finding:
     from pytest_rtlbench.judging.templates import render
     from pytest_rtlbench.verilog.hardware import hardware_text
     from pytest_rtlbench.verilog.mismatches import simulation_mismatch
 
     interface = simulations.interface(testbench)
-    assert interface and testbench.reference
+    reference = testbench.reference
+    assert interface and reference
     # A bit of a bus is left to the prover, as any other input is.
     interface = replace(interface, clocks=tuple(c for c in interface.clocks if "[" not in c))
+    if interface.powers_up_apart:
+        # No reset leads to the reference's first state, so the proof must start from that.
+        interface = replace(interface, resets={})
+        stated = replace(testbench.stimulus, resets={})
+        testbench = replace(testbench, stimulus=stated)
     sandbox.clear()
     sandbox.write("miter.sv", render("miter.sv", testbench=testbench, interface=interface))
     script, texts = "", {}
-    for name, each in {"gold": testbench.reference, "gate": answer}.items():
+    for name, each in {"gold": reference, "gate": answer}.items():
         texts[name] = hardware_text(simulations.preprocessed(each), keeps_unique=False)
         script += reading(sandbox, name, testbench, texts[name])
         script += (
@@ -130,7 +149,13 @@ def _proof(
         return _found("proven")
     if "was asserted" not in ran.stdout:
         return _found("undecided", "the prover gave no answer")
-    return _replayed(simulations, testbench, answer, _trace(sandbox, interface))
+    on_trace(trace := _trace(sandbox, interface))
+    finding = _replayed(simulations, testbench, answer, trace)
+    wave = finding.waveform
+    actual = [bits for name, bits in wave.signals.items() if name.endswith("_dut")] if wave else []
+    if interface.powers_up_apart and any("x" in "".join(bits) for bits in actual):
+        return _found("undecided", "the reference has a first state, and the design none")
+    return finding
 
 
 def _counterexample(verdict: Verdict) -> Finding:

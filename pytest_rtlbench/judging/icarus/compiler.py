@@ -104,12 +104,14 @@ class Compiler:
         plain: bool,
         timescale: str,
         parameters: dict[str, str],
+        other_tops: tuple[str, ...] = (),
     ) -> ProcessResult:
         """`stdout` is the image. A `plain` source calls nothing beyond the basic system tasks."""
         modules = self._basic_modules if plain else self._all_modules
         timescale = f"timescale:{timescale}\n" if timescale else ""
         settings = f"root:{top}\nout:{IMAGE}\n{timescale}{self._settings}{modules}"
         settings += "".join(f"defparam:{top}.{key}={value}\n" for key, value in parameters.items())
+        settings += "".join(f"root:{name}\n" for name in other_tops)
         simulator.write("ivl.conf", settings)
         simulator.write("all.sv", source)
         simulator.remove(IMAGE)

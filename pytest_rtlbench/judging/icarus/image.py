@@ -72,6 +72,12 @@ class Image:
     def with_text(self, text: str) -> "Image":
         return Image(text, self._testbench_file)
 
+    def with_scope(self, name: str, lines: list[str]) -> str:
+        """The text with one more top module, which has these lines of vvp's code."""
+        code, table, files = self.text.rpartition("\n:file_names")
+        head = [f'S_{name} .scope module, "{name}" "{name}" 0 0;', " .timescale 0 0;"]
+        return "\n".join([code, *head, *lines]) + table + files
+
     def is_testbench_file(self, number: str) -> bool:
         return number in self._testbench
 

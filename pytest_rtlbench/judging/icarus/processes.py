@@ -11,6 +11,7 @@ _VARIABLE = re.compile(r'\n(v\w+) \.var(?:/(?:s|i|2s|2u))? "(.*)", (-?\d+) (-?\d
 _ARRAY = re.compile(
     r'\n(v\w+) \.array(?:/(?:s|i|2s|2u))? "(.*)", (-?\d+) (-?\d+), (-?\d+) (-?\d+);'
 )
+_NET = re.compile(r'\n(v\w+) \.net(?:/(?:s|2s|2u))? "(.*)", (-?\d+) (-?\d+), (L_\w+);')
 _WRITTEN = re.compile(r"%(?:assign|store)/vec4\S* (v\w+)")
 _LOADED = re.compile(r"%load/vec4 (v\w+);")
 _FIRST_WORDS = 4
@@ -29,6 +30,13 @@ class Variable(NamedTuple):
     def argument(self) -> str:
         """How a system call names it."""
         return self.label if self.word is None else f"&A<{self.label}, {self.word}>"
+
+    @property
+    def load(self) -> str:
+        """The code that puts it on top of the stack."""
+        if self.word is None:
+            return f"%load/vec4 {self.label};"
+        return f"%ix/load 4, {self.word}, 0;\n %flag_set/imm 4, 0;\n %load/vec4a {self.label}, 4;"
 
     @property
     def store(self) -> str:
@@ -64,6 +72,15 @@ def variables(image: Image) -> list[Variable]:
     return found
 
 
+def nets(image: Image) -> list[Variable]:
+    """The nets that the design's own logic drives, each once however many names it has."""
+    found: dict[str, Variable] = {}
+    for scope in (scope for scope in image.scopes if not scope.in_testbench):
+        for label, name, left, right, driver in _NET.findall(scope.text):
+            found.setdefault(driver, Variable(label, f"{scope.path}.{name}", _span(left, right)))
+    return list(found.values())
+
+
 def clocked_processes(image: Image) -> list[ClockedProcess]:
     events = {label: (kind, inputs) for label, kind, inputs in _EVENT.findall(image.text)}
 
@@ -86,6 +103,18 @@ def clocked_processes(image: Image) -> list[ClockedProcess]:
             reads, tests = drivers(_LOADED.findall(code)), drivers(_LOADED.findall(conditions))
             found.append(ClockedProcess(waited, reads, tests, set(_WRITTEN.findall(code))))
     return found
+
+
+def starting_at_zero(image: Image) -> Image:
+    """The image, changed so that each register's bits are 0 at first where they would be x."""
+    clocked = {label for process in clocked_processes(image) for label in process.writes}
+    code = [
+        f" {each.load}\n %cast2;\n {each.store}"
+        for each in variables(image)
+        if each.label in clocked
+    ]
+    lines = [" .scope S_zero;", "T_zero ;", *code, " %end;", " .thread T_zero, $init;"]
+    return image.with_text(image.with_scope("zero", lines))
 
 
 def _span(left: str, right: str) -> int:

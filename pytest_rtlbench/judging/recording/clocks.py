@@ -26,7 +26,7 @@ def with_clocks(interface: Interface, probe: Probe) -> Interface:
         if len(unread) != 1:
             unexplained |= process.edges
     found = [name for label, name in probe.inputs.items() if label in clocks]
-    found = [name for name in found if interface.mask(name).bit_count() == 1]
+    found = [name for name in dict.fromkeys(found) if interface.mask(name).bit_count() == 1]
     enables: list[str] = []
     if unexplained or not found:
         known = {*found, *map(probe.inputs.get, asynchronous), *interface.resets}

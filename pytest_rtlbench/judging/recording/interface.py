@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from pytest_rtlbench.verilog.activity import Activity
 from pytest_rtlbench.verilog.ports import Port
 
 
@@ -17,7 +18,11 @@ class Interface(Struct, frozen=True):
     clocks: tuple[str, ...] = ()
     # Each with its active level.
     resets: dict[str, int] = {}
-    # Inputs that clear only some of what a reset does, or too little to tell them from a gate.
+    # The inputs that a reset needs, with their levels.
+    reset_enables: dict[str, int] = {}
+    # Whether the reference has a first state of its own, to which no reset returns.
+    powers_up_apart: bool = False
+    # Inputs that clear only some of what a reset does.
     partial_resets: dict[str, int] = {}
     # In a design with no clock, the inputs that open a latch.
     enables: tuple[str, ...] = ()
@@ -25,6 +30,7 @@ class Interface(Struct, frozen=True):
     is_uncertain: bool = False
     # Whether the reference has delays, so that outputs need longer to settle.
     has_delays: bool = False
+    activity: Activity = Activity()
 
     @property
     def input_bits(self) -> int:

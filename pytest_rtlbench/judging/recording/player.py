@@ -33,7 +33,7 @@ class Player(NamedTuple):
 
     def driver(self, template: str, interface: Interface, **values: Any) -> str:
         secret, testbench = self.workbench.compiler.secret, self.method.testbench
-        values = {"connects_by_name": True, "rules": None} | values
+        values = {"connects_by_name": True, "records": False, "rules": None} | values
         return render(template, interface=interface, testbench=testbench, secret=secret, **values)
 
     def compile(self, simulator: Simulator, source: str, said: str = "") -> Image | Verdict:

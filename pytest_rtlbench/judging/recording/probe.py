@@ -30,6 +30,9 @@ class Probe:
             for port in interface.inputs
             if port.name in signals
         }
+        for bit, driver, offset in re.findall(r"\n(L_\w+) \.part (\w+), (\d+), 1;", image.text):
+            if bus := self.inputs.get(image.driver_of_net.get(driver, driver)):
+                self.inputs[bit] = f"{bus}[{offset}]"
         clocked = {label for process in self.processes for label in process.writes}
         everything = variables(image)
         self.registers = _narrowest([each for each in everything if each.label in clocked])

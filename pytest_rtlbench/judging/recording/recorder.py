@@ -1,40 +1,37 @@
-"""Making a recording: the reference is studied, given stimulus, and its outputs written down."""
+"""Making a recording: stimulus is drawn and searched for, and the outputs are written down."""
 
 import zlib
 from random import Random
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.icarus.image import Image
 from pytest_rtlbench.judging.icarus.silence import silenced
-from pytest_rtlbench.judging.icarus.simulator import Simulator
-from pytest_rtlbench.judging.recording.clocks import with_clocks
+from pytest_rtlbench.judging.recording.coverage import Coverage
 from pytest_rtlbench.judging.recording.interface import Interface
-from pytest_rtlbench.judging.recording.player import Player, module_under_test
-from pytest_rtlbench.judging.recording.probe import Probe
-from pytest_rtlbench.judging.recording.recording import Recording
-from pytest_rtlbench.judging.recording.resets import with_resets
+from pytest_rtlbench.judging.recording.player import Playback, module_under_test
+from pytest_rtlbench.judging.recording.recording import Recording, columns, moves
+from pytest_rtlbench.judging.recording.reference import BrokenReferenceError, Reference
+from pytest_rtlbench.judging.recording.search import Budget, Search
 from pytest_rtlbench.judging.recording.stimulus import (
+    Phase,
+    is_exhaustive,
+    power_up_stimulus,
     random_phase,
     random_stimulus,
     reset_phase,
     words_of,
 )
+from pytest_rtlbench.judging.recording.stored import stored_words
+from pytest_rtlbench.judging.recording.weakness import weakness
 from pytest_rtlbench.records import Verdict
-from pytest_rtlbench.verilog.modules import has_delays
-from pytest_rtlbench.verilog.ports import ports_of
+from pytest_rtlbench.support.text import suggestion
 
 # A recording has fewer steps where its ports are so wide that it would be larger than this.
-_MOST_BITS, _MOST_PORT_BITS = 48 << 20, 1 << 16
-
-
-class BrokenReferenceError(Exception):
-    """The reference does not compile or run. `verdict` says why."""
-
-    def __init__(self, verdict: Verdict) -> None:
-        self.verdict = verdict
+_MOST_BITS = 48 << 20
+# In instructions of the simulator, which stand for CPU time and are the same on any machine.
+_SEARCH_WORK, _KEPT_WORK = 50_000_000, 25_000_000
+_DRIVER_LINES = 100
+_MOST_KEPT_STEPS = 40_000
 
 
 class _Rules(NamedTuple):
@@ -46,132 +43,162 @@ class _Rules(NamedTuple):
 
 
 class Recorder:
-    """One problem's reference, in one simulator."""
+    """A reference, compiled with the driver that records it."""
 
-    def __init__(self, player: Player, simulator: Simulator) -> None:
-        self._player, self._simulator = player, simulator
-        self._testbench, self._compiler = player.method.testbench, player.workbench.compiler
-        assert self._testbench.reference
-        self._reference = self._testbench.reference
-        simulator.start_with(self._testbench.files)
-        self._text, self._said = self._compiler.design_text(simulator, self._reference)
-
-    def interface(self) -> Interface:
-        """What the problem states of its clocks and resets comes before what is found."""
-        stated, top = self._testbench.stimulus, self._testbench.design_top
-        interface = self._ports()
-        bits = [port.name for port in interface.inputs if port.width == 1]
-        for name in (*(stated.clocks or ()), *(stated.resets or ())):
-            if name not in bits:
-                raise RtlbenchError(f"the clock or reset {name} is no 1-bit input of {top}")
-        resets = stated.resets or {}
-        clocks = tuple(name for name in stated.clocks or () if name not in resets)
-        if not interface.inputs or (stated.clocks is not None and stated.resets is not None):
-            return replace(interface, clocks=clocks, resets=resets)
-        image = self._compile(self._player.driver("probe.sv", interface))
-        probe = Probe(self._player, self._simulator, image, interface)
-        interface = replace(interface, clocks=clocks, resets=resets)
-        if stated.clocks is None:
-            interface = with_clocks(interface, probe)
-        if stated.resets is None:
-            interface = with_resets(interface, probe)
-        return replace(interface, is_uncertain=probe.broke_down)
-
-    def _ports(self) -> Interface:
-        top = self._testbench.design_top
-        source = self._simulator.preprocessed(self._reference.files)
-        try:
-            ports = ports_of(source, top, self._testbench.parameters)
-        except RtlbenchError:
-            # If Icarus refuses the reference too, it has the better message.
-            alone = self._player.workbench.compiled_alone
-            if not (verdict := alone(self._simulator, self._player.method, self._reference)).passed:
-                raise BrokenReferenceError(verdict) from None
-            raise
-        inputs = tuple(port for port in ports if port.is_input)
-        outputs = tuple(port for port in ports if not port.is_input)
-        interface = Interface(inputs, outputs, has_delays=has_delays(source))
-        if not interface.outputs:
-            raise RtlbenchError(f"{top} has no output to compare")
-        if interface.input_bits + interface.output_bits > _MOST_PORT_BITS:
+    def __init__(self, reference: Reference, interface: Interface) -> None:
+        self._reference, self._interface = reference, interface
+        self._testbench = testbench = reference.testbench
+        outputs = [port.name for port in interface.outputs]
+        if unknown := [name for name in testbench.stimulus.valid_when if name not in outputs]:
             raise RtlbenchError(
-                f"the ports of {top} are above the limit of {_MOST_PORT_BITS:,} bits"
+                f"valid_when: {unknown[0]} is no output of {testbench.design_top}."
+                + suggestion(unknown[0], outputs)
             )
-        return interface
+        self._rules = _Rules() if testbench.stimulus.legal and interface.inputs else None
+        self._others = _other_words(interface, self._rules) if self._rules else b""
+        image = reference.compile("driver.sv", interface, records=True, rules=self._rules)
+        self._ports = image.ports(module_under_test(image))
+        self._lines = max(image.text.count("\n") - _DRIVER_LINES, 1)
+        self._work_in_a_step = 0
+        secret = reference.player.workbench.compiler.secret
+        self._coverage = Coverage(image.with_text(silenced(image)), interface, secret)
+        is_traced = bool(testbench.stimulus.trace)
+        self._power_up = [] if is_traced else power_up_stimulus(interface, testbench.seed)
+        self._reports = 1 << 8 * interface.word_bytes - 1
 
-    def record(self, interface: Interface) -> Recording:
-        stimulus = self._testbench.stimulus
-        rules = _Rules() if stimulus.legal and interface.inputs else None
-        image = self._compile(self._player.driver("driver.sv", interface, rules=rules))
-        words = self._words(interface)
-        others = _other_words(interface, rules) if rules else b""
-        runnable = image.with_text(silenced(image))
-        ran, written = self._player.play(
-            self._simulator, runnable, interface, others + interface.packed(words)
-        )
-        if verdict := self._player.workbench.breakdown(self._player.method, ran):
+    def record(self) -> Recording:
+        interface, stimulus = self._interface, self._testbench.stimulus
+        room = _MOST_BITS // (interface.input_bits + interface.output_bits + 9)
+        if stimulus.trace:
+            return self._recording(traced_words(stimulus.trace, interface))[0]
+        words = random_stimulus(interface, min(stimulus.steps, room), self._testbench.seed)
+        words = self._power_up + words
+        recording, reached = self._recording(words)
+        if recording.steps < len(words):
+            return recording
+        # Stored stimulus comes last and does not steer the search, so it can only add to a test.
+        more = stored_words(stimulus.stored, interface, self._testbench.parameters)
+        if stimulus.searches and not is_exhaustive(interface):
+            search = Search(interface, self._measure, self._testbench.seed)
+            found = search.run(reached, self._coverage.everything, self._budget(room - len(words)))
+            more = words_of(interface, found) + more
+        return self._recording(words + more)[0] if more else recording
+
+    def _budget(self, room: int) -> Budget:
+        """A small reference gets little, and a large one as much as a few seconds allow."""
+        lines = self._lines
+        # Continuous assignments and the measuring itself are not counted, and grow with size.
+        work = self._work_in_a_step + lines // 2 + 120
+        in_all = min(max(lines * lines, 8000), _SEARCH_WORK // work)
+        kept = min(in_all, _KEPT_WORK // work, _MOST_KEPT_STEPS, room)
+        return Budget(in_all, min(lines * lines // 6, in_all), kept)
+
+    def _measure(self, episodes: list[list[Phase]]) -> list[list[int]]:
+        """An episode has no result if the reference broke down in it or before it."""
+        words = []
+        for phase in (phase for episode in episodes for phase in episode):
+            words += words_of(self._interface, [phase])
+            words[-1] |= self._reports
+        features = iter(self._play(words)[1])
+        results = [
+            [found for _, found in zip(phases, features, strict=False)] for phases in episodes
+        ]
+        return [
+            found
+            for found, phases in zip(results, episodes, strict=True)
+            if len(found) == len(phases)
+        ]
+
+    def _play(self, words: list[int]) -> tuple[Playback, list[int]]:
+        reference, coverage = self._reference, self._coverage
+        stimulus = self._others + self._interface.packed(self._as_allowed(words))
+        reference.simulator.remove("coverage")
+        image = coverage.image if self._work_in_a_step else coverage.counting_work()
+        playback = reference.player.play(reference.simulator, image, self._interface, stimulus)
+        if not self._work_in_a_step and playback.ran.report:
+            self._work_in_a_step = int(playback.ran.stdout.split()[-1]) // len(words) + 1
+        lines = reference.simulator.read_bytes("coverage").split(b"\n")[:-1]
+        return playback, list(map(coverage.features, lines))
+
+    def _recording(self, words: list[int]) -> tuple[Recording, int]:
+        """Also the features that it reaches."""
+        interface, rules, player = self._interface, self._rules, self._reference.player
+        (ran, written), features = self._play([*words[:-1], words[-1] | self._reports])
+        if verdict := player.workbench.breakdown(player.method, ran):
             raise BrokenReferenceError(verdict)
         # With rules, each row starts with whether its inputs were legal, and what they became.
         start = 1 + 8 * interface.word_bytes if rules else 0
         width = start + interface.output_bits
         rows = [written[at : at + width] for at in range(0, len(written), width)]
-        cut_short = ""
+        ended = ""
         if len(rows) < len(words):
-            cut_short = f"the reference ends the simulation after {len(rows)} of {len(words)} steps"
-        words = [int(row[1:start], 2) for row in rows] if rules else words[: len(rows)]
-        counts = self._steps_that_count(interface, words)
-        blank = b"x" * interface.output_bits
+            ended = f"the reference ends the simulation after {len(rows)} of {len(words)} steps"
+        words = [int(row[1:start], 2) for row in rows] if rules else self._as_allowed(words)
+        words, blank = words[: len(rows)], b"x" * interface.output_bits
         expected = b"".join(
-            row[start:] if counted and (not rules or row.startswith(b"1")) else blank
-            for row, counted in zip(rows, counts, strict=True)
+            row[start:] if counts and (not rules or row.startswith(b"1")) else blank
+            for row, counts in zip(rows, self._steps_that_count(words), strict=True)
         )
         expected = _floating_only_where_driven(expected, interface.output_bits)
         if not expected.strip(b"x"):
-            reason = cut_short or "the reference's outputs are x at every step that counts"
+            reason = ended or "the reference's outputs are x at every step that counts"
             raise BrokenReferenceError(Verdict("mismatch", f"{reason}, so any design would pass"))
-        ports = image.ports(module_under_test(image))
-        packed = zlib.compress(expected, 1)
-        return Recording(interface, ports, interface.packed(words), packed, cut_short)
+        reached = features[0] if features else 0
+        weak = ended and f"{ended}: rule that input out with `legal`"
+        weak = weak or weakness(interface, words, expected, self._coverage.registers(reached))
+        packed, optional = zlib.compress(expected, 1), self._optional_steps(expected)
+        return Recording(
+            interface, self._ports, interface.packed(words), packed, weak, optional
+        ), reached
 
-    def _compile(self, driver: str) -> Image:
-        """`legal` may use the reference's macros."""
-        if self._testbench.stimulus.legal:
-            files = self._reference.files
-            driver = self._compiler.preprocess_testbench(self._simulator, driver, files).stdout
-        else:
-            driver = self._compiler.as_testbench(driver)
-        image = self._player.compile(self._simulator, self._text + driver, self._said)
-        if isinstance(image, Verdict):
-            raise BrokenReferenceError(image)
-        return image
+    def _optional_steps(self, expected: bytes) -> int:
+        """The steps before the first reset, unless an output can only be seen to move with them."""
+        interface, steps = self._interface, len(self._power_up)
+        for port in interface.outputs if steps else ():
+            bits = columns(interface, expected, port)
+            if any(map(moves, bits)) and not any(moves(bit[steps:]) for bit in bits):
+                return 0
+        return steps
 
-    def _words(self, interface: Interface) -> list[int]:
-        stimulus = self._testbench.stimulus
-        if stimulus.trace:
-            return [
-                sum(int(bits, 2) << interface.offset(name) for name, bits in values.items())
-                for values in stimulus.trace
-            ]
-        steps = min(stimulus.steps, _MOST_BITS // (interface.input_bits + interface.output_bits))
-        words = random_stimulus(interface, steps, self._testbench.seed)
-        if stimulus.once_a_cycle and interface.clocks:
-            first, clocks = interface.mask(interface.clocks[0]), interface.mask(*interface.clocks)
-            for step, word in enumerate(words):
-                if word & first:
-                    words[step] = words[step - 1] & ~clocks | word & clocks
-        return words
+    def _as_allowed(self, words: list[int]) -> list[int]:
+        """Some built-in problems let their inputs change less often than at every step."""
+        interface, stimulus = self._interface, self._testbench.stimulus
+        if not stimulus.once_a_cycle or not interface.clocks or stimulus.trace:
+            return words
+        first, slow = interface.mask(interface.clocks[0]), interface.mask(*stimulus.slow)
+        data = 2**interface.input_bits - 1 & ~interface.mask(*interface.clocks)
+        allowed, changed_at = words[:1], 0
+        for step, word in enumerate(words[1:], 1):
+            held = data if word & first else slow * (step - changed_at < 4)
+            allowed.append(word & ~held | allowed[-1] & held)
+            if (allowed[-1] ^ allowed[-2]) & slow or self._is_in_reset(word):
+                changed_at = step
+        return allowed
 
-    def _steps_that_count(self, interface: Interface, words: list[int]) -> list[bool]:
-        """A design need not power up as the reference does, if it has a reset."""
-        stimulus = self._testbench.stimulus
-        first = 0
+    def _is_in_reset(self, word: int) -> bool:
+        resets = self._interface.resets.items()
+        return any(word >> self._interface.offset(name) & 1 == level for name, level in resets)
+
+    def _steps_that_count(self, words: list[int]) -> list[bool]:
+        """A design need not power up as the reference does, if a reset brings both there."""
+        interface, stimulus = self._interface, self._testbench.stimulus
+        powered, first = len(self._power_up), 0
         if interface.resets:
-            first = 2 if stimulus.trace else reset_phase(interface).steps - 1
+            first = 2 if stimulus.trace else powered + reset_phase(interface).steps - 1
         mask = idle = 0
         if stimulus.once_a_cycle:
             mask = interface.mask(*interface.clocks[:1], *interface.resets)
             idle = interface.mask(*(name for name, level in interface.resets.items() if not level))
-        return [step >= first and word & mask == idle for step, word in enumerate(words)]
+        return [
+            not powered <= step < first and word & mask == idle for step, word in enumerate(words)
+        ]
+
+
+def traced_words(trace: tuple[dict[str, str], ...], interface: Interface) -> list[int]:
+    return [
+        sum(int(bits, 2) << interface.offset(name) for name, bits in values.items())
+        for values in trace
+    ]
 
 
 def _other_words(interface: Interface, rules: _Rules) -> bytes:

@@ -6,12 +6,15 @@ from msgspec import Struct
 
 from pytest_rtlbench.judging.icarus.image import Ports
 from pytest_rtlbench.judging.recording.interface import Interface
-from pytest_rtlbench.judging.waveform import describe
+from pytest_rtlbench.judging.recording.stimulus import reset_phase
+from pytest_rtlbench.judging.waveform import describe, matches
 from pytest_rtlbench.records import Verdict, Waveform
 from pytest_rtlbench.verilog.ports import Port
 
 _COUNTS = bytes.maketrans(b"01zx", b"\xff\xff\xff\0")
 _STEPS_BEFORE, _STEPS_AFTER = 12, 3
+# In messages, whatever the driver's pauses were.
+_TIME_IN_A_STEP = 5
 
 
 class Recording(Struct, frozen=True):
@@ -24,8 +27,10 @@ class Recording(Struct, frozen=True):
     stimulus: bytes
     # Compressed. For each step and output bit: 0, 1, z, or x if it does not count.
     packed_outputs: bytes
-    # The reason, if the reference did not last through all the stimulus.
-    cut_short: str = ""
+    # Why a pass cannot be trusted, if a reason was found.
+    weak: str = ""
+    # The first steps, before any reset. They count only for a design that has a first state too.
+    optional_steps: int = 0
 
     @property
     def steps(self) -> int:
@@ -38,29 +43,48 @@ class Recording(Struct, frozen=True):
     def first_mismatch(self, actual: bytes) -> Verdict | None:
         """`actual` may cover only the first steps."""
         width = self.interface.output_bits
-        expected = self.expected[: len(actual)]
+        expected = self._expected_of(actual)
         if not (wrong := _wrong_bits(expected, actual)):
             return None
         step = (len(wrong) - len(wrong.lstrip(b"\0"))) // width
         waveform = self._waveform(expected, actual, step)
-        return Verdict("mismatch", describe(waveform), waveform=waveform)
+        return Verdict("mismatch", describe(waveform, differing_first=True), waveform=waveform)
 
     def wrong_steps(self, actual: bytes) -> int:
         width = self.interface.output_bits
-        wrong, right = _wrong_bits(self.expected[: len(actual)], actual), bytes(width)
+        wrong, right = _wrong_bits(self._expected_of(actual), actual), bytes(width)
         rows = range(0, len(wrong), width)
         return sum(wrong[start : start + width] != right for start in rows)
 
-    def never_driven(self, actual: bytes) -> list[str]:
-        """The outputs that the reference drives at some time, and the design at none."""
-        expected, undriven = self.expected, []
+    def never_driven(self, actual: bytes) -> str:
+        """An output that the reference drives at some time and the design at none, in words."""
+        expected = self.expected
         for port in self.interface.outputs:
-            own = b"".join(columns(self.interface, actual, port))
-            if not own.strip(b"xz") and b"".join(columns(self.interface, expected, port)).strip(
-                b"xz"
-            ):
-                undriven.append(port.name)
-        return undriven
+            own, wanted = (
+                b"".join(columns(self.interface, bits, port)) for bits in (actual, expected)
+            )
+            if not own.strip(b"xz") and wanted.strip(b"xz"):
+                return f"{port.name} is {' or '.join(sorted(set(own.decode())))} throughout"
+        return ""
+
+    def since_reset(self, time: int) -> list[int]:
+        """The words up to a waveform's time, from the last whole reset before it."""
+        interface, size = self.interface, self.interface.word_bytes
+        steps = range(time // _TIME_IN_A_STEP + 1)
+        words = [int.from_bytes(self.stimulus[n * size : (n + 1) * size]) for n in steps]
+        mask = interface.mask(*interface.resets)
+        active = interface.mask(*(name for name, level in interface.resets.items() if level))
+        held = "".join("1" if word & mask == active else "0" for word in words)
+        start = held.rfind("1" * reset_phase(interface).steps) if mask else 0
+        return words[max(start, 0) :]
+
+    def _expected_of(self, actual: bytes) -> bytes:
+        expected = self.expected[: len(actual)]
+        end = min(self.optional_steps * self.interface.output_bits, len(actual))
+        pairs = zip(expected[:end], actual[:end], strict=True)
+        if any(given == ord("x") != wanted for wanted, given in pairs):
+            return b"x" * end + expected[end:]
+        return expected
 
     def _waveform(self, expected: bytes, actual: bytes, step: int) -> Waveform:
         interface, size, width = (
@@ -77,12 +101,21 @@ class Recording(Struct, frozen=True):
         for port in sorted(interface.inputs, key=lambda port: port.name not in controls):
             mask, offset = interface.mask(port.name), interface.offset(port.name)
             signals[port.name] = [f"{(word & mask) >> offset:0{port.width}b}" for word in words]
-        for port in interface.outputs:
+
+        def values(bits: bytes, port: Port) -> list[str]:
             starts = [n * width + output_offset(interface, port) for n in steps]
-            for suffix, bits in (("_ref", expected), ("_dut", actual)):
-                signals[port.name + suffix] = [bits[at : at + port.width].decode() for at in starts]
-        # Messages count five units of time for a step, whatever the driver's pauses were.
-        return Waveform(5 * step + 4, step - steps[0], signals)
+            return [bits[at : at + port.width].decode() for at in starts]
+
+        now = step - steps[0]
+        pairs = {
+            port.name: (values(expected, port), values(actual, port)) for port in interface.outputs
+        }
+        for name in sorted(
+            pairs, key=lambda name: matches(pairs[name][0][now], pairs[name][1][now])
+        ):
+            if "".join(pairs[name][0]).strip("x"):
+                signals[f"{name}_ref"], signals[f"{name}_dut"] = pairs[name]
+        return Waveform(_TIME_IN_A_STEP * (step + 1) - 1, now, signals)
 
 
 def output_offset(interface: Interface, port: Port) -> int:
@@ -94,6 +127,10 @@ def columns(interface: Interface, outputs: bytes, port: Port) -> list[bytes]:
     """For each bit of an output, its values at all steps."""
     start = output_offset(interface, port)
     return [outputs[start + bit :: interface.output_bits] for bit in range(port.width)]
+
+
+def moves(column: bytes) -> bool:
+    return sum(level in column for level in (b"0", b"1", b"z")) > 1
 
 
 def _wrong_bits(expected: bytes, actual: bytes) -> bytes:

@@ -5,6 +5,7 @@ So each trial scrambles the registers, holds random inputs for a few cycles, and
 """
 
 import math
+from collections import Counter
 from itertools import count
 from random import Random
 from typing import NamedTuple
@@ -37,25 +38,73 @@ def with_resets(interface: Interface, probe: Probe) -> Interface:
     if not interface.clocks or not names or not probe.registers:
         return interface
     trials = _trials(interface, probe, [])
+    enables = {}
+    if not any(each.forced for each in _effects(interface, names, trials)):
+        # A clock enable can switch a reset off too, so the trials go on with it held open.
+        enables = _clock_enables(interface, names, trials)
+    opened = replace(interface, reset_enables=enables)
+    names = [name for name in names if name not in enables]
+    trials = _trials(opened, probe, []) if enables else trials
     # One reset hides another, so a second round mostly holds the suspects inactive.
-    suspects = [each for each in _effects(interface, names, trials) if each.evidence]
-    trials += _trials(interface, probe, suspects) if suspects else []
-    effects = [each for each in _effects(interface, names, trials) if each.forced]
+    suspects = [each for each in _effects(opened, names, trials) if each.evidence]
+    trials += _trials(opened, probe, suspects) if suspects else []
+    effects = [each for each in _effects(opened, names, trials) if each.forced]
+    resets = _strongest(effects, probe)
+    if not resets:
+        return interface
+    levels = {each.name: each.level for each in effects if each in resets}
+    partial = {each.name: each.level for each in effects if each not in resets}
+    apart = _powers_up_apart(interface, probe, resets, trials)
+    return replace(opened, resets=levels, partial_resets=partial, powers_up_apart=apart)
+
+
+def _strongest(effects: list[_Effect], probe: Probe) -> list[_Effect]:
+    """Those that do all that the strongest does, or something that no stronger one does."""
     tested = {probe.inputs.get(net) for each in probe.processes for net in each.tests | each.edges}
     first_cycle = sum(register.width for register in probe.registers)
+
+    def is_plain(effect: _Effect) -> bool:
+        # In `if (rst) q <= 0; else q <= d` both inputs clear one bit, and the `if` marks the reset.
+        return effect.name in tested or sum(place < first_cycle for place in effect.forced) > 1
+
     resets: list[_Effect] = []
-    partial: dict[str, int] = {}
-    for effect in sorted(effects, key=lambda each: -len(each.forced)):
-        # In `q <= a & b` both inputs clear one bit, and only an `if` would mark one as a reset.
-        at_once = sum(place < first_cycle for place in effect.forced)
-        is_plain = effect.name in tested or at_once > 1
+    for effect in sorted(effects, key=lambda each: (not is_plain(each), -len(each.forced))):
+        if resets and is_plain(resets[0]) and not is_plain(effect):
+            break
         is_new = effect.forced.difference(*(each.settled for each in resets))
-        if is_plain and (is_new or effect.settled >= resets[0].forced):
+        if is_new or effect.settled >= resets[0].forced:
             resets.append(effect)
-        else:
-            partial[effect.name] = effect.level
-    levels = {each.name: each.level for each in sorted(resets, key=lambda e: names.index(e.name))}
-    return replace(interface, resets=levels, partial_resets=partial)
+    return resets
+
+
+def _clock_enables(
+    interface: Interface, names: list[str], trials: list[tuple[int, str]]
+) -> dict[str, int]:
+    """The input that freezes every register at one level, with its other level."""
+    moved = [word for word, state in trials if state[: len(state) // 2] != state[len(state) // 2 :]]
+    found = []
+    for name in names if len(moved) > _TRIALS // 16 else ():
+        offset = interface.offset(name)
+        levels = {word >> offset & 1 for word in moved}
+        frozen = Counter(state for word, state in trials if word >> offset & 1 not in levels)
+        if frozen:
+            # A reset also stops the registers, but at the same values again and again.
+            found.append((max(frozen.values()) / frozen.total(), name, levels.pop()))
+    return {name: level for _, name, level in sorted(found, key=lambda each: each[0])[:1]}
+
+
+def _powers_up_apart(
+    interface: Interface, probe: Probe, resets: list[_Effect], trials: list[tuple[int, str]]
+) -> bool:
+    """Whether some register has a first value, and a reset gives it another."""
+    idle = interface.mask(*(each.name for each in resets if not each.level))
+    first = 2 * "".join(probe.run([(idle, LOOK)], probe.registers))
+    for reset in resets if first else ():
+        offset = interface.offset(reset.name)
+        state = next(state for word, state in trials if word >> offset & 1 == reset.level)
+        if any(first[place] in "01" and first[place] != state[place] for place in reset.forced):
+            return True
+    return False
 
 
 def _trials(interface: Interface, probe: Probe, suspects: list[_Effect]) -> list[tuple[int, str]]:
@@ -115,11 +164,14 @@ def _trial_words(interface: Interface, suspects: list[_Effect]) -> list[int]:
         bit, active = interface.mask(suspect.name), set(chance.sample(range(_TRIALS), _TRIALS // 4))
         for number, word in enumerate(words):
             words[number] = word & ~bit | bit * (suspect.level == (number in active))
-    return words
+    opened = interface.mask(*(name for name, level in interface.reset_enables.items() if level))
+    return [word & ~interface.mask(*interface.reset_enables) | opened for word in words]
 
 
 def _trial(interface: Interface, word: int) -> list[tuple[int, int]]:
-    steps = [(word, SCRAMBLE)]
+    # Every input then has an edge, which an asynchronous reset needs where a clock is gated off.
+    opposite = word ^ interface.mask(*(port.name for port in interface.data if port.width == 1))
+    steps = [(opposite & ~interface.mask(*interface.clocks), SCRAMBLE), (word, NOTHING)]
     for cycle in range(_CYCLES):
         for clock in interface.clocks:
             steps += [(word | interface.mask(clock), NOTHING), (word, NOTHING)]

@@ -4,18 +4,20 @@ from random import Random
 from typing import NamedTuple
 
 from pytest_rtlbench.judging.recording.interface import Interface
+from pytest_rtlbench.verilog.activity import Field
 from pytest_rtlbench.verilog.ports import Port
 
 # A design with no clock and at most this many input bits is given every input.
 _EXHAUSTIVE_BITS = 12
 _SHORT_PHASE, _LONG_PHASE = 64, 320
-_RESET_CYCLES = 4
+_RESET_CYCLES, _POWER_UP_PHASES = 4, 4
 
 
 class Style(NamedTuple):
     """How one input behaves during a phase."""
 
-    # random, slow, low, high or corners. Or with `value`: held, or rare if it seldom leaves it.
+    # random, slow, low, high, corners, or constants for those that the reference tests for.
+    # Or with `value`: held, or rare if it seldom leaves it.
     kind: str
     value: int = 0
 
@@ -33,15 +35,22 @@ class Phase(NamedTuple):
 
 def reset_phase(interface: Interface, seed: int = 0) -> Phase:
     """All resets, held through a few cycles of every clock."""
+    held = interface.resets | interface.reset_enables
     styles = {port.name: Style("random") for port in interface.data}
-    styles |= {name: Style("held", level) for name, level in interface.resets.items()}
+    styles |= {name: Style("held", level) for name, level in held.items()}
     return Phase(2 * _RESET_CYCLES * max(len(interface.clocks), 1), seed, styles)
+
+
+def is_exhaustive(interface: Interface) -> bool:
+    """Whether `random_stimulus` gives it every input."""
+    has_controls = interface.clocks or interface.resets
+    return not has_controls and interface.input_bits <= _EXHAUSTIVE_BITS
 
 
 def random_stimulus(interface: Interface, steps: int, seed: int) -> list[int]:
     """Resets come and go in the first third. After that, the state has time to grow."""
     chance = Random(seed)
-    if not interface.clocks and not interface.resets and interface.input_bits <= _EXHAUSTIVE_BITS:
+    if is_exhaustive(interface):
         every = list(range(2**interface.input_bits))
         # More steps in another order show a latch, or an input that a process does not wait for.
         more = len(every) + (steps if interface.enables else steps // 16)
@@ -67,11 +76,18 @@ def random_stimulus(interface: Interface, steps: int, seed: int) -> list[int]:
     return words_of(interface, phases)
 
 
+def power_up_stimulus(interface: Interface, seed: int) -> list[int]:
+    """What is played before the first reset, if there is anything to see then."""
+    chance = Random(-seed)
+    phases = [random_phase(interface, chance, _SHORT_PHASE) for _ in range(_POWER_UP_PHASES)]
+    return words_of(interface, phases) if interface.powers_up_apart else []
+
+
 def random_phase(interface: Interface, chance: Random, steps: int) -> Phase:
     """The resets are inactive."""
     is_plain = chance.random() < 0.25
     styles = {
-        port.name: Style("random") if is_plain else random_style(port, chance)
+        port.name: Style("random") if is_plain else random_style(interface, port, chance)
         for port in interface.data
     }
     styles |= {name: Style("held", 1 - level) for name, level in interface.resets.items()}
@@ -79,11 +95,47 @@ def random_phase(interface: Interface, chance: Random, steps: int) -> Phase:
     return Phase(steps, chance.getrandbits(32), styles, tuple(rates) if any(rates) else ())
 
 
-def random_style(port: Port, chance: Random) -> Style:
-    kind = chance.choice(("random", "random", "slow", "slow", "low", "high", "corners", "corners"))
-    if kind == "corners" and port.width == 1:
+def random_style(interface: Interface, port: Port, chance: Random) -> Style:
+    if port.width == 1:
+        kinds = ("random", "random", "slow", "slow", "low", "high", "held", "held")
+    else:
+        kinds = ("random", "slow", "low", "high", "corners", "corners", "constants", "held")
+    kind = chance.choice(kinds)
+    if kind == "held":
+        return held_style(interface, port, chance)
+    return Style("random" if kind == "constants" and not fields_for(interface, port) else kind)
+
+
+def held_style(interface: Interface, port: Port, chance: Random) -> Style:
+    """One value throughout: zero, a small one, a corner, or one that the reference tests for."""
+    if port.width == 1:
         return Style("held", chance.getrandbits(1))
-    return Style(kind)
+    values = [0, chance.getrandbits(min(port.width, 3)), _corner(port.width, chance, 0)]
+    if fields := fields_for(interface, port):
+        values += [_with_fields(port.width, fields, chance)] * 2
+    return Style("held", chance.choice(values))
+
+
+def fields_for(interface: Interface, port: Port) -> list[Field]:
+    """The reference's constants that this input could come to be compared with."""
+    return [
+        field
+        for field in interface.activity.fields
+        if field.signal_width == port.width
+        or (field.width == field.signal_width and field.value < 2**port.width)
+    ]
+
+
+def _with_fields(width: int, fields: list[Field], chance: Random) -> int:
+    value = chance.getrandbits(width)
+    chosen = chance.choices(fields, k=chance.choice((1, 2, 4, 6)))
+    parts = [field for field in chosen if field.width < field.signal_width]
+    if chosen[0] not in parts:
+        return (chosen[0].value + chance.choice((0, 0, 0, 0, 1, -1))) % (1 << width)
+    # A register of commands or an instruction has several fields that must be right at once.
+    for field in parts:
+        value = value & ~((2**field.width - 1) << field.offset) | field.value << field.offset
+    return value
 
 
 def _reset_style(chance: Random, level: int) -> Style:
@@ -110,7 +162,11 @@ def words_of(interface: Interface, phases: list[Phase]) -> list[int]:
         peers: dict[int, list[int]] = {}
         for port in interface.inputs:
             if style := phase.styles.get(port.name):
-                values = _values(style, port.width, len(words), chance, peers.get(port.width))
+                if style.kind == "constants":
+                    fields = fields_for(interface, port)
+                    values = [_with_fields(port.width, fields, chance) for _ in words]
+                else:
+                    values = _values(style, port.width, len(words), chance, peers.get(port.width))
                 peers[port.width], offset = values, offsets[port.name]
                 words = [word | value << offset for word, value in zip(words, values, strict=True)]
         all_words += [word & free | level for word, level in zip(words, levels, strict=True)]

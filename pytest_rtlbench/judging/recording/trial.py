@@ -9,13 +9,15 @@ from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging.harnesses.generated import Generated
 from pytest_rtlbench.judging.icarus.guard import unknown_call
 from pytest_rtlbench.judging.icarus.image import Image
+from pytest_rtlbench.judging.icarus.processes import starting_at_zero
 from pytest_rtlbench.judging.icarus.silence import silenced
 from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.judging.messages import wrong_ports
 from pytest_rtlbench.judging.recording.interface import Interface
 from pytest_rtlbench.judging.recording.player import Player, module_under_test
-from pytest_rtlbench.judging.recording.recorder import BrokenReferenceError, Recorder
+from pytest_rtlbench.judging.recording.recorder import Recorder
 from pytest_rtlbench.judging.recording.recording import Recording
+from pytest_rtlbench.judging.recording.reference import BrokenReferenceError, Reference
 from pytest_rtlbench.judging.workbench import Workbench
 from pytest_rtlbench.records import Answer, Assessment, Stimulus, Verdict
 
@@ -53,17 +55,27 @@ class RecordedTrial:
         # The folder may still hold the reference, or its outputs.
         simulator.clear()
         image = self._compile(simulator, recording, answer)
-        return image if isinstance(image, Verdict) else self._play(simulator, recording, image)
+        if isinstance(image, Verdict):
+            return image
+        verdict = self._play(simulator, recording, image)
+        if verdict.passed or not self._testbench.stimulus.starts_at_zero:
+            return verdict
+        if self._play(simulator, recording, starting_at_zero(image)).passed:
+            return Verdict("pass", f"unless its registers power up at 0, {verdict.message}")
+        return verdict
+
+    def telling_words(self, simulator: Simulator, answer: Answer) -> list[int]:
+        """The stimulus from the last reset to a design's first mismatch, if it has one."""
+        waveform, recording = (
+            self.verdict(simulator, answer).waveform,
+            self._recorded(simulator).recording,
+        )
+        return recording.since_reset(waveform.time) if waveform and recording else []
 
     def assessment(self, simulator: Simulator) -> Assessment:
         if not (recording := self._recorded(simulator).recording):
             return Assessment()
-        weak = ""
-        if recording.cut_short:
-            weak = f"{recording.cut_short}: rule that input out with `legal`"
-        elif recording.interface.is_uncertain:
-            weak = "its clocks and resets could not be found: state `clocks` and `resets`"
-        return Assessment(weak, controls=recording.interface.in_words())
+        return Assessment(recording.weak, controls=recording.interface.in_words())
 
     def interface(self, simulator: Simulator) -> Interface | None:
         """None if the reference does not compile."""
@@ -72,7 +84,7 @@ class RecordedTrial:
     def _studied(self, simulator: Simulator) -> _Study:
         def learn() -> _Study:
             try:
-                return _Study(Recorder(self._player, simulator).interface())
+                return _Study(Reference(self._player, simulator).interface())
             except BrokenReferenceError as error:
                 return _Study(failure=error.verdict)
 
@@ -87,7 +99,9 @@ class RecordedTrial:
             if not study.interface:
                 return study
             try:
-                return _Study(recording=Recorder(self._player, simulator).record(study.interface))
+                return _Study(
+                    recording=Recorder(Reference(self._player, simulator), study.interface).record()
+                )
             except BrokenReferenceError as error:
                 return _Study(failure=error.verdict)
 
@@ -125,7 +139,7 @@ class RecordedTrial:
         is_exact, to_the_end = self._testbench.stimulus.exact, self._workbench.limits.to_the_end
         interface, lengths = recording.interface, [recording.steps]
         if is_exact and not to_the_end and recording.steps > _LONG_STEPS:
-            lengths.insert(0, _FIRST_STEPS)
+            lengths.insert(0, _FIRST_STEPS + recording.optional_steps)
         for steps in lengths:
             stimulus = recording.stimulus[: steps * interface.word_bytes]
             ran, written = self._player.play(simulator, image, interface, stimulus)
@@ -140,7 +154,7 @@ class RecordedTrial:
                 wrong = recording.wrong_steps(written) if to_the_end else 0
                 return replace(mismatch, counts=self._counts(recording, wrong))
         if not is_exact and (undriven := recording.never_driven(written)):
-            return Verdict("mismatch", f"its output {undriven[0]} is x or z throughout")
+            return Verdict("mismatch", f"its output {undriven}")
         return Verdict("pass", counts=self._counts(recording, 0))
 
     def _counts(self, recording: Recording, wrong: int) -> tuple[int, int] | None:

@@ -1,6 +1,7 @@
 {# It plays stimulus to one module and writes down the outputs, and knows nothing of what they should
    be. In each step the clocks move, then the other inputs, and then the outputs are read. So
-   nothing races. Only the reference's driver has `rules`, which steer it away from illegal inputs. #}
+   nothing races. Only the reference's driver `records`: it leaves out the outputs that do not count,
+   can measure coverage, and may have `rules` that steer it away from illegal inputs. #}
 {% from "wiring.sv" import wiring, joined, opening %}
 {% set word, inputs = "word" ~ secret ~ "_", joined(interface.inputs, secret) %}
 {% set bits = 8 * interface.word_bytes %}
@@ -8,10 +9,26 @@
 `timescale 1ns / 1ns
 module driver{{ secret }}_;
 {{ wiring(interface, testbench, secret, connects_by_name) }}
-{% if rules %}
+{% if records %}
 {% for name, value in testbench.parameters.items() %}
   localparam {{ name }} = {{ value }};
 {% endfor %}
+  wire [{{ interface.output_bits - 1 }}:0] shown{{ secret }}_;
+  reg rtlbench_reports;
+  integer rtlbench_coverage;
+  if (1) begin : rtlbench_ports
+{% for port in interface.inputs + interface.outputs if testbench.stimulus.valid_when %}
+    wire [{{ port.width - 1 }}:0] {{ port.name }} = {{ port.name }}{{ secret }};
+{% endfor %}
+    assign shown{{ secret }}_ = {
+{% for port in interface.outputs %}
+{% set condition = testbench.stimulus.valid_when.get(port.name) %}
+      {{ "((%s) != 0) !== 1'b1 ? %d'bx : " % (condition, port.width) if condition }}{{ port.name }}{{ secret }}{{ "," if not loop.last }}
+{% endfor %}
+    };
+  end
+{% endif %}
+{% if rules %}
   {# Each of the other words is a mask, and the bits to put under it. #}
   reg [{{ 2 * bits - 1 }}:0] rtlbench_others [0:{{ rules.others - 1 }}], rtlbench_other;
   reg [{{ bits - 1 }}:0] rtlbench_proposed;
@@ -47,7 +64,15 @@ module driver{{ secret }}_;
 {% if rules %}
     got{{ secret }}_ = $fread(rtlbench_others, in{{ secret }}_);
 {% endif %}
+{% if records %}
+    rtlbench_coverage = $fopen("coverage", "w");
+{% endif %}
     while ($fread({{ word }}, in{{ secret }}_)) begin
+{% if records %}
+      {# A word has a spare bit on top, which asks for the coverage since the last such word. #}
+      rtlbench_reports = {{ word }}[{{ bits - 1 }}];
+      {{ word }}[{{ bits - 1 }}] = 0;
+{% endif %}
 {% for name in interface.clocks + interface.enables %}
       {{ name.replace("[", secret ~ "[") if "[" in name else name ~ secret }} = {{ word }}[{{ interface.offset(name) }}];
 {% endfor %}
@@ -62,7 +87,14 @@ module driver{{ secret }}_;
       {{ inputs }} = {{ word }};
 {% endif %}
       #(pause{{ secret }}_);
-      $fwriteb(out{{ secret }}_, {% if rules %}rtlbench_ok, {{ word }}, {% endif %}{{ joined(interface.outputs, secret) }});
+{% if records %}
+      $fwriteb(out{{ secret }}_, {% if rules %}rtlbench_ok, {{ word }}, {% endif %}shown{{ secret }}_);
+      {# These two calls are filled in within the compiled image, where every signal can be reached. #}
+      {% if interface.clocks | length == 1 %}if (!{{ word }}[{{ interface.offset(interface.clocks[0]) }}] || rtlbench_reports) {% endif %}$display("the state {{ secret }}");
+      if (rtlbench_reports) $fdisplayb(rtlbench_coverage, "the coverage {{ secret }}");
+{% else %}
+      $fwriteb(out{{ secret }}_, {{ joined(interface.outputs, secret) }});
+{% endif %}
     end
     $finish;
   end

@@ -4,6 +4,7 @@ if (1) begin : rtlbench_fault
 {% for name in outputs %}
   wire [$bits({{ name }})-1:0] rtlbench_right{{ loop.index }};
   wire [$bits({{ name }})-1:0] rtlbench_inverted{{ loop.index }} = ~rtlbench_right{{ loop.index }};
+  wire [$bits({{ name }})-1:0] rtlbench_top{{ loop.index }} = rtlbench_right{{ loop.index }} ^ ~({$bits({{ name }}){1'b1}} >> 1);
 {% endfor %}
   {{ twin }} {% if parameters %}#({% for name in parameters %}.{{ name }}({{ name }}){{ ", " if not loop.last }}{% endfor %}){% endif %} rtlbench_twin (
     {% for name in inputs %}.{{ name }}({{ name }}), {% endfor %}
@@ -17,6 +18,8 @@ if (1) begin : rtlbench_fault
         0: force {{ name }} = rtlbench_inverted{{ loop.index }};
         1: force {{ name }} = '0;
         2: force {{ name }} = '1;
+        3: force {{ name }} = 'x;
+        4: force {{ name }} = rtlbench_top{{ loop.index }};
       endcase
 {% endfor %}
   end

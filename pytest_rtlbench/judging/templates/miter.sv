@@ -39,7 +39,8 @@ module miter (
   end
   assign rtlbench_bad = rtlbench_legal && {{ "rtlbench_age[1]" if resets else "1" }} && (0
 {% for port in outputs %}
-    || ({{ port.name }} ^ {{ port.name }}) !== ({{ port.name }} ^ {{ port.name }}_dut)
+{% set condition = stimulus.valid_when.get(port.name) %}
+    || {{ "((%s) != 0) === 1'b1 && " % condition if condition }}({{ port.name }} ^ {{ port.name }}) !== ({{ port.name }} ^ {{ port.name }}_dut)
 {% endfor %}
   );
 endmodule

@@ -1,7 +1,7 @@
 {# What the drivers share. Each of their own names ends in `secret`, so no design can use one. #}
 {% macro wiring(interface, testbench, secret, connects_by_name=True) %}
 {% for port in interface.inputs %}
-{% set start = 0 if port.name in interface.clocks else interface.resets.get(port.name) %}
+{% set start = 0 if port.name in interface.clocks else none if interface.powers_up_apart else interface.resets.get(port.name) %}
   reg [{{ port.width - 1 }}:0] {{ port.name }}{{ secret }}{{ " = %d" % start if start is not none }};
 {% endfor %}
 {% for port in interface.outputs %}

@@ -1,9 +1,12 @@
 """Compiling a user's testbench so that it shares only the module under test with a design."""
 
+from collections.abc import Collection
+
 from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging.builder import Builder
 from pytest_rtlbench.judging.harnesses.base import Method
 from pytest_rtlbench.judging.icarus.simulator import Simulator
+from pytest_rtlbench.judging.testbenches.internals import looks_inside, without_looks
 from pytest_rtlbench.judging.workbench import Workbench
 from pytest_rtlbench.records import HEADER, Answer
 from pytest_rtlbench.verilog.definitions import (
@@ -13,9 +16,11 @@ from pytest_rtlbench.verilog.definitions import (
     reached,
 )
 from pytest_rtlbench.verilog.isolation import ParserError
-from pytest_rtlbench.verilog.modules import find_module
+from pytest_rtlbench.verilog.modules import find_module, modules
 from pytest_rtlbench.verilog.text import with_suffix
 from pytest_rtlbench.verilog.tokens import tokens
+
+_STAND_IN = "rtlbench_stand_in"
 
 
 class SeparateBuilder(Builder):
@@ -24,21 +29,37 @@ class SeparateBuilder(Builder):
     Units of their own would be simpler, but Icarus 12 cannot find a port's type in another unit.
     """
 
-    def __init__(self, method: Method, workbench: Workbench, simulator: Simulator) -> None:
+    def __init__(
+        self,
+        method: Method,
+        workbench: Workbench,
+        simulator: Simulator,
+        *,
+        blind_to: Collection[str] = (),
+        reads: str = "'0",
+    ) -> None:
+        """In place of the design's inner names in `blind_to`, the testbench `reads` this value."""
         testbench, compiler = method.testbench, workbench.compiler
         files = testbench.reference.files if testbench.reference else ()
         own = compiler.preprocess_testbench(simulator, testbench.source, files)
         reference = simulator.preprocessed(files)
         written = {testbench.design_top, *testbench.written_names}
-        start = f"`resetall\n`timescale {method.timescale}\n"
+        start = f"`resetall\n`timescale {method.timescale}\nreg [255:0] {_STAND_IN} = {reads};\n"
         text = compiler.as_testbench(start + _borrowed(reference, own.stdout, written)) + own.stdout
         # The names of the ports and parameters must stay, for the connections to them.
         top = find_module(reference, testbench.design_top)
         ports = _words(top.interface if top else "") - names_outside_modules(reference)
+        instances = instance_names(text, written)
+        looks = looks_inside(text, instances, ports)
+        # The names inside the design that the testbench does more with than print.
+        self.inner_names = sorted({look.name for look in looks if not look.printed_by})
+        text = without_looks(text, looks, set(self.inner_names) - set(blind_to), _STAND_IN)
         private = ({each.name for each in definitions(text)} | names_outside_modules(text)) - ports
-        text = with_suffix(text, private, compiler.secret, owners=instance_names(text, written))
+        text = with_suffix(text, private, compiler.secret, owners=instances)
         super().__init__(method, workbench, testbench.source, own._replace(stdout=text))
-        self._top = with_suffix(testbench.top, private, compiler.secret)
+        tops = _top_modules(own.stdout, testbench.design_top, reference) or [testbench.top]
+        self._top, *others = (with_suffix(name, private, compiler.secret) for name in tops)
+        self._other_tops = tuple(others)
         # The testbench does share the packages that the model is to write.
         shared = names_outside_modules(testbench.reference.code if testbench.reference else "")
         self._used = _words(text) - ports - shared
@@ -53,6 +74,17 @@ class SeparateBuilder(Builder):
             raise RejectedError(str(error)) from None
         written = with_suffix(written, clashing, 2 * self._compiler.secret)
         return given + mark + written, said + self._preprocessed.stderr
+
+
+def _top_modules(testbench: str, design_top: str, reference: str) -> list[str]:
+    """The one above the design, and then the others with no ports, such as a monitor."""
+    own = modules(testbench)
+    used = {name for module in own for name in module.instantiates}
+    texts = {m.name: " ".join(m.instantiates) for m in (*modules(reference), *own)}
+    unused = [module for module in own if module.name not in used]
+    above = [module.name for module in unused if design_top in reached(module.name, texts)]
+    portless = [m.name for m in unused if not _words(m.interface) & {"input", "output", "inout"}]
+    return above[:1] and [above[0], *(name for name in portless if name not in above)]
 
 
 def _words(source: str) -> set[str]:

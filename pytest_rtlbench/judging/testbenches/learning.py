@@ -7,7 +7,9 @@ from pytest_rtlbench.judging.testbenches.lesson import (
     Lesson,
     counts_of,
     ending_of,
+    key_of,
     log_of,
+    times_printed,
     usual_messages,
 )
 from pytest_rtlbench.judging.testbenches.wiretap import Transcript, Wiretap
@@ -28,38 +30,30 @@ class FaultyRun(NamedTuple):
 
 def first_lesson(reference: Transcript, wiretap: Wiretap, pass_text: str) -> Lesson:
     """What the reference's run teaches by itself."""
-    needed = wiretap.initial_ends & reference.reached
-    return Lesson(pass_text, usual_messages(reference), ending_of(reference), needed)
+    sites = {m.site for m in reference.messages if pass_text and times_printed(pass_text, [m])}
+    # The text may be printed in several pieces.
+    sites = sites or {message.site for message in reference.messages}
+    needed, usual = wiretap.initial_ends & reference.reached, usual_messages(reference)
+    return Lesson(pass_text, sites, usual, reference.pace, ending_of(reference), needed)
 
 
 def learn(
     lesson: Lesson, reference: Transcript, wiretap: Wiretap, runs: dict[Fault, FaultyRun]
 ) -> str:
     """Adds to `lesson`. Returns why the testbench is weak, if it is."""
+    transcripts = [each.transcript for each in runs.values()]
+    inverted = [each.transcript for fault, each in runs.items() if fault.kind == INVERTED]
+    _learn_numbers(lesson, transcripts)
+    _learn_counts(lesson, transcripts, inverted)
     checks = _checks_made(reference, wiretap)
-    for run, _ in runs.values():
-        for _, usual, place, on_time in lesson.changed_numbers(run):
-            if on_time:
-                usual.telling.add(place)
-        if not _speaks_up(lesson, run) and not lesson.ends_sooner(run):
+    for run in transcripts:
+        if run.pace == lesson.pace:
+            lesson.complaints |= set(map(key_of, lesson.new_messages(run)))
+        if not _speaks_up(lesson, run) and lesson.lateness(run) >= 0:
             # The testbench waited in silence, so what it never came to depends on the design.
             lesson.needed |= checks - run.reached
-    inverted = [each.transcript for fault, each in runs.items() if fault.kind == INVERTED]
-    for run in inverted:
-        # An inverted output changes as often as the right one, so a mere log keeps its length.
-        if not _speaks_up(lesson, run) and not lesson.unfinished(run):
-            counts = counts_of(run)
-            for key, usual in lesson.usual.items():
-                usual.fewer_is_wrong |= counts[key] < usual.count
-                usual.more_is_wrong |= counts[key] > usual.count
-    if lesson.pass_text and lesson.pass_text_count(reference) > 1:
-        # It is printed for each vector, and so must be printed for every one.
-        for usual in lesson.usual.values():
-            usual.fewer_is_wrong |= lesson.pass_text in usual.text
-    elif lesson.pass_text and inverted and lesson.stated_failure(inverted[0]):
-        lesson.pass_text_decides = all(
-            lesson.stated_failure(run) or not lesson.new_message(run) for run, _ in runs.values()
-        )
+    _learn_the_rest(lesson, [each.transcript for each in runs.values() if each.came_to_an_end])
+    lesson.has_verdict = _has_verdict(lesson, list(runs.values()))
     passed = {
         fault: came_to_an_end and not lesson.complaint(run)
         for fault, (run, came_to_an_end) in runs.items()
@@ -67,7 +61,69 @@ def learn(
     if passed.get(Fault(INVERTED)) and log_of(inverted[0]) != log_of(reference):
         lesson.log = log_of(reference)
         return _ONLY_PRINTS
+    if complaint := next((u.text for u in lesson.usual.values() if u.more_is_wrong), ""):
+        return f"its testbench prints {complaint!r} for the reference too: check that it passes"
     return weakness(passed)
+
+
+def _learn_numbers(lesson: Lesson, runs: list[Transcript]) -> None:
+    """A number tells if a wrong design changed it at the reference's pace.
+
+    So does a zero that none changed, which may count the failures of a rare check.
+    """
+    changed = set()
+    for run in runs:
+        for _, usual, place in lesson.changed_numbers(run):
+            changed.add((id(usual), place))
+            if run.pace == lesson.pace:
+                usual.telling.add(place)
+    for usual in lesson.usual.values():
+        zeros = {place for place, number in enumerate(usual.numbers) if number == "0"}
+        usual.telling |= {place for place in zeros if (id(usual), place) not in changed}
+
+
+def _learn_counts(lesson: Lesson, runs: list[Transcript], inverted: list[Transcript]) -> None:
+    """An inverted output changes as often as the right one, so a mere log keeps its length."""
+    for run in runs:
+        if run.pace != lesson.pace:
+            continue
+        is_told = _speaks_up(lesson, run) or lesson.unfinished(run)
+        counts = counts_of(run)
+        for key, usual in lesson.usual.items():
+            usual.fewer_is_wrong |= usual.count == 1 and not counts[key]
+            if not is_told and any(run is each for each in inverted):
+                usual.fewer_is_wrong |= counts[key] < usual.count
+                usual.more_is_wrong |= counts[key] > usual.count
+    for usual in lesson.usual.values():
+        # If it is printed for each vector, it must be printed for every one.
+        usual.fewer_is_wrong |= bool(lesson.pass_text) and lesson.pass_text in usual.text
+
+
+def _learn_the_rest(lesson: Lesson, runs: list[Transcript]) -> None:
+    """Where only a change of pace comes with a wrong design, a zero or a line may still tell."""
+    for run in runs:
+        if lesson.stated_failure(run) or lesson.failed_in_the_end(run):
+            continue
+        for _, usual, place in lesson.changed_numbers(run):
+            if usual.numbers[place] == "0":
+                usual.telling.add(place)
+        counts = counts_of(run)
+        for key, usual in lesson.usual.items():
+            usual.fewer_is_wrong |= not counts[key] and lesson.lateness(run) >= 0
+
+
+def _has_verdict(lesson: Lesson, runs: list[FaultyRun]) -> bool:
+    """Whether the testbench sums up its complaints, so that an unknown message is likely a log."""
+    summed_up = []
+    for run, came_to_an_end in runs:
+        if came_to_an_end and (lesson.new_messages(run) or lesson.stated_failure(run)):
+            counts = counts_of(run)
+            missing = any(u.count == 1 and not counts[key] for key, u in lesson.usual.items())
+            told = (
+                lesson.stated_failure(run) or lesson.changed_number(run) or lesson.unfinished(run)
+            )
+            summed_up.append(bool(missing or told))
+    return bool(summed_up) and all(summed_up)
 
 
 def _speaks_up(lesson: Lesson, run: Transcript) -> bool:

@@ -1,24 +1,28 @@
 """The way of a design to its verdict under a user's own SystemVerilog testbench."""
 
 import threading
+from collections.abc import Collection
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from pytest_rtlbench.errors import RejectedError
-from pytest_rtlbench.judging.faults import FAULT_FILE, PATIENCE, faulty_reference
+from pytest_rtlbench.errors import RejectedError, RtlbenchError
+from pytest_rtlbench.judging.faults import FAULT_FILE, PATIENCE, STUCK, Fault, faulty_reference
 from pytest_rtlbench.judging.harnesses.self_checking import SelfChecking
 from pytest_rtlbench.judging.icarus.image import Image
 from pytest_rtlbench.judging.icarus.silence import silenced
 from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.judging.testbenches.builder import SeparateBuilder
 from pytest_rtlbench.judging.testbenches.learning import FaultyRun, first_lesson, learn
-from pytest_rtlbench.judging.testbenches.lesson import Lesson
-from pytest_rtlbench.judging.testbenches.wiretap import Wiretap
+from pytest_rtlbench.judging.testbenches.lesson import NOT_FINISHED, Lesson, ending_of
+from pytest_rtlbench.judging.testbenches.wiretap import Transcript, Wiretap
 from pytest_rtlbench.judging.trial import LONGEST_RUN_IN_REFERENCE_RUNS
 from pytest_rtlbench.judging.workbench import Workbench
 from pytest_rtlbench.records import Answer, Assessment, Verdict
 from pytest_rtlbench.sandbox.process import ProcessResult
+from pytest_rtlbench.support.text import some
 
+_MOST_NAMES_TRIED = 12
 _ENDS_EARLY = "it ends the simulation before the testbench does"
 
 
@@ -31,6 +35,8 @@ class _Training(Struct, frozen=True):
     # The simulated time of the reference's run, and its precision.
     seconds: float = 0
     precision: int = 0
+    # The names inside the reference that the testbench reads to no effect.
+    idle_names: tuple[str, ...] = ()
 
 
 class TestbenchTrial:
@@ -40,7 +46,8 @@ class TestbenchTrial:
         self._method, self._testbench, self._workbench = method, method.testbench, workbench
         self._builder = SeparateBuilder(method, workbench, simulator)
         self._design_ends = f"design ends{workbench.compiler.secret}"
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._faulty: tuple[Wiretap, list[Fault]] | None = None
         self._training: _Training | None = None
 
     def verdict(self, simulator: Simulator, answer: Answer) -> Verdict:
@@ -54,7 +61,15 @@ class TestbenchTrial:
         ran = self._run(simulator, wiretap, training.seconds * LONGEST_RUN_IN_REFERENCE_RUNS)
         if breakdown := self._breakdown(ran):
             return breakdown
-        complaint = training.lesson.complaint(wiretap.transcript(ran.stdout))
+        run, lesson = wiretap.transcript(ran.stdout), training.lesson
+        complaint = lesson.complaint(run)
+        if complaint and (spared := lesson.complaint_of_the_reference(run)):
+            raise RtlbenchError(
+                f"the testbench prints {spared!r} more often for the reference than for a design, "
+                "so the reference seems to fail it. Repair the problem."
+            )
+        if not complaint and lesson.lateness(run) > 0 and self._was_cut_off(simulator, run):
+            complaint = f"{NOT_FINISHED}: it ends at the same time for a design that does nothing"
         return Verdict("mismatch", complaint) if complaint else Verdict("pass")
 
     def assessment(self, simulator: Simulator) -> Assessment:
@@ -62,9 +77,13 @@ class TestbenchTrial:
 
     def _trained(self, simulator: Simulator) -> _Training:
         with self._lock:
-            self._training = self._training or self._workbench.lesson(
-                self._testbench, _Training, lambda: self._train(simulator)
-            )
+            if self._training is None:
+                training = self._workbench.lesson(
+                    self._testbench, _Training, lambda: self._train(simulator)
+                )
+                if training.idle_names:
+                    self._builder = self._blind_to(simulator, training.idle_names, "'0")
+                self._training = training
             return self._training
 
     def _train(self, simulator: Simulator) -> _Training:
@@ -80,14 +99,66 @@ class TestbenchTrial:
         lesson = first_lesson(reference, wiretap, self._testbench.pass_text)
         if failure := lesson.stated_failure(reference):
             return _Training(Verdict("mismatch", failure))
-        image, faults = faulty_reference(simulator, self._builder, self._testbench, built.image)
-        faulty, runs = self._tapped(self._builder.unsteered(image), precision), {}
+        (faulty, faults), runs = self._faults(simulator), {}
         for fault in faults:
             ran = self._run(simulator, faulty, seconds * PATIENCE, {FAULT_FILE: fault.order})
             ended = "seconds" in ran.report and self._design_ends not in ran.stdout
             runs[fault] = FaultyRun(faulty.transcript(ran.stdout), ended)
         weak = learn(lesson, reference, wiretap, runs)
-        return _Training(Verdict("pass"), lesson, weak, seconds, precision)
+        training = _Training(Verdict("pass"), lesson, weak, seconds, precision)
+        names = self._builder.inner_names
+        idle = [
+            name for name in names[:_MOST_NAMES_TRIED] if self._is_idle(simulator, name, training)
+        ]
+        if checked := [name for name in names if name not in idle]:
+            weak = (
+                f"its testbench checks {some(checked, 3)} inside the design, which a right design "
+                "need not have: check only ports"
+            )
+        return replace(training, weak=weak, idle_names=tuple(idle))
+
+    def _is_idle(self, simulator: Simulator, name: str, training: _Training) -> bool:
+        """Whether the reference passes whatever the testbench reads in place of this name."""
+        assert training.lesson
+        for value in ("'0", "'1"):
+            builder = self._blind_to(simulator, [name], value)
+            built = builder.reference(simulator)
+            if isinstance(built, Verdict):
+                return False
+            wiretap = self._tapped(builder.unsteered(built.image), training.precision)
+            ran = self._run(simulator, wiretap, training.seconds * PATIENCE)
+            if self._breakdown(ran) or training.lesson.complaint(wiretap.transcript(ran.stdout)):
+                return False
+        return True
+
+    def _blind_to(
+        self, simulator: Simulator, names: Collection[str], value: str
+    ) -> SeparateBuilder:
+        return SeparateBuilder(
+            self._method, self._workbench, simulator, blind_to=names, reads=value
+        )
+
+    def _faults(self, simulator: Simulator) -> tuple[Wiretap, list[Fault]]:
+        with self._lock:
+            if self._faulty is None:
+                built = self._builder.reference(simulator)
+                assert not isinstance(built, Verdict)
+                image, faults = faulty_reference(
+                    simulator, self._builder, self._testbench, built.image
+                )
+                tapped = self._tapped(self._builder.unsteered(image), built.image.precision)
+                self._faulty = tapped, faults
+            return self._faulty
+
+    def _was_cut_off(self, simulator: Simulator, run: Transcript) -> bool:
+        """A watchdog may share the normal ending. It ends a stuck design's run at the same time."""
+        (faulty, faults), ending = self._faults(simulator), ending_of(run)
+        assert ending
+        for fault in (fault for fault in faults if fault.kind in STUCK and not fault.output):
+            ran = self._run(simulator, faulty, 2e-15 * ending[1], {FAULT_FILE: fault.order})
+            if ending_of(faulty.transcript(ran.stdout)) == ending:
+                return True
+        return False
 
     def _tapped(self, image: Image, precision: int) -> Wiretap:
         quiet = image.with_text(silenced(image, self._design_ends))

@@ -5,6 +5,7 @@ Nothing that a design prints, or makes the simulator print, can pass for one.
 """
 
 import re
+import zlib
 from collections import Counter
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _LINE = re.compile(
     r'|^    %vpi_call\S* (?P<file>\d+) (?P<line>\d+) "(?P<call>\S+)"'
     r"(?P<arguments>.*) (?P<pops>\{.*\});"
     r"|^    %jmp/0xz +(?P<target>T_[\d.]+),.*"
+    r"|^    %wait (?P<event>\w+);"
     r"|^(?P<label>T_\d+\.\d+) ?;"
     r"|^    %end;(?=\n(?:(?P<of_initial>    \.thread T_\d+;)|(?P<of_branch>    \.scope|t_)))",
     re.MULTILINE,
@@ -25,6 +27,13 @@ _PRINTS = re.compile(r"\$(f?)(display|write|strobe|monitor)([bho]?)")
 ENDS = ("$finish", "$stop", "$finish_and_return")
 FAILS = ("$error", "$fatal")
 _TIMES = ("$time", "$stime", "$realtime", "$simtime")
+_PACE = """    %vpi_func 0 0 "$simtime" 64 {{0 0 0}};
+    %muli {}, 0, 64;
+    %load/vec4 vpace;
+    %add;
+    %store/vec4 vpace, 0, 64;"""
+# Code that only fetches signals, and cuts or joins them.
+_FETCHES = re.compile(r"    %(?:load/vec4 (?P<label>\w+);|(?:concat|part|pad|pushi).*)")
 # The compiler numbers these, and a design's own blocks shift the numbers.
 _NUMBERED = re.compile(r"(\$\w+?)\d+")
 
@@ -50,6 +59,8 @@ class Transcript(NamedTuple):
     messages: list[Message]
     # The marks in the testbench's code that it came to.
     reached: set[str]
+    # A sum over the times at which it stopped waiting. It changes with a design's timing.
+    pace: int = 0
 
 
 class Wiretap:
@@ -60,6 +71,8 @@ class Wiretap:
         self._image, self._secret = image, secret
         self._scopes = {scope.label: scope for scope in image.scopes}
         self._scope = image.scopes[0]
+        # The secret also ends the testbench's names, which it may print.
+        self._start, self._next, self._end = (f"{word}{secret[::-1]}" for word in "<|>")
         self._counts: Counter[str] = Counter()
         self._sites: list[tuple[str, str, int]] = []
         self._marks: list[str] = []
@@ -77,24 +90,25 @@ class Wiretap:
             for label in re.findall(r"\n(v\w+) ", scope.text)
             + [signal.driver for signal in image.signals(scope).values()]
         }
-        code, found, files = _LINE.sub(self._tapped, image.text).rpartition("\n:file_names")
-        self.text = code + self._own_scope(precision) + found + files
+        tapped = image.with_text(_LINE.sub(self._tapped, image.text))
+        self.text = tapped.with_scope("wiretap", self._own_code(precision))
 
     def transcript(self, printed: str) -> Transcript:
-        messages, reached = [], set()
-        for record in printed.split(f"<{self._secret}")[1:]:
-            head, *parts = record.partition(f"{self._secret}>")[0].split(f"|{self._secret}|")
+        messages, reached, pace = [], set(), 0
+        femtoseconds = 10 ** (self._image.precision + 15)
+        for record in printed.split(self._start)[1:]:
+            head, *parts = record.partition(self._end)[0].split(self._next)
             parts = [part.replace(self._secret, "") for part in parts] or [""]
-            if head == " marks":
-                reached = {
-                    mark for mark, bit in zip(self._marks, parts[0], strict=False) if bit == "1"
-                }
-                continue
-            number, ticks = map(int, head.split()[:2])
-            time = ticks * 10 ** (self._image.precision + 15)
-            signals = parts[1] if len(parts) > 2 else ""
-            messages.append(Message(*self._sites[number], time, parts[0], signals, parts[-1]))
-        return Transcript(messages, reached)
+            kind, number, *_ = *head.split(), "0"
+            if kind == "marks":
+                pairs = zip(self._marks, parts[0], strict=False)
+                reached = {mark for mark, bit in pairs if bit == "1"}
+                pace = int(number) * femtoseconds % 2**64
+            else:
+                signals = parts[1] if len(parts) > 2 else ""
+                site, time = self._sites[int(kind)], int(number) * femtoseconds
+                messages.append(Message(*site, time, parts[0], signals, parts[-1]))
+        return Transcript(messages, reached, pace)
 
     def _tapped(self, found: re.Match[str]) -> str:
         if label := found["scope"] or found["entered"]:
@@ -103,6 +117,9 @@ class Wiretap:
             return self._call(found) if self._image.is_testbench_file(found["file"]) else found[0]
         elif not self._scope.in_testbench:
             pass
+        elif found["event"]:
+            weight = zlib.crc32(self._place("wait").encode())
+            return f"{found[0]}\n{_PACE.format(weight)}"
         elif found["target"]:
             taken, otherwise = self._place("if"), self._place("else")
             self.conditions.append((taken, otherwise))
@@ -134,22 +151,44 @@ class Wiretap:
             # The file, or how much the simulator is to say as it ends.
             arguments = arguments[1:] if arguments and arguments[0][0] != '"' else arguments
         signals = [each for each in arguments if self._is_signal(each)]
+        if self._computes_only_signals(found):
+            signals += [each for each in arguments if each.startswith("S<") and "vec4" in each]
         parts = [arguments]
         if name != "$finish_and_return" and (signals or set(arguments) & set(_TIMES)):
             words = ["1'b0" if each in signals or each in _TIMES else each for each in arguments]
             parts = [words, signals, arguments]
-        record = [f'"<{self._secret} {len(self._sites)} %0d"', "$simtime"]
+        pieces = [[f'"{self._start} {len(self._sites)} %0d"', "$simtime"]]
         for part in parts:
-            record += [f'"|{self._secret}|"', *part]
-        record.append(f'"{self._secret}>"')
+            pieces += [[f'"{self._next}"'], part or ['""']]
+        pieces.append([f'"{self._end}"'])
         self._sites.append((self._place("call"), name, int(found["line"])))
-        is_later = prints and prints[2] in ("strobe", "monitor")
-        task = f"${prints[2] if prints and is_later else 'write'}{prints[3] if prints else ''}"
-        call = f'    %vpi_call/w {found["file"]} {found["line"]} "{task}", {", ".join(record)}'
+        # Each piece is a call of its own, so that a format with too few values takes none of ours.
+        task = "write"
+        if prints and prints[2] in ("strobe", "monitor"):
+            task, pieces = prints[2], [[each for piece in pieces for each in piece]]
+        task += prints[3] if prints else ""
+        start = f'    %vpi_call/w {found["file"]} {found["line"]} "${task}"'
+        calls = [f"{start}, {', '.join(piece)} " for piece in pieces]
         if prints and not prints[1]:
-            return f"{call} {found['pops']};"
+            return "{0 0 0};\n".join(calls) + f"{found['pops']};"
         # The testbench may read back a file that it wrote, and its other calls have effects.
-        return f"{call} {{0 0 0}};\n{found[0]}"
+        return "{0 0 0};\n".join([*calls, found[0]])
+
+    def _computes_only_signals(self, call: re.Match[str]) -> bool:
+        """Whether the values on the stack for this call are the design's signals, cut or joined."""
+        if call["pops"].startswith("{0 "):
+            return False
+        labels: list[str] = []
+        before = call.string[max(call.start() - 2000, 0) : call.start() - 1].split("\n")
+        for line in reversed(before):
+            if not (fetch := _FETCHES.fullmatch(line)):
+                is_whole = line.startswith(("T", "t")) or "%jmp" in line or "%vpi_call" in line
+                is_whole |= line.startswith(
+                    ("    %wait", "    %delay", "    %store", "    %assign")
+                )
+                return is_whole and bool(labels) and all(map(self._is_signal, labels))
+            labels += filter(None, [fetch["label"]])
+        return False
 
     def _is_signal(self, argument: str) -> bool:
         """Whether it merely shows a signal of the design, in which right designs may differ."""
@@ -158,14 +197,13 @@ class Wiretap:
             self._image.driver_of_net.get(label, label) in self._of_the_design for label in labels
         )
 
-    def _own_scope(self, precision: int) -> str:
+    def _own_code(self, precision: int) -> list[str]:
         marks = [f"vmark_{number}" for number in range(1, len(self._marks) + 1)]
-        record = [f'"<{self._secret} marks|{self._secret}|"', *marks, f'"{self._secret}>"']
+        record = [f'"{self._start} marks %0d{self._next}"', "vpace", *marks, f'"{self._end}"']
         units = f"32'sb{precision % 2**32:032b}"
-        lines = [
-            'S_wiretap .scope module, "wiretap" "wiretap" 0 0;',
-            " .timescale 0 0;",
+        return [
             *(f'{mark} .var "{mark}", 0 0;' for mark in marks),
+            'vpace .var/2u "pace", 63 0;',
             "    .scope S_wiretap;",
             # By default %t prints in the finest precision of any module, which a design could set.
             f'T_start %vpi_call 0 0 "$timeformat", {units}, 32\'sb0, "", 32\'sb10100 {{0 0 0}};',
@@ -173,4 +211,3 @@ class Wiretap:
             f'T_end %vpi_call 0 0 "$writeb", {", ".join(record)} {{0 0 0}};',
             "    %end;\n    .thread T_end, $final;",
         ]
-        return "\n" + "\n".join(lines)

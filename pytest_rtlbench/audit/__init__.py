@@ -1,0 +1,1 @@
+"""Measuring a test's strength with mutants of the reference, and making it stronger."""

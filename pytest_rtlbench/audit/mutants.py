@@ -1,0 +1,52 @@
+"""Mutants of a problem's reference, as answers and as diffs."""
+
+import re
+from collections.abc import Iterator
+from random import Random
+
+from msgspec import Struct
+
+from pytest_rtlbench.judging.simulations import Simulations
+from pytest_rtlbench.records import HEADER, Answer, Testbench
+from pytest_rtlbench.support.text import clip
+from pytest_rtlbench.verilog.mutants import Edit, possible_edits
+
+_LINE_MARK = re.compile(r'^`line (\d+) ".*" \d$', re.MULTILINE)
+
+
+class Mutant(Struct, frozen=True):
+    """The reference with one small change."""
+
+    answer: Answer
+    kind: str
+    diff: str
+
+
+def mutants_of(simulations: Simulations, testbench: Testbench, seed: int) -> Iterator[Mutant]:
+    """In a random order that is the same on every machine. Given files are not changed."""
+    assert testbench.reference
+    source = simulations.preprocessed(testbench.reference)
+    written = source.index(f'`line 1 "{HEADER}"')
+    edits = {
+        edit
+        for variant in testbench.variants()
+        for edit in possible_edits(source, testbench.design_top, variant.parameters)
+        if edit.start > written
+    }
+    for edit in Random(seed).sample(sorted(edits), len(edits)):
+        code = source[written : edit.start] + edit.text + source[edit.end :]
+        yield Mutant(
+            Answer.of(code, given=testbench.reference.given), edit.kind, _diff(source, edit)
+        )
+
+
+def _diff(source: str, edit: Edit) -> str:
+    *_, mark = _LINE_MARK.finditer(source, 0, edit.start)
+    number = int(mark[1]) + source.count("\n", mark.end() + 1, edit.start)
+    before = source[source.rfind("\n", 0, edit.start) + 1 : edit.start]
+    after = source[edit.end :].partition("\n")[0]
+    old, new = (
+        clip(" ".join((before + middle + after).split()), 240)
+        for middle in (source[edit.start : edit.end], edit.text)
+    )
+    return f"@@ line {number} @@\n- {old}\n+ {new}"

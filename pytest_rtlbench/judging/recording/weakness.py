@@ -1,0 +1,61 @@
+"""Finding cheaply where a recording cannot be trusted."""
+
+from pytest_rtlbench.judging.recording.coverage import Register
+from pytest_rtlbench.judging.recording.interface import Interface
+from pytest_rtlbench.judging.recording.recording import columns, moves
+from pytest_rtlbench.judging.recording.stimulus import is_exhaustive
+from pytest_rtlbench.support.text import some
+from pytest_rtlbench.verilog.ports import Port
+
+_LEAST_STATE = 0.75
+_MORE = (
+    "run `rtlbench audit --strengthen`, add `parameters` that make it smaller, or add a testbench"
+)
+
+
+def weakness(
+    interface: Interface, words: list[int], expected: bytes, registers: list[Register]
+) -> str:
+    """The reason, with what to do about it. Empty if none was found."""
+    if interface.is_uncertain:
+        return "its clocks and resets could not be found: state `clocks` and `resets`"
+    outputs = {port: columns(interface, expected, port) for port in interface.outputs}
+    live = [port for port in outputs if "1" in interface.activity.movable.get(port.name, "1")]
+    if unknown := [port.name for port in live if not b"".join(outputs[port]).strip(b"x")]:
+        return (
+            f"{some(unknown)} was never known while it counted, so any value passes: give the "
+            "reference a reset or a first value, or check `valid_when`"
+        )
+    if is_exhaustive(interface) and not interface.enables:
+        return ""
+    if still := [port.name for port in live if not any(map(moves, outputs[port]))]:
+        return f"{some(still)} never moved, so a constant passes: {_MORE}"
+    if (
+        interface.activity.has_logic
+        and live
+        and all(_copies(interface, words, p, outputs[p]) for p in live)
+    ):
+        return f"a design that copies inputs to its outputs passes: {_MORE}"
+    # Each register counts alike, so that the top of one wide counter does not outweigh the rest.
+    share = (
+        sum(each.moved / each.movable for each in registers) / len(registers) if registers else 1
+    )
+    if share < _LEAST_STATE:
+        least = sorted(registers, key=lambda each: (each.moved / each.movable, -each.movable))
+        names = some([each.name for each in least if each.moved < each.movable], 3)
+        return f"only {share:.0%} of its state ever moved, and not all of {names}: {_MORE}"
+    return ""
+
+
+def _copies(interface: Interface, words: list[int], output: Port, bits: list[bytes]) -> bool:
+    """Whether an output is one of the inputs, wherever it counts."""
+
+    def agrees(offset: int) -> bool:
+        return all(
+            level == ord("x") or level - ord("0") == word >> offset + place & 1
+            for place, column in enumerate(reversed(bits))
+            for word, level in zip(words, column, strict=True)
+        )
+
+    alike = (port for port in interface.inputs if port.width == output.width)
+    return any(agrees(interface.offset(port.name)) for port in alike)

@@ -1,0 +1,107 @@
+"""Small changes to a reference's source, made only in code that can reach an output."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from pytest_rtlbench.verilog.dataflow import Dataflow, Write, tested_by
+from pytest_rtlbench.verilog.isolation import elaborates
+from pytest_rtlbench.verilog.parser import elaborate
+
+_SWAPS = {"&": "|", "|": "&", "^": "|", "+": "-", "-": "+", "*": "+", "&&": "||", "||": "&&"}
+_SWAPS |= {"==": "!=", "!=": "==", "<": "<=", "<=": "<", ">": ">=", ">=": ">"}
+_SWAPS |= {"<<": ">>", ">>": "<<", ">>>": ">>"}
+_NUMBER = re.compile(r"(?P<base>\d*\s*'s?(?P<letter>[bodh])\s*|')?(?P<digits>[\da-f_]+)", re.I)
+_RADIX = {"b": 2, "o": 8, "d": 10, "h": 16}
+
+
+class Edit(NamedTuple):
+    """One mutation: the text that takes the place of a span of the source."""
+
+    start: int
+    end: int
+    text: str
+    kind: str
+
+
+@elaborates
+def possible_edits(source: str, top: str, parameters: Mapping[str, str]) -> list[Edit]:
+    """`source` must be free of macros. Code that these parameters switch off is left alone."""
+    overrides = [f"{name}={value}" for name, value in parameters.items()]
+    compilation = elaborate(source, overrides, top, lenient=True)
+    flow = Dataflow(compilation.getRoot().topInstances[0])
+    writes = [w for w in flow.writes if w.targets & flow.observable - flow.loop_counters]
+    controls = {id(each): each for write in writes for each in write.controls}.values()
+    edits = {edit for write in writes for edit in _of_write(flow, write, source)}
+    return sorted(edits | {edit for each in controls for edit in _of_control(flow, each, source)})
+
+
+def _of_write(flow: Dataflow, write: Write, source: str) -> Iterator[Edit]:
+    node = write.node
+    is_assignment = node is not None and node.kind.name == "Assignment"
+    # A constant that a declaration gives is a first value, which reset usually hides.
+    if node is None or (not is_assignment and flow.is_constant(write.sources[0])):
+        return
+    if is_assignment and write.controls and node.syntax and not flow.never_changes(write):
+        yield Edit(*_span(node.syntax), "", "dropped assignment")
+    value = write.sources[0]
+    if is_assignment and not write.controls and node.syntax and not flow.is_constant(value):
+        start, end = _span(node.syntax.right)
+        yield Edit(start, end, f"~({source[start:end]})", "inverted value")
+    yield from _of_expression(flow, value, source)
+
+
+def _of_control(flow: Dataflow, control: Any, source: str) -> Iterator[Edit]:
+    kind = control.kind.name
+    if kind == "Conditional":
+        span = _span(control.syntax.predicate)
+        yield from (Edit(*span, level, "fixed condition") for level in ("1'b0", "1'b1"))
+        yield from _of_expression(flow, control.conditions[0].expr, source)
+    elif kind in ("SignalEvent", "EventList"):
+        for event in control.events if kind == "EventList" else [control]:
+            start, end = _span(event.syntax) if tested_by(event) and event.syntax else (0, 0)
+            if edge := re.search("(pos|neg)edge", source[start:end]):
+                other = "negedge" if edge[1] == "pos" else "posedge"
+                yield Edit(start + edge.start(), start + edge.end(), other, "edge")
+
+
+def _of_expression(flow: Dataflow, expression: Any, source: str) -> Iterator[Edit]:
+    parts = flow.live_parts(expression)
+    # Changing these would change a width, which no one does by mistake and still compiles.
+    bounds = [part.count for part in parts if part.kind.name == "Replication"]
+    bounds += [each for p in parts if p.kind.name == "RangeSelect" for each in (p.left, p.right)]
+    fixed = [(each.sourceRange.start.offset, each.sourceRange.end.offset) for each in bounds]
+    for part in parts:
+        while part.kind.name == "Conversion" and flow.is_constant(part):
+            part = part.operand
+        start, end = part.sourceRange.start.offset, part.sourceRange.end.offset
+        if any(first <= start and end <= last for first, last in fixed):
+            continue
+        syntax = part.syntax
+        while syntax and syntax.kind.name == "ParenthesizedExpression":
+            syntax = syntax.expression
+        operator = getattr(syntax, "operatorToken", None)
+        text, at = (operator.rawText, operator.location.offset) if operator else ("", 0)
+        if part.kind.name == "BinaryOp" and text in _SWAPS and not _is_switch(flow, part):
+            yield Edit(at, at + len(text), _SWAPS[text], "operator")
+        elif part.kind.name == "UnaryOp" and text in ("!", "~") and not flow.is_constant(part):
+            yield Edit(at, at + 1, "", "operator")
+        elif "Literal" in part.kind.name and (flipped := _flipped(source[start:end])):
+            yield Edit(start, end, flipped, "constant")
+
+
+def _is_switch(flow: Dataflow, operation: Any) -> bool:
+    """Whether it is logic that the parameters alone decide."""
+    return operation.op.name.startswith("Logical") and flow.is_constant(operation)
+
+
+def _flipped(number: str) -> str:
+    """The same literal with its lowest bit flipped. Empty if it has an x or z, or is no number."""
+    if not (found := _NUMBER.fullmatch(number)):
+        return ""
+    radix, digits = _RADIX[(found["letter"] or "d").lower()], found["digits"].rstrip("_")
+    return f"{found['base'] or ''}{digits[:-1]}{int(digits[-1], radix) ^ 1:x}"
+
+
+def _span(syntax: Any) -> tuple[int, int]:
+    return syntax.sourceRange.start.offset, syntax.sourceRange.end.offset
