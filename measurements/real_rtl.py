@@ -6,7 +6,7 @@ import re
 
 import yaml
 
-from pytest_rtlbench.verilog.modules import modules
+from pytest_rtlbench.verilog.modules import find_module, modules
 
 AXIS = "verilog-axis/rtl"
 
@@ -50,6 +50,30 @@ def write_problem(shared, folder, module, file, **settings):
     (folder / "description.md").write_text(f"Write {module}.\n")
     settings = {"top": module, "answer": [source.name]} | settings
     (folder / "problem.yaml").write_text(yaml.safe_dump(settings))
+
+
+def valid_when(text, module):
+    """What a team would write: data counts only while its valid signal is high."""
+    interface = find_module(text, module).interface
+    outputs = re.findall(r"\boutput\b[^,;]*?(\w+)\s*(?=[,)])", re.sub(r"\[.*?\]", "", interface))
+    rules = {"result": "result_valid", "output_unencoded": "output_valid"}
+    for name in outputs:
+        if stream := re.fullmatch(r"(\w+)_t(?:data|keep|last|id|dest|user)", name):
+            rules[name] = f"{stream[1]}_tvalid"
+    return {name: valid for name, valid in rules.items() if {name, valid} <= set(outputs)}
+
+
+def write_problems(shared, folder, only=None):
+    """A problem for each module of verilog-axis, and for each that has a variant."""
+    rows = variants(shared)
+    for module, file in (axis_modules(shared) | {r["module"]: r["file"] for r in rows}).items():
+        settings = {}
+        if rules := valid_when((shared / "rtl" / file).read_text(), module):
+            settings["valid_when"] = rules
+        if sets := [r["parameters"] for r in rows if r["module"] == module and "parameters" in r]:
+            settings["parameters"] = [{}, *sets]
+        if only is None or module in only:
+            write_problem(shared, folder / "problems" / module, module, file, **settings)
 
 
 def write_config(folder):

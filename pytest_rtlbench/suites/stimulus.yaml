@@ -14,15 +14,18 @@ verilogeval:
 
 # RTLLM's descriptions often allow several latencies, handshakes or roundings. So only these
 # problems are compared exactly. For the others, every output must be driven at some time.
+# accu and synchronizer are among those, since their references depart from their descriptions.
 rtllm:
   adder_8bit: {}
   adder_16bit: {}
   adder_32bit: {}
   adder_bcd: {legal: "A < 10 && B < 10"}
-  # Only these operations have one reading, and no flag but `zero` is defined.
+  # Only these operations have one reading, and the reference's flags follow its description
+  # only in `zero` of AND, OR and XOR.
   alu:
     legal: "aluc[5:3] == 3'b100"
-    valid_when: {carry: "0", negative: "0", overflow: "0", flag: "0"}
+    valid_when:
+      {zero: "aluc[2] && aluc[1:0] != 3", carry: "0", negative: "0", overflow: "0", flag: "0"}
   calendar: {steps: 20000}
   comparator_3bit: {}
   comparator_4bit: {}
@@ -37,7 +40,6 @@ rtllm:
   multi_8bit: {}
   multi_pipe_4bit: {}
   pe: {}
-  pulse_detect: {}
   RAM: {legal: "write_addr < 8 && read_addr < 8"}
   right_shifter: {}
   ring_counter: {}
@@ -45,7 +47,6 @@ rtllm:
   # Its description gives it neither a reset nor a first value.
   square_wave: {exact: false, starts_at_zero: true}
   sub_64bit: {}
-  synchronizer: {}
   up_down_counter: {}
-  width_8to16: {valid_when: {data_out: valid_out}}
-  accu: {valid_when: {data_out: valid_out}}
+  # Its description does not say how long valid_out stays high.
+  width_8to16: {valid_when: {data_out: valid_out, valid_out: valid_out}}

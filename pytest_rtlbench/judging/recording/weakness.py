@@ -8,9 +8,7 @@ from pytest_rtlbench.support.text import some
 from pytest_rtlbench.verilog.ports import Port
 
 _LEAST_STATE = 0.75
-_MORE = (
-    "run `rtlbench audit --strengthen`, add `parameters` that make it smaller, or add a testbench"
-)
+_MORE = "add `parameters` that make it smaller, stimulus (`audit --strengthen`), or a testbench"
 
 
 def weakness(

@@ -53,7 +53,13 @@ def learn(
             # The testbench waited in silence, so what it never came to depends on the design.
             lesson.needed |= checks - run.reached
     _learn_the_rest(lesson, [each.transcript for each in runs.values() if each.came_to_an_end])
-    lesson.has_verdict = _has_verdict(lesson, list(runs.values()))
+    # An inverted handshake may only make the testbench wait, and so draw nothing but a log.
+    telling = [
+        each
+        for fault, each in runs.items()
+        if fault.kind != INVERTED or each.transcript.pace == lesson.pace
+    ]
+    lesson.has_verdict = _has_verdict(lesson, telling)
     passed = {
         fault: came_to_an_end and not lesson.complaint(run)
         for fault, (run, came_to_an_end) in runs.items()
@@ -87,8 +93,12 @@ def _learn_counts(lesson: Lesson, runs: list[Transcript], inverted: list[Transcr
     for run in runs:
         if run.pace != lesson.pace:
             continue
-        is_told = _speaks_up(lesson, run) or lesson.unfinished(run)
-        counts = counts_of(run)
+        counts, changed = counts_of(run), lesson.changed_numbers(run)
+        # A message that comes more often has new numbers too, so those tell nothing more.
+        is_told = any(counts[key_of(message)] == usual.count for message, usual, _ in changed)
+        is_told |= bool(
+            lesson.stated_failure(run) or lesson.new_messages(run) or lesson.unfinished(run)
+        )
         for key, usual in lesson.usual.items():
             usual.fewer_is_wrong |= usual.count == 1 and not counts[key]
             if not is_told and any(run is each for each in inverted):
