@@ -147,6 +147,15 @@ def test_only_code_that_synthesis_and_simulation_read_alike_is_proven(project):
     assert "(10 of its 14 passes were not proven)" in ran.out
 
 
+def test_a_proof_leaves_out_the_outputs_that_do_not_count(project, one_problem):
+    code = """module m(input clk, put, input [7:0] d, output reg valid, output reg [7:0] q);
+      always @(posedge clk) begin valid <= put; q <= d; end endmodule"""
+    one_problem({"m.sv": code, "problem.yaml": "valid_when: {q: valid}"})
+    rows = completions("p", code.replace("q <= d", "if (put) q <= d"))
+    project.replay(rows, "--rtlbench-suite=own", *OPTIONS)
+    assert project.samples()[0]["formal"] == "proven"
+
+
 def test_a_design_that_breaks_the_deep_checks_compile_has_not_passed_it(shared):
     rtllm = load_suite("rtllm", data=shared / "data")
     code = rtllm.reference("LFSR")

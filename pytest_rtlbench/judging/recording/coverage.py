@@ -68,6 +68,10 @@ class Coverage:
         either = line[: -self._width].translate(_ONES) + line[-self._width :].translate(_ZEROS)
         return int(either, 2) & self.everything
 
+    def moving_bits(self, features: int) -> int:
+        """How many bits of signals were seen at both levels."""
+        return (features & features >> self._width & (1 << self._width) - 1).bit_count()
+
     def registers(self, features: int) -> list[Register]:
         both, found = features & features >> self._width, []
         for signal, movable in reversed(self._watched):

@@ -79,8 +79,8 @@ class Recorder:
         # Stored stimulus comes last and does not steer the search, so it can only add to a test.
         more = stored_words(stimulus.stored, interface, self._testbench.parameters)
         if stimulus.searches and not is_exhaustive(interface):
-            search = Search(interface, self._measure, self._testbench.seed)
-            found = search.run(reached, self._coverage.everything, self._budget(room - len(words)))
+            search = Search(interface, self._coverage, self._measure, self._testbench.seed)
+            found = search.run(reached, self._budget(room - len(words)))
             more = words_of(interface, found) + more
         return self._recording(words + more)[0] if more else recording
 

@@ -4,12 +4,13 @@ An episode is a few phases after a reset. Those that reach something new are kep
 search is bounded by counts and not by time, so every machine finds the same.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from operator import or_
 from random import Random
 from typing import NamedTuple
 
+from pytest_rtlbench.judging.recording.coverage import Coverage
 from pytest_rtlbench.judging.recording.interface import Interface
 from pytest_rtlbench.judging.recording.stimulus import (
     Phase,
@@ -25,8 +26,9 @@ from pytest_rtlbench.judging.recording.stimulus import (
 Measure = Callable[[list[list[Phase]]], list[list[int]]]
 
 _LENGTHS = (2, 2, 4, 8, 16, 32, 32, 64, 128)
-_STEADY_STEPS, _TAIL_STEPS = 640, 48
+_BRIEF_STEPS, _STEADY_STEPS, _TAIL_STEPS = 64, 640, 48
 _ROUNDS = 48
+_MOST_ENUMERATED, _LIVELY, _MOST_CONSTANTS, _MOST_STEADY_RUNS = 6, 4, 3, 12
 
 
 class Budget(NamedTuple):
@@ -53,21 +55,30 @@ class Episode(NamedTuple):
 class Search:
     """One search, for one reference."""
 
-    def __init__(self, interface: Interface, measure: Measure, seed: int) -> None:
+    def __init__(
+        self, interface: Interface, coverage: Coverage, measure: Measure, seed: int
+    ) -> None:
+        self._coverage = coverage
         self._interface, self._measure, self._chance = interface, measure, Random(seed)
         self._opening = [reset_phase(interface, seed)] if interface.resets else []
         self._kept: list[Episode] = []
         self._seen = 0
-        # By input and level: how many features the phases that held it there had, and their number.
-        self._liveliness: dict[tuple[str, int], tuple[int, int]] = {}
+        # The levels of the 1-bit inputs at which the most goes on, such as valid and ready high.
+        self._lively: list[dict[str, Style]] = [{}]
         # Episodes that have just found something, and may find more if they go on for longer.
         self._promising: list[Episode] = []
 
-    def run(self, reached: int, everything: int, budget: Budget) -> list[Phase]:
+    def run(self, reached: int, budget: Budget) -> list[Phase]:
         """The phases to play after stimulus that has `reached` some features."""
         spent = last_find = 0
+        if (
+            self._coverage.everything & ~reached
+            and self._interface.clocks
+            and budget.patience >= _STEADY_STEPS
+        ):
+            spent = last_find = self._try_steady_traffic(min(budget.patience, budget.in_all // 2))
         while spent < budget.in_all and spent - last_find < budget.patience:
-            if not everything & ~reached & ~self._seen:
+            if not self._coverage.everything & ~reached & ~self._seen:
                 break
             batch = self._batch(max(budget.in_all // _ROUNDS // 2, 600), budget.kept // 2)
             before = self._seen
@@ -88,10 +99,8 @@ class Search:
         return batch
 
     def _try(self, batch: list[Episode]) -> None:
-        results = self._measure([[*self._opening, *episode.phases] for episode in batch])
+        results = self._measure([[*self._opening, *each.phases] for each in batch]) if batch else []
         for episode, by_phase in zip(batch, results, strict=False):
-            for phase, found in zip(episode.phases, by_phase[len(self._opening) :], strict=True):
-                self._note_liveliness(phase, found.bit_count())
             so_far = list(accumulate(by_phase[len(self._opening) :], or_))
             if so_far and so_far[-1] & ~self._seen:
                 # The phases after the last find are of no use.
@@ -100,16 +109,69 @@ class Search:
                 self._kept.append(Episode(episode.phases[: last + 1], so_far[last]))
                 self._promising.append(self._kept[-1])
 
-    def _note_liveliness(self, phase: Phase, features: int) -> None:
-        for name, style in phase.styles.items() if phase.steps >= 16 else ():
-            if style.kind == "held" and style.value < 2:
-                total, count = self._liveliness.get((name, style.value), (0, 0))
-                self._liveliness[name, style.value] = total + features, count + 1
+    def _try_steady_traffic(self, steps: int) -> int:
+        """Holds the inputs still, as a long packet or a full buffer needs. Returns its steps.
 
-    def _livelier_level(self, name: str) -> int:
-        """The level at which more happens, such as 1 for a valid signal."""
-        low, high = (self._liveliness.get((name, level), (0, 1)) for level in (0, 1))
-        return int(high[0] * low[1] > low[0] * high[1])
+        Many settings are tried briefly. Those under which something is still counting go on.
+        """
+        settings = self._steady_settings()
+        settings = self._chance.sample(settings, min(len(settings), steps // 2 // _BRIEF_STEPS))
+        half = _BRIEF_STEPS // 2
+        brief = [
+            [*self._opening, self._plain(half, each), self._plain(half, each)] for each in settings
+        ]
+        results = self._measure(brief)
+        moving = [self._coverage.moving_bits(found[-1]) for found in results]
+        liveliest = sorted(range(len(results)), key=lambda n: -moving[n])[:_LIVELY]
+        narrow = {port.name for port in self._interface.data if port.width == 1}
+        self._lively = [
+            {k: v for k, v in settings[n].items() if k in narrow} for n in liveliest
+        ] or [{}]
+        late = {n: found[-1] & ~found[-2] for n, found in enumerate(results) if moving[n]}
+        runs, covered = list[Episode](), 0
+        while any(late.values()) and len(runs) < min(
+            steps // 2 // _STEADY_STEPS, _MOST_STEADY_RUNS
+        ):
+            # Each next one counts in the most places where none before it does.
+            best = max(
+                late, key=lambda n: ((late[n] & ~covered).bit_count(), bool(late[n]), moving[n])
+            )
+            covered |= late.pop(best)
+            runs.append(Episode((self._plain(_STEADY_STEPS, settings[best]),)))
+        self._try(runs)
+        return len(brief) * _BRIEF_STEPS + len(runs) * _STEADY_STEPS
+
+    def _steady_settings(self) -> list[dict[str, Style]]:
+        """Each mix of levels of the 1-bit inputs, with the wider ones' constants in turn."""
+        chance, data = self._chance, self._interface.data
+        names = [port.name for port in data if port.width == 1]
+        numbers: Sequence[int] = range(2 ** len(names))
+        if len(names) > _MOST_ENUMERATED:
+            numbers = [chance.getrandbits(len(names)) for _ in range(2**_MOST_ENUMERATED)]
+        constants = {
+            port.name: sorted(
+                {field.value for field in fields_for(self._interface, port)}, reverse=True
+            )
+            or [chance.getrandbits(port.width)]
+            for port in data
+            if port.width > 1
+        }
+        turns = min(max(map(len, constants.values()), default=1), _MOST_CONSTANTS)
+        return [
+            {name: Style("held", number >> place & 1) for place, name in enumerate(names)}
+            | {
+                name: Style("held", values[turn % len(values)])
+                for name, values in constants.items()
+            }
+            for turn in range(turns)
+            for number in numbers
+        ]
+
+    def _plain(self, steps: int, styles: dict[str, Style]) -> Phase:
+        """The other inputs are random, and the clocks take turns."""
+        phase = random_phase(self._interface, self._chance, steps)
+        phase.styles.update({port.name: Style("random") for port in self._interface.data} | styles)
+        return phase._replace(clock_rates=())
 
     def _candidate(self) -> Episode:
         chance = self._chance
@@ -137,6 +199,9 @@ class Search:
             for port in interface.data:
                 if chance.random() < 0.7:
                     phase.styles[port.name] = held_style(interface, port, chance)
+        if len(interface.resets) > 1 and chance.random() < 0.1:
+            name = chance.choice(list(interface.resets))
+            phase.styles[name] = Style("rare", 1 - interface.resets[name])
         return phase
 
     def _restyled(self, phase: Phase) -> Phase:
@@ -148,18 +213,8 @@ class Search:
         return phase._replace(styles=styles, seed=chance.getrandbits(32))
 
     def _steady(self, phase: Phase) -> Phase:
-        """A long run of one kind of traffic, as a long packet or a full buffer needs."""
-        chance, styles = self._chance, dict(phase.styles)
-        for port in self._interface.data:
-            constants = [field.value for field in fields_for(self._interface, port)]
-            draw = chance.random()
-            if port.width == 1:
-                styles[port.name] = Style("held", self._livelier_level(port.name) ^ (draw < 0.2))
-            elif constants and draw < 0.5:
-                styles[port.name] = Style("held", chance.choice(constants))
-            elif draw < 0.75:
-                styles[port.name] = held_style(self._interface, port, chance)
-        return phase._replace(steps=_STEADY_STEPS, styles=styles)
+        styles = phase.styles | self._chance.choice(self._lively)
+        return self._restyled(phase._replace(steps=_STEADY_STEPS, styles=styles))
 
     def _stretched(self, episode: Episode) -> Episode:
         *before, last = episode.phases
@@ -173,12 +228,10 @@ class Search:
                 reached |= episode.features
                 # What was reached inside needs time, and other inputs, to show at the outputs.
                 tail = self._tail(episode.steps)
-                phases += [*self._opening, *episode.phases, tail]
-                room -= episode.steps + tail.steps
+                phases += [*self._opening, *episode.phases, *tail]
+                room -= episode.steps + sum(phase.steps for phase in tail)
         return phases
 
-    def _tail(self, after: int) -> Phase:
-        steps = _TAIL_STEPS + after // 16 * 2
-        plain = random_phase(self._interface, self._chance, steps)
-        plain.styles.update({port.name: Style("random") for port in self._interface.data})
-        return plain
+    def _tail(self, after: int) -> list[Phase]:
+        lively = self._plain(_TAIL_STEPS // 2 + after // 16 * 2, self._chance.choice(self._lively))
+        return [self._plain(_TAIL_STEPS, {}), lively]

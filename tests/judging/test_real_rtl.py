@@ -1,0 +1,54 @@
+"""Real repositories' RTL and testbenches, and real model output for RTLLM."""
+
+import re
+from collections import Counter
+
+import pytest
+from real_rtl import variants, write_config, write_problem, write_problems
+
+from pytest_rtlbench import load_suite
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        "axis_register",
+        "axis_srl_fifo",
+        "axis_fifo",
+        "axis_cobs_encode",
+        "simpleuart",
+        "aes",
+        "picorv32",
+    ],
+)
+def test_a_wrong_variant_fails_or_its_problem_is_weak(shared, tmp_path, module):
+    write_problems(shared, tmp_path, [module])
+    suite = load_suite("real", config=write_config(tmp_path))
+    assert suite.strong_ids == ([] if module == "picorv32" else [module])
+    for row in (row for row in variants(shared) if row["module"] == module and suite.strong_ids):
+        result = suite.check(module, row["code"], extract=False)
+        assert result.verdict == ("mismatch" if row["kind"] == "wrong" else "pass"), row["why"]
+
+
+def test_the_testbench_of_aes_only_prints_the_names_inside(shared, tmp_path):
+    folder = tmp_path / "problems/aes_core"
+    write_problem(shared, folder, "aes_core", "aes/src/rtl/aes_core.v")
+    (folder / "tb_aes_core.v").write_text((shared / "rtl/aes/src/tb/tb_aes_core.v").read_text())
+    suite = load_suite("real", config=write_config(tmp_path))
+    renamed = re.sub(r"\b(enc_block|keymem)\b", r"my_\1", suite.reference("aes_core"))
+    assert suite.check("aes_core", renamed, extract=False).passed
+    wrong = renamed.replace("= muxed_new_block", "= ~muxed_new_block")
+    assert "NOT successful" in suite.check("aes_core", wrong, extract=False).message
+
+
+def test_the_deep_check_catches_only_real_faults_in_rtllm(with_data, shared):
+    samples = shared / "samples/rtllm/deepseek-v3_n5.jsonl"
+    options = ["--rtlbench-suite=rtllm", "--rtlbench-deep", "--rtlbench-out=run", "-n", "2"]
+    with_data.pytest(f"replay:{samples}", *options)
+    rows = [row for row in with_data.samples() if row["passed"]]
+    caught = Counter(row["task_id"] for row in rows if not row["deep_passed"])
+    assert caught == {"edge_detect": 1, "fsm": 1, "multi_pipe_4bit": 1, "sub_64bit": 1}
+    waves = [row["deep_message"] for row in rows if row["task_id"] == "square_wave"]
+    assert waves and all("wave_out is x throughout" in message for message in waves)
