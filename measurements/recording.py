@@ -1,4 +1,4 @@
-"""What one sample costs in the generated comparison, against release 0ecf237.
+"""What one sample costs in the generated comparison against release 0ecf237, and a recording.
 
 usage: python measurements/recording.py SHARED
 
@@ -11,10 +11,14 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
 from real_rtl import axis_modules, write_config, write_problem
+
+from pytest_rtlbench import RtlbenchError, load_suite
 
 EARLIER = "0ecf237"
 ROOT = Path(__file__).parent.parent
@@ -58,6 +62,25 @@ def seconds(process, task_id):
     return first, median(others)
 
 
+def rows(shared, folder):
+    """VerilogEval-Human's references stand in for small rows of training data."""
+    problems = map(
+        json.loads, (shared / "data/verilog-eval-v1/data/VerilogEval_Human.jsonl").open()
+    )
+    made = ({"description": "x", "code": p["prompt"] + p["canonical_solution"]} for p in problems)
+    (folder / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in made))
+    (folder / "rows.yaml").write_text("suites: {rows: {kind: folders, path: rows.jsonl}}")
+    return load_suite("rows", config=folder / "rows.yaml")
+
+
+def time_until_ready(suite, task_id):
+    """With the search. One process works at a time, so this is CPU time on an idle machine."""
+    start = time.perf_counter()
+    with suppress(RtlbenchError):
+        suite.check(task_id, "")
+    return time.perf_counter() - start
+
+
 def main(shared, folder):
     archive = subprocess.run(["git", "archive", EARLIER], cwd=ROOT, capture_output=True, check=True)
     subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
@@ -72,6 +95,12 @@ def main(shared, folder):
             ratios.append(now / then)
             print(f"{module:32}{then:9.3f}{now:9.3f}{now / then:7.2f}{first:16.2f}", flush=True)
     print(f"A sample costs a median of {median(ratios):.2f} of what it did.")
+    for name, suite in (
+        ("verilog-axis", load_suite("real", config=config)),
+        ("rows", rows(shared, folder)),
+    ):
+        times = sorted(time_until_ready(suite, task_id) for task_id in suite.task_ids)
+        print(f"{name}: ready in a median of {median(times):.2f} s, and at most {times[-1]:.1f} s")
 
 
 if __name__ == "__main__":

@@ -7,16 +7,16 @@ from harness import completions
 
 from pytest_rtlbench import RtlbenchError
 
-# No search finds the one input for which y is !b, since the reference holds no such constant.
+# No search finds the one input for which y is b, since the reference holds no such constant.
 HIDDEN = """module hidden(input [23:0] a, input b, output reg y);
   always @* begin
     y = 1'b0;
-    y = b;
-    if ((a ^ 24'h0f1e2d) + 24'h654321 == 0) y = !b;
+    y = ~b;
+    if ((a ^ 24'h0f1e2d) + 24'h654321 == 24'h0) y = b;
   end
 endmodule
 """
-WRONG = HIDDEN.replace("y = !b", "y = b")
+WRONG = HIDDEN.replace(") y = b", ") y = ~b")
 INVERTER = "module inv(input a, output y); assign y = ~a; endmodule"
 
 
@@ -46,7 +46,7 @@ def test_survivors_are_shown_and_then_killed(project, one_problem, audit):
         "differs"
     }
     shown = project.rtlbench("audit", "own").out
-    assert "survives at line 5 (it really differs):" in shown and "== 0) y = b;" in shown
+    assert "survives at line 5 (it really differs):" in shown and "+ if (1'b0) y = b;" in shown
 
     status, found = audit("own", "--strengthen")
     assert status == 0 and found["p"]["killed"] + 2 == found["p"]["mutants"]

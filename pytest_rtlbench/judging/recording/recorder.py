@@ -67,6 +67,15 @@ class Recorder:
         self._reports = 1 << 8 * interface.word_bytes - 1
 
     def record(self) -> Recording:
+        recording = self._with_all_stimulus()
+        if not recording.expected.strip(b"x"):
+            reason = "the reference's outputs are x at every step that counts"
+            if not recording.steps:
+                reason = "the reference ends the simulation at once"
+            raise BrokenReferenceError(Verdict("mismatch", f"{reason}, so any design would pass"))
+        return recording
+
+    def _with_all_stimulus(self) -> Recording:
         interface, stimulus = self._interface, self._testbench.stimulus
         room = _MOST_BITS // (interface.input_bits + interface.output_bits + 9)
         if stimulus.trace:
@@ -80,18 +89,18 @@ class Recorder:
         more = stored_words(stimulus.stored, interface, self._testbench.parameters)
         if stimulus.searches and not is_exhaustive(interface):
             search = Search(interface, self._coverage, self._measure, self._testbench.seed)
-            found = search.run(reached, self._budget(room - len(words)))
+            found = search.run(reached, self._budget(room - len(words), bool(recording.weak)))
             more = words_of(interface, found) + more
         return self._recording(words + more)[0] if more else recording
 
-    def _budget(self, room: int) -> Budget:
+    def _budget(self, room: int, is_weak: bool) -> Budget:
         """A small reference gets little, and a large one as much as a few seconds allow."""
         lines = self._lines
         # Continuous assignments and the measuring itself are not counted, and grow with size.
         work = self._work_in_a_step + lines // 2 + 120
-        in_all = min(max(lines * lines, 8000), _SEARCH_WORK // work)
+        in_all = min(max(lines * lines, 12_000), _SEARCH_WORK // work)
         kept = min(in_all, _KEPT_WORK // work, _MOST_KEPT_STEPS, room)
-        return Budget(in_all, min(lines * lines // 6, in_all), kept)
+        return Budget(in_all, in_all if is_weak else min(lines * lines // 6, in_all), kept)
 
     def _measure(self, episodes: list[list[Phase]]) -> list[list[int]]:
         """An episode has no result if the reference broke down in it or before it."""
@@ -140,9 +149,6 @@ class Recorder:
             for row, counts in zip(rows, self._steps_that_count(words), strict=True)
         )
         expected = _floating_only_where_driven(expected, interface.output_bits)
-        if not expected.strip(b"x"):
-            reason = ended or "the reference's outputs are x at every step that counts"
-            raise BrokenReferenceError(Verdict("mismatch", f"{reason}, so any design would pass"))
         reached = features[0] if features else 0
         weak = ended and f"{ended}: rule that input out with `legal`"
         weak = weak or weakness(interface, words, expected, self._coverage.registers(reached))
