@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pytest_rtlbench.audit.mutants import Mutant, mutants_of
+from pytest_rtlbench.audit.mutants import Mutant, mutants_of, tested_parameters
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.records import Answer, Problem
@@ -72,7 +72,10 @@ def _proofs(
     assert problem.testbench
     # A mutant is equivalent or not, whatever the description allows.
     stimulus = replace(problem.testbench.stimulus, exact=True, stored="")
-    exact = replace(problem, testbench=replace(problem.testbench, stimulus=stimulus))
+    sets = tuple(tested_parameters(simulations, problem.testbench))
+    exact = replace(
+        problem, testbench=replace(problem.testbench, stimulus=stimulus, parameter_sets=sets)
+    )
     fates: dict[Answer, Fate] = dict.fromkeys(survivors, "unknown")
     formal = CHECKS["formal"]
     # A design that is too large to be proven equal to itself would only cost time for each mutant.
@@ -91,6 +94,8 @@ def _proofs(
 
 def _too_few_killed(found: Audit) -> str:
     killed, survivors = found.count("killed"), len(found.survivors)
+    if not found.fates:
+        return "no mutant could be made of its reference, so its test was not measured"
     if killed >= _LEAST_SHARE * (killed + survivors):
         return ""
     return (

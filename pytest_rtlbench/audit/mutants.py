@@ -10,6 +10,7 @@ from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.records import HEADER, Answer, Testbench
 from pytest_rtlbench.support.text import clip
 from pytest_rtlbench.verilog.mutants import Edit, possible_edits
+from pytest_rtlbench.verilog.ports import parameters_given
 
 _LINE_MARK = re.compile(r'^`line (\d+) ".*" \d$', re.MULTILINE)
 
@@ -29,8 +30,8 @@ def mutants_of(simulations: Simulations, testbench: Testbench, seed: int) -> Ite
     written = source.index(f'`line 1 "{HEADER}"')
     edits = {
         edit
-        for variant in testbench.variants()
-        for edit in possible_edits(source, testbench.design_top, variant.parameters)
+        for parameters in tested_parameters(simulations, testbench)
+        for edit in possible_edits(source, testbench.design_top, parameters)
         if edit.start > written
     }
     for edit in Random(seed).sample(sorted(edits), len(edits)):
@@ -38,6 +39,19 @@ def mutants_of(simulations: Simulations, testbench: Testbench, seed: int) -> Ite
         yield Mutant(
             Answer.of(code, given=testbench.reference.given), edit.kind, _diff(source, edit)
         )
+
+
+def tested_parameters(simulations: Simulations, testbench: Testbench) -> list[dict[str, str]]:
+    """The sets of parameters that the design gets, which a user's testbench chooses by itself."""
+    stated = [variant.parameters for variant in testbench.variants()]
+    if testbench.harness != "self_checking" or not testbench.reference:
+        return stated
+    both = f"{simulations.preprocessed(testbench.reference)}\n{testbench.source}"
+    found: list[dict[str, str]] = []
+    for parameters in stated:
+        given = parameters_given(both, testbench.top, parameters, testbench.design_top)
+        found += [each for each in given if each not in found]
+    return found or stated
 
 
 def _diff(source: str, edit: Edit) -> str:

@@ -109,8 +109,11 @@ def _strengthened(
     gained = again.count("killed") - found.count("killed")
     if gained <= 0:
         return found, "no more stimulus was found"
-    with writing(path) as stream:
-        stream.write(stored)
+    try:
+        with writing(path) as stream:
+            stream.write(stored)
+    except RtlbenchError as error:
+        return found, f"more stimulus was found, and is lost: {error}"
     return again, f"{path} now kills {plural(gained, 'more mutant')}: commit it"
 
 

@@ -19,7 +19,6 @@ from pytest_rtlbench.judging.limits import MAX_COMPLETION_BYTES, Limits
 from pytest_rtlbench.judging.saved import SavedResults, judge_version
 from pytest_rtlbench.records import Answer, Assessment, File, Finding, Testbench, Verdict
 from pytest_rtlbench.support.cache import cache_dir
-from pytest_rtlbench.verilog.modules import emptied
 from pytest_rtlbench.verilog.text import without_layout
 
 if TYPE_CHECKING:
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
 
 # A problem that takes longer than this gets `most_threads`, whatever share its worker had.
 _SLOW_SECONDS = 1.0
-_EMPTY_PASSES = "an empty module passes: make the test fail an output that is x or z"
 
 T = TypeVar("T")
 
@@ -125,19 +123,17 @@ class Simulations:
         return replace(verdict, message=self._tools().compiler.readable(verdict.message))
 
     def assessment(self, testbench: Testbench) -> Assessment:
-        """A design must pass with every set of parameters, so one sound test among them will do."""
+        from pytest_rtlbench.judging.assessment import assess
 
-        def learn() -> Assessment:
-            found = [
-                self._in_trial(variant, lambda trial, simulator: trial.assessment(simulator))
-                for variant in testbench.variants()
-            ]
-            assessment = replace(found[0], weak=found[0].weak if all(a.weak for a in found) else "")
-            if (empty := _empty_module(testbench)) and self.verdicts(testbench, [empty])[0].passed:
-                return replace(assessment, weak=assessment.weak or _EMPTY_PASSES, empty_passes=True)
-            return assessment
+        def of_variant(variant: Testbench) -> Assessment:
+            return self._in_trial(variant, lambda trial, simulator: trial.assessment(simulator))
 
-        return self.lesson("assessment", testbench, Assessment, learn)
+        def passes(answer: Answer) -> bool:
+            return self.verdicts(testbench, [answer])[0].passed
+
+        return self.lesson(
+            "assessment", testbench, Assessment, lambda: assess(testbench, of_variant, passes)
+        )
 
     def interface(self, testbench: Testbench) -> "Interface | None":
         """The reference's ports, clocks and resets. None if it does not compile."""
@@ -271,14 +267,6 @@ class Simulations:
         for pool in self._pools.values():
             pool.close()
         self._saved.close()
-
-
-def _empty_module(testbench: Testbench) -> Answer | None:
-    """The reference with no logic in its top module. A generated comparison always fails that."""
-    if not (reference := testbench.reference) or testbench.harness == "generated":
-        return None
-    code = emptied(f"{reference.header}\n{reference.code}", testbench.design_top)
-    return Answer.of(code, given=reference.given)
 
 
 def _without_layout(answer: Answer) -> Answer:

@@ -176,7 +176,13 @@ class Folders(DesignSuite):
                 f"Write all of {', '.join(problem.files_to_write)}, which define: {names}."
             )
         parts.append(f"The module has this interface:\n\n{problem.interface}")
-        if valid_when := problem.testbench and problem.testbench.stimulus.valid_when:
+        testbench = problem.testbench
+        # A user's own testbench decides by itself what it checks.
+        if (
+            testbench
+            and testbench.harness == "generated"
+            and (valid_when := testbench.stimulus.valid_when)
+        ):
             rules = "".join(f"\n- {name}: {condition}" for name, condition in valid_when.items())
             parts.append(
                 "Each of these outputs is checked only while its condition is true, and may have "

@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from pytest_rtlbench.verilog.dataflow import Dataflow, tested_by
+from pytest_rtlbench.verilog.dataflow import Dataflow, Write, tested_by
 from pytest_rtlbench.verilog.isolation import ParserError, elaborates
 from pytest_rtlbench.verilog.parser import elaborate
+from pytest_rtlbench.verilog.values import is_signal
 
 _COMPARISONS = ("Equality", "Inequality", "GreaterThan", "LessThan")
 _MOST_FIELDS = 1024
@@ -31,6 +32,8 @@ class Activity(Struct, frozen=True):
     fields: tuple[Field, ...] = ()
     # False if its outputs are only constants and copies of inputs.
     has_logic: bool = True
+    # For a bus that is put together from single flags, their places, counted from its top bit.
+    flags: dict[str, list[int]] = {}
 
 
 def plain_path(path: str) -> str:
@@ -65,7 +68,55 @@ def _activity(source: str, top: str, parameters: Mapping[str, str]) -> Activity:
     parts = [part for each in sources for part in flow.live_parts(each)]
     fields = {field for node in (*controls, *parts) for field in _fields(flow, node)}
     has_logic = bool(controls) or any(_is_logic(flow, part) for part in parts)
-    return Activity(movable, tuple(sorted(fields)[:_MOST_FIELDS]), has_logic)
+    for path, width in _counter_widths(flow, writes, [*controls, *parts]).items():
+        bits = movable[plain_path(path)]
+        movable[plain_path(path)] = bits[-width:].zfill(len(bits))
+    flags = {plain_path(path): found for w in writes if (found := _flags(w)) for path in w.targets}
+    return Activity(movable, tuple(sorted(fields)[:_MOST_FIELDS]), has_logic, flags)
+
+
+def _counter_widths(flow: Dataflow, writes: list[Write], nodes: list[Any]) -> dict[str, int]:
+    """A counter is taken to stay below the largest constant that it is compared with or given."""
+    largest: dict[str, int] = {}
+    for node in nodes:
+        for signal, bits in _compared(flow, node):
+            if is_signal(signal):
+                path = signal.symbol.hierarchicalPath
+                largest[path] = max(largest.get(path, 0), int(bits.replace("x", "1"), 2))
+    for write in writes:
+        for path in write.targets & largest.keys():
+            for part in (part for each in write.sources[:1] for part in flow.live_parts(each)):
+                if flow.is_constant(part):
+                    largest[path] = max(largest[path], int(flow.value(part) or "0", 2))
+                elif not _only_counts(part, path):
+                    largest[path] = 1 << len(flow.values[path])
+    return {
+        path: max(value.bit_length(), 1) for path, value in largest.items() if path in flow.values
+    }
+
+
+def _only_counts(part: Any, path: str) -> bool:
+    if is_signal(part):
+        return bool(part.symbol.hierarchicalPath == path or part.type.bitWidth == 1)
+    adds = part.kind.name == "BinaryOp" and part.op.name == "Add"
+    return adds or part.kind.name in ("Conversion", "ConditionalOp") or part.type.bitWidth == 1
+
+
+def _flags(write: Write) -> list[int]:
+    value = write.sources[0] if write.node is not None else None
+    while (
+        value
+        and value.kind.name == "Conversion"
+        and value.type.bitWidth == value.operand.type.bitWidth
+    ):
+        value = value.operand
+    if not value or value.kind.name != "Concatenation":
+        return []
+    widths = [operand.type.bitWidth for operand in value.operands]
+    is_flag = [
+        each.type.bitWidth == 1 and each.kind.name != "ElementSelect" for each in value.operands
+    ]
+    return [sum(widths[:place]) for place in range(len(widths)) if is_flag[place]]
 
 
 def _is_logic(flow: Dataflow, part: Any) -> bool:
@@ -75,7 +126,8 @@ def _is_logic(flow: Dataflow, part: Any) -> bool:
     return part.kind.name in operations and not flow.is_constant(part)
 
 
-def _fields(flow: Dataflow, node: Any) -> Iterator[Field]:
+def _compared(flow: Dataflow, node: Any) -> Iterator[tuple[Any, str]]:
+    """What a comparison or a case holds against a constant, with that constant's bits."""
     pairs = []
     if node.kind.name == "Case":
         pairs = [(node.expr, label) for item in node.items for label in item.expressions]
@@ -93,6 +145,11 @@ def _fields(flow: Dataflow, node: Any) -> Iterator[Field]:
             or not signal.type.isIntegral
         ):
             continue
+        yield signal, bits
+
+
+def _fields(flow: Dataflow, node: Any) -> Iterator[Field]:
+    for signal, bits in _compared(flow, node):
         width = whole = signal.type.bitWidth
         offset = 0
         if signal.kind.name == "RangeSelect" and signal.selectionKind.name == "Simple":

@@ -11,6 +11,8 @@ from pytest_rtlbench.verilog.parser import elaborate
 _SWAPS = {"&": "|", "|": "&", "^": "|", "+": "-", "-": "+", "*": "+", "&&": "||", "||": "&&"}
 _SWAPS |= {"==": "!=", "!=": "==", "<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _SWAPS |= {"<<": ">>", ">>": "<<", ">>>": ">>"}
+_GATES = {"and": "or", "or": "and", "nand": "nor", "nor": "nand", "xor": "or", "xnor": "xor"}
+_GATES |= {"not": "buf", "buf": "not"}
 _NUMBER = re.compile(r"(?P<base>\d*\s*'s?(?P<letter>[bodh])\s*|')?(?P<digits>[\da-f_]+)", re.I)
 _RADIX = {"b": 2, "o": 8, "d": 10, "h": 16}
 
@@ -25,15 +27,24 @@ class Edit(NamedTuple):
 
 
 @elaborates
-def possible_edits(source: str, top: str, parameters: Mapping[str, str]) -> list[Edit]:
+def possible_edits(source: str, top: str, parameters: Mapping[str, str]) -> set[Edit]:
     """`source` must be free of macros. Code that these parameters switch off is left alone."""
+    from pyslang.syntax import SyntaxKind
+
     overrides = [f"{name}={value}" for name, value in parameters.items()]
     compilation = elaborate(source, overrides, top, lenient=True)
     flow = Dataflow(compilation.getRoot().topInstances[0])
     writes = [w for w in flow.writes if w.targets & flow.observable - flow.loop_counters]
     controls = {id(each): each for write in writes for each in write.controls}.values()
     edits = {edit for write in writes for edit in _of_write(flow, write, source)}
-    return sorted(edits | {edit for each in controls for edit in _of_control(flow, each, source)})
+    edits.update(edit for each in controls for edit in _of_control(flow, each, source))
+    gates: list[Any] = []
+    for tree in compilation.getSyntaxTrees():
+        tree.root.visit(lookup_table={SyntaxKind.PrimitiveInstantiation: gates.append})
+    for name in (gate.type for gate in gates if gate.type.rawText in _GATES):
+        at = name.location.offset
+        edits.add(Edit(at, at + len(name.rawText), _GATES[name.rawText], "gate"))
+    return edits
 
 
 def _of_write(flow: Dataflow, write: Write, source: str) -> Iterator[Edit]:

@@ -85,6 +85,22 @@ def test_a_built_in_suite_with_testbenches(audit):
     assert len(found) == 13 and found["majority3"]["killed"] == found["majority3"]["mutants"] > 0
 
 
+@pytest.mark.slow
+def test_mutants_follow_the_testbenchs_parameters_and_include_gates(one_problem, audit):
+    code = """module m #(ON = 0) (input a, b, output y, z);
+      assign y = ON ? a & b : a; and (z, a, b); endmodule"""
+    testbench = """module tb; reg a = 1; wire y, z; m #(1) dut(a, a, y, z);
+      initial begin #1 assert (y & z); a = 0; #1 assert (!y & !z); end endmodule"""
+    one_problem({"m.sv": code, "tb.sv": testbench})
+    diffs = " ".join(each["diff"] for each in audit("own")[1]["p"]["survivors"])
+    assert "a | b" in diffs and "or (z, a, b)" in diffs
+
+
+def test_stimulus_for_other_parameters_is_not_skipped_in_silence(one_problem):
+    own = one_problem({"m.sv": INVERTER, "rtlbench-stimulus.txt": "inputs a with W=3\n1"})
+    assert own.winnable_ids == ["p"] and own.strong_ids == []
+
+
 def test_lines_have_no_test_to_audit(project):
     assert project.rtlbench("audit", "starter_repo").refused("only designs have a test")
 

@@ -150,7 +150,7 @@ def test_only_code_that_synthesis_and_simulation_read_alike_is_proven(project):
 def test_a_proof_leaves_out_the_outputs_that_do_not_count(project, one_problem):
     code = """module m(input clk, put, input [7:0] d, output reg valid, output reg [7:0] q);
       always @(posedge clk) begin valid <= put; q <= d; end endmodule"""
-    one_problem({"m.sv": code, "problem.yaml": "valid_when: {q: valid}"})
+    one_problem({"m.sv": code, "problem.yaml": "valid_when: {q: ~(~valid)}"})
     rows = completions("p", code.replace("q <= d", "if (put) q <= d"))
     project.replay(rows, "--rtlbench-suite=own", *OPTIONS)
     assert project.samples()[0]["formal"] == "proven"

@@ -49,6 +49,6 @@ def test_the_deep_check_catches_only_real_faults_in_rtllm(with_data, shared):
     with_data.pytest(f"replay:{samples}", *options)
     rows = [row for row in with_data.samples() if row["passed"]]
     caught = Counter(row["task_id"] for row in rows if not row["deep_passed"])
-    assert caught == {"edge_detect": 1, "fsm": 1, "multi_pipe_4bit": 1, "sub_64bit": 1}
+    assert caught == {"edge_detect": 1, "fsm": 1, "multi_pipe_4bit": 3, "sub_64bit": 1}
     waves = [row["deep_message"] for row in rows if row["task_id"] == "square_wave"]
     assert waves and all("wave_out is x throughout" in message for message in waves)

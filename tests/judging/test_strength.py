@@ -1,5 +1,7 @@
 """Stimulus that is searched for, `valid_when`, and the problems that are named as weak."""
 
+import json
+
 import pytest
 from harness import completions, properties
 
@@ -71,6 +73,24 @@ def test_a_bad_valid_when(one_problem, setting, words):
         one_problem({"m.sv": STAGE, "problem.yaml": f"valid_when: {setting}"}).check("p", STAGE)
 
 
+@pytest.mark.parametrize(
+    ("port", "condition"),
+    [
+        ("signed [3:0]", "x >= 0"),
+        ("[4:1]", "x[1]  // the lowest"),
+        ("[0:3]", "~x[0]"),
+        ("[1:0][1:0]", "x[1] != N"),
+    ],
+)
+@pytest.mark.parametrize("key", ["valid_when", "legal"])
+def test_a_condition_means_what_it_does_in_the_reference(one_problem, port, condition, key):
+    code = f"module m #(N = 2) (input {port} x, output [3:0] y); assign y = VALUE; endmodule"
+    stated = {key: {"y": condition} if key == "valid_when" else condition}
+    own = one_problem({"m.sv": code.replace("VALUE", "~x"), "problem.yaml": json.dumps(stated)})
+    assert own.check("p", code.replace("VALUE", f"({condition}\n) ? ~x : x")).passed
+    assert not own.check("p", code.replace("VALUE", f"({condition}\n) ? x : ~x")).passed
+
+
 def test_a_mismatch_among_many_outputs_leads_with_those_that_differ(one_problem):
     ports = ", ".join(f"y{n}" for n in range(40))
     code = f"module m(input [7:0] a, output {ports});"
@@ -96,6 +116,12 @@ WEAK = {
     ),
     "shallow": (counter("[39:0] y", "assign y = n;"), "of its state ever moved, and not all of n"),
     "copied": (counter("[7:0] y", "assign y = n[39] ? 0 : d;"), "copies inputs to its outputs"),
+    "flag": (counter("[1:0] y", "assign y = {n == 1 << 30, n[0]};"), "bit 1 of y never moved"),
+    "wraps": (
+        "module m(input clk, rst, output y); integer n; assign y = n == 0;"
+        "always @(posedge clk) n <= rst || n == 9 ? 0 : n + 1; endmodule",
+        None,
+    ),
     "switched_off": (counter("a, b", "assign a = ^d, b = ON && n[39];"), None),
 }
 
@@ -110,13 +136,13 @@ def test_weak_problems_are_named_and_scored_apart(project):
     )
     weak, junit = project.summary()["suites"]["own"]["weak"], properties(project.junit())
     page = (project / "run/report.html").read_text()
-    assert weak.keys() == WEAK.keys() - {"switched_off"}
+    assert weak.keys() == WEAK.keys() - {"wraps", "switched_off"}
     for key, reason in weak.items():
         assert WEAK[key][1] in reason == junit[f"rtlbench.own.weak.{key}"]
         assert f"{key} is weak: {reason}" in ran.out and WEAK[key][1] in page
-    assert "pass@1 80.00" in ran.out and "on the 1 that are not weak: pass@1 0.00" in ran.out
+    assert "pass@1 71.43" in ran.out and "on the 2 that are not weak: pass@1 0.00" in ran.out
     assert float(junit["rtlbench.own.strong.pass@1"]) == 0 and "Without weak problems" in page
-    assert load_suite("own", config=config).strong_ids == ["switched_off"]
+    assert load_suite("own", config=config).strong_ids == ["wraps", "switched_off"]
 
 
 COUNT = """module count(input clk, rst, output [3:0] q);
@@ -140,6 +166,8 @@ endmodule"""
         ),
         ("wire [3:0] seen = dut.inner;", "$display(seen);", False),
         ("", "if (dut.inner !== q) $error;", True),
+        ("", "if (dut.inner == 2 && q !== 2) $error;", True),
+        ("", '$display("%s", dut.inner != 2 || q === 2 ? "fine" : "off");', True),
     ],
 )
 def test_a_testbench_that_looks_inside_the_design(project, one_problem, more, each, is_checked):

@@ -30,6 +30,8 @@ class Interface(Struct, frozen=True):
     is_uncertain: bool = False
     # Whether the reference has delays, so that outputs need longer to settle.
     has_delays: bool = False
+    # Its parameters, for `legal` and `valid_when` to use.
+    constants: dict[str, str] = {}
     activity: Activity = Activity()
 
     @property

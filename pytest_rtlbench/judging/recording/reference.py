@@ -15,7 +15,7 @@ from pytest_rtlbench.judging.recording.resets import with_resets
 from pytest_rtlbench.records import Verdict
 from pytest_rtlbench.verilog.activity import activity_of
 from pytest_rtlbench.verilog.modules import has_delays
-from pytest_rtlbench.verilog.ports import ports_of
+from pytest_rtlbench.verilog.ports import constants_of, ports_of
 
 _MOST_PORT_BITS = 1 << 16
 
@@ -100,5 +100,6 @@ class Reference:
             tuple(port for port in ports if port.is_input),
             outputs,
             has_delays=has_delays(self._text),
+            constants=constants_of(self._text, top, parameters),
             activity=activity_of(self._text, top, parameters),
         )

@@ -49,6 +49,17 @@ def stored_words(text: str, interface: Interface, parameters: dict[str, str]) ->
     return words
 
 
+def never_played(text: str, parameter_sets: list[dict[str, str]]) -> str:
+    """The place of a part that is meant for none of these sets of parameters, if there is one."""
+    known = [{f"{name}={value}" for name, value in each.items()} for each in parameter_sets]
+    for number, line in enumerate(text.split("\n"), 1):
+        parts = line.partition("#")[0].split()
+        wanted = set(parts[parts.index("with") + 1 :]) if "with" in parts else set()
+        if parts[:1] == ["inputs"] and wanted not in known:
+            return f"{STORED_STIMULUS}:{number}"
+    return ""
+
+
 def _heading(interface: Interface, parameters: dict[str, str]) -> str:
     values = [f"{name}={value}" for name, value in parameters.items()]
     names = [port.name for port in interface.inputs]

@@ -26,7 +26,18 @@ def weakness(
         )
     if is_exhaustive(interface) and not interface.enables:
         return ""
-    if still := [port.name for port in live if not any(map(moves, outputs[port]))]:
+    still = [port.name for port in live if not any(map(moves, outputs[port]))]
+    for port in (port for port in live if port.name not in still):
+        movable = interface.activity.movable.get(port.name, "").ljust(port.width, "0")
+        places = [
+            place for place in interface.activity.flags.get(port.name, ()) if place < port.width
+        ]
+        still += [
+            f"bit {port.width - 1 - place} of {port.name}"
+            for place in places
+            if movable[place] == "1" and not moves(outputs[port][place])
+        ]
+    if still:
         return f"{some(still)} never moved, so a constant passes: {_MORE}"
     if (
         interface.activity.has_logic

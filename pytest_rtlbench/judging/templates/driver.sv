@@ -2,7 +2,7 @@
    be. In each step the clocks move, then the other inputs, and then the outputs are read. So
    nothing races. Only the reference's driver `records`: it leaves out the outputs that do not count,
    can measure coverage, and may have `rules` that steer it away from illegal inputs. #}
-{% from "wiring.sv" import wiring, joined, opening %}
+{% from "wiring.sv" import wiring, joined, opening, holds, constants %}
 {% set word, inputs = "word" ~ secret ~ "_", joined(interface.inputs, secret) %}
 {% set bits = 8 * interface.word_bytes %}
 `resetall
@@ -10,20 +10,20 @@
 module driver{{ secret }}_;
 {{ wiring(interface, testbench, secret, connects_by_name) }}
 {% if records %}
-{% for name, value in testbench.parameters.items() %}
-  localparam {{ name }} = {{ value }};
-{% endfor %}
+{% if rules or testbench.stimulus.valid_when %}
+{{ constants(interface, testbench) }}
+{% endif %}
   wire [{{ interface.output_bits - 1 }}:0] shown{{ secret }}_;
   reg rtlbench_reports;
   integer rtlbench_coverage;
   if (1) begin : rtlbench_ports
 {% for port in interface.inputs + interface.outputs if testbench.stimulus.valid_when %}
-    wire [{{ port.width - 1 }}:0] {{ port.name }} = {{ port.name }}{{ secret }};
+    wire {{ port.shape }} {{ port.name }} = {{ port.name }}{{ secret }};
 {% endfor %}
     assign shown{{ secret }}_ = {
 {% for port in interface.outputs %}
 {% set condition = testbench.stimulus.valid_when.get(port.name) %}
-      {{ "((%s) != 0) !== 1'b1 ? %d'bx : " % (condition, port.width) if condition }}{{ port.name }}{{ secret }}{{ "," if not loop.last }}
+      {{ "%s !== 1'b1 ? %d'bx : " % (holds(condition), port.width) if condition }}{{ port.name }}{{ secret }}{{ "," if not loop.last }}
 {% endfor %}
     };
   end
@@ -35,12 +35,12 @@ module driver{{ secret }}_;
   reg rtlbench_ok;
   integer rtlbench_try, rtlbench_seed = {{ testbench.seed }};
 
-  function rtlbench_legal(input [{{ bits - 1 }}:0] rtlbench_word{% for port in interface.outputs %}, input [{{ port.width - 1 }}:0] {{ port.name }}{% endfor %});
+  function rtlbench_legal(input [{{ bits - 1 }}:0] rtlbench_word{% for port in interface.outputs %}, input reg {{ port.shape }} {{ port.name }}{% endfor %});
 {% for port in interface.inputs %}
-    reg [{{ port.width - 1 }}:0] {{ port.name }};
+    reg {{ port.shape }} {{ port.name }};
 {% endfor %}
     {{ joined(interface.inputs, "") }} = rtlbench_word;
-    rtlbench_legal = (({{ testbench.stimulus.legal }}) != 0) !== 1'b0;
+    rtlbench_legal = {{ holds(testbench.stimulus.legal) }} !== 1'b0;
   endfunction
 {% set is_legal %}rtlbench_legal({{ word }}{% for port in interface.outputs %}, {{ port.name }}{{ secret }}{% endfor %}){% endset %}
 

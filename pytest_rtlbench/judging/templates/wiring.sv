@@ -19,6 +19,16 @@
 
 {% macro joined(ports, secret) %}{ {%- for port in ports %}{{ port.name }}{{ secret }}{{ ", " if not loop.last }}{% endfor %}}{% endmacro %}
 
+{# A condition of the user's, which is true if any of its bits is. It may end in a comment. #}
+{% macro holds(condition) %}(|({{ condition }}
+)){% endmacro %}
+
+{% macro constants(interface, testbench) %}
+{% for name, value in dict(testbench.parameters, **interface.constants).items() %}
+  localparam {{ name }} = {{ value }};
+{% endfor %}
+{% endmacro %}
+
 {% macro opening(secret) %}
     in{{ secret }}_ = $fopen("stimulus", "rb");
     out{{ secret }}_ = $fopen("outputs", "w");

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 from pytest_rtlbench.verilog.isolation import parses
 from pytest_rtlbench.verilog.parser import parse
+from pytest_rtlbench.verilog.tokens import tokens
 
 _PRINTS = re.compile(
     r"\$(f?(display|write|strobe|monitor)[bho]?|info|warning|error|fatal|dumpvars)"
 )
+_DECIDES = ("?", "==", "!=", "===", "!==", "<", ">", "<=", ">=")
 _SELECT = re.compile(r"\[[^][]*\]")
 
 
@@ -33,7 +35,9 @@ def looks_inside(testbench: str, instances: set[str], ports: set[str]) -> list[L
     calls: list[tuple[int, int, str]] = []
 
     def call(node: Any) -> None:
-        if _PRINTS.fullmatch(task := node.getFirstToken().rawText):
+        # A comparison among its values may be the testbench's verdict.
+        decides = any(token.text in _DECIDES for token in tokens(str(node)))
+        if _PRINTS.fullmatch(task := node.getFirstToken().rawText) and not decides:
             calls.append((node.sourceRange.start.offset, node.sourceRange.end.offset, task))
 
     def name(node: Any) -> Any:

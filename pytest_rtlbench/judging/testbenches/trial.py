@@ -14,7 +14,7 @@ from pytest_rtlbench.judging.icarus.silence import silenced
 from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.judging.testbenches.builder import SeparateBuilder
 from pytest_rtlbench.judging.testbenches.learning import FaultyRun, first_lesson, learn
-from pytest_rtlbench.judging.testbenches.lesson import NOT_FINISHED, Lesson, ending_of
+from pytest_rtlbench.judging.testbenches.lesson import NOT_FINISHED, Lesson, counts_of, ending_of
 from pytest_rtlbench.judging.testbenches.wiretap import Transcript, Wiretap
 from pytest_rtlbench.judging.trial import LONGEST_RUN_IN_REFERENCE_RUNS
 from pytest_rtlbench.judging.workbench import Workbench
@@ -118,18 +118,32 @@ class TestbenchTrial:
         return replace(training, weak=weak, idle_names=tuple(idle))
 
     def _is_idle(self, simulator: Simulator, name: str, training: _Training) -> bool:
-        """Whether the reference passes whatever the testbench reads in place of this name."""
+        """Whether a right and a wrong design fare as before, whatever is read in its place."""
+        before = self._fates(simulator, self._builder, training)
+        blind = (self._blind_to(simulator, [name], value) for value in ("'0", "'1"))
+        return all(self._fates(simulator, builder, training) == before for builder in blind)
+
+    def _fates(
+        self, simulator: Simulator, builder: SeparateBuilder, training: _Training
+    ) -> list[object]:
+        """All that the testbench does about the reference, and about its inverted copy."""
         assert training.lesson
-        for value in ("'0", "'1"):
-            builder = self._blind_to(simulator, [name], value)
-            built = builder.reference(simulator)
-            if isinstance(built, Verdict):
-                return False
-            wiretap = self._tapped(builder.unsteered(built.image), training.precision)
-            ran = self._run(simulator, wiretap, training.seconds * PATIENCE)
-            if self._breakdown(ran) or training.lesson.complaint(wiretap.transcript(ran.stdout)):
-                return False
-        return True
+        built = builder.reference(simulator)
+        if isinstance(built, Verdict):
+            return []
+        faulty, faults = faulty_reference(simulator, builder, self._testbench, built.image)
+        fates: list[object] = []
+        for image, order in [(built.image, b""), *((faulty, each.order) for each in faults[:1])]:
+            wiretap = self._tapped(builder.unsteered(image), training.precision)
+            ran = self._run(simulator, wiretap, training.seconds * PATIENCE, {FAULT_FILE: order})
+            run = wiretap.transcript(ran.stdout)
+            numbers = [
+                m.words
+                for m, usual, n in training.lesson.changed_numbers(run)
+                if n in usual.telling
+            ]
+            fates += [run.reached, counts_of(run), numbers, bool(training.lesson.complaint(run))]
+        return fates
 
     def _blind_to(
         self, simulator: Simulator, names: Collection[str], value: str
