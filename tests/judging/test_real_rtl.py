@@ -52,3 +52,17 @@ def test_the_deep_check_catches_only_real_faults_in_rtllm(with_data, shared):
     assert caught == {"edge_detect": 1, "fsm": 1, "multi_pipe_4bit": 3, "sub_64bit": 1}
     waves = [row["deep_message"] for row in rows if row["task_id"] == "square_wave"]
     assert waves and all("wave_out is x throughout" in message for message in waves)
+
+
+def test_a_slow_input_stays_slow_after_a_reset(with_data):
+    # One flag is cleared only in a quiet cycle, which a slow input always gives.
+    code = """module edge_detect(input clk, rst_n, a, output reg rise, down);
+      reg was;
+      always @(posedge clk, negedge rst_n)
+        if (!rst_n) {was, rise, down} <= 0;
+        else {was, rise, down} <= {a, a != was && (a || rise), a != was && !a};
+    endmodule"""
+    rows = [{"task_id": "edge_detect", "response": code}]
+    options = ["--rtlbench-suite=rtllm", "--rtlbench-deep", "--rtlbench-out=run"]
+    with_data.replay(rows, *options, "-k", "edge_detect")
+    assert with_data.metrics("rtllm")["deep_pass@1"] == 100

@@ -20,10 +20,16 @@ LOCK = """module lock(input clk, rst, input [15:0] key, output open);
     else if (step == 0 && key == 16'hc0de || step == 1 && key == 16'h0bad) step <= step + 1;
     else if (step == 2 && key == 16'h7e57) step <= 3;
 endmodule"""
+ALARM = """module alarm(input clk, rst, input [2:0] load, input [23:0] period, output rings);
+  reg [24:0] left;
+  assign rings = left == 0;
+  always @(posedge clk) left <= rst ? 25'h1000000 : load != 0 ? period + 150 : left - !rings;
+endmodule"""
 
 
 @pytest.mark.parametrize(
-    ("reference", "old", "new"), [(LEVEL, "== 400", "== 401"), (LOCK, "7e57", "7e58")]
+    ("reference", "old", "new"),
+    [(LEVEL, "== 400", "== 401"), (LOCK, "7e57", "7e58"), (ALARM, "left == 0", "1'b0")],
 )
 def test_stimulus_reaches_a_deep_state(one_problem, reference, old, new):
     own = one_problem({"m.sv": reference})

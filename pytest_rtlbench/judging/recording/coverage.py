@@ -62,6 +62,9 @@ class Coverage:
         self.everything: int = (
             ((2**self._branches - 1) << self._width | signals) << self._width
         ) | signals
+        outputs = int(of_outputs, 2) << self._width - shown.width
+        # The features that are levels of the outputs.
+        self.outputs: int = outputs << self._width | outputs
 
     def features(self, line: bytes) -> int:
         """From one line that the driver wrote."""

@@ -177,7 +177,7 @@ class Recorder:
         for step, word in enumerate(words[1:], 1):
             held = data if word & first else slow * (step - changed_at < 4)
             allowed.append(word & ~held | allowed[-1] & held)
-            if (allowed[-1] ^ allowed[-2]) & slow or self._is_in_reset(word):
+            if (allowed[-1] ^ allowed[-2]) & slow or self._is_in_reset(allowed[-1]):
                 changed_at = step
         return allowed
 

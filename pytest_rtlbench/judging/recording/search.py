@@ -86,6 +86,8 @@ class Search:
             spent += sum(episode.steps for episode in batch)
             if self._seen != before:
                 last_find = spent
+        if self._interface.clocks and (still := self._coverage.outputs & ~reached & ~self._seen):
+            self._try_a_pulse_and_silence(still, budget.in_all // 4)
         return self._chosen(reached, budget.kept)
 
     def _batch(self, steps: int, longest: int) -> list[Episode]:
@@ -140,6 +142,26 @@ class Search:
             runs.append(Episode((self._plain(_STEADY_STEPS, settings[best]),)))
         self._try(runs)
         return len(brief) * _BRIEF_STEPS + len(runs) * _STEADY_STEPS
+
+    def _try_a_pulse_and_silence(self, still: int, steps: int) -> None:
+        """One input is raised while the rest are 0, as when a timer is loaded and left to run.
+
+        Only an episode that moves an output which was `still` is kept.
+        """
+        interface = self._interface
+        silent = {port.name: Style("held", 0) for port in interface.data}
+        silent |= {name: Style("held", 1 - level) for name, level in interface.resets.items()}
+        silence, cycle = Phase(_STEADY_STEPS, 0, silent), 2 * len(interface.clocks)
+        pulses = [
+            Phase(cycle, 0, silent | {port.name: Style("held", 2**port.width - 1)})
+            for port in sorted(interface.data, key=lambda port: port.width)
+        ][: steps // _STEADY_STEPS]
+        episodes = [[*self._opening, pulse, silence] for pulse in pulses]
+        for pulse, by_phase in zip(pulses, self._measure(episodes) if pulses else [], strict=False):
+            features = by_phase[-2] | by_phase[-1]
+            if features & still:
+                still &= ~features
+                self._kept.append(Episode((pulse, silence), features))
 
     def _steady_settings(self) -> list[dict[str, Style]]:
         """Each mix of levels of the 1-bit inputs, with the wider ones' constants in turn."""
