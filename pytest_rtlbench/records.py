@@ -19,6 +19,8 @@ VerdictName = Literal[
 DESIGN, HEADER = "design.sv", "header.sv"
 # The file in a problem's folder that `rtlbench audit --strengthen` writes.
 STORED_STIMULUS = "rtlbench-stimulus.txt"
+# The cause of a failure that is no fault of the code.
+SIMULATOR_LIMIT = "simulator limit"
 
 
 class File(Struct, frozen=True, array_like=True):
@@ -26,6 +28,14 @@ class File(Struct, frozen=True, array_like=True):
 
     name: str
     text: str
+
+
+class Origin(Struct, frozen=True, array_like=True):
+    """From the line `start` on, a joined text is that of a file, from its own `line` on."""
+
+    start: int
+    name: str
+    line: int
 
 
 class Answer(Struct, frozen=True):
@@ -38,11 +48,17 @@ class Answer(Struct, frozen=True):
     header: str = ""
     # Whether the token limit cut it.
     truncated: bool = False
+    # The files that the others may `include. They are not compiled by themselves.
+    includes: tuple[File, ...] = ()
 
     @classmethod
     def of(cls, code: str, header: str = "", given: tuple[File, ...] = ()) -> "Answer":
         """An answer in which the model wrote one file."""
         return cls((File(DESIGN, code),), given, header)
+
+    def with_code(self, code: str) -> "Answer":
+        """Another answer among the same given and included files."""
+        return Answer((File(DESIGN, code),), self.given, includes=self.includes)
 
     @property
     def code(self) -> str:
@@ -112,6 +128,13 @@ class Testbench(Struct, frozen=True):
     fixes_ports: bool = False
     # What the model must write besides `design_top`.
     written_names: tuple[str, ...] = ()
+    # The variables that cocotb tests find in their environment.
+    environment: dict[str, str] = {}
+    # Where the lines of `source` come from, in a user's own problem.
+    origins: tuple[Origin, ...] = ()
+    # Whether legal code that Icarus refuses is translated. `original` is the reference before that.
+    translates: bool = False
+    original: Answer | None = None
 
     def variants(self) -> list["Testbench"]:
         """One testbench for each set of parameters."""
@@ -238,6 +261,8 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     counts: tuple[int, int] | None = None
     # By the name of each further check.
     findings: dict[str, Finding] = {}
+    # Whether a translation was simulated in the design's place.
+    translated: bool = False
 
     @property
     def passed(self) -> bool:

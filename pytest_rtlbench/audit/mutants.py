@@ -1,6 +1,5 @@
 """Mutants of a problem's reference, as answers and as diffs."""
 
-import re
 from collections.abc import Iterator
 from random import Random
 
@@ -9,10 +8,9 @@ from msgspec import Struct
 from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.records import HEADER, Answer, Testbench
 from pytest_rtlbench.support.text import clip
+from pytest_rtlbench.verilog.lines import place_of
 from pytest_rtlbench.verilog.mutants import Edit, possible_edits
 from pytest_rtlbench.verilog.ports import parameters_given
-
-_LINE_MARK = re.compile(r'^`line (\d+) ".*" \d$', re.MULTILINE)
 
 
 class Mutant(Struct, frozen=True):
@@ -36,9 +34,7 @@ def mutants_of(simulations: Simulations, testbench: Testbench, seed: int) -> Ite
     }
     for edit in Random(seed).sample(sorted(edits), len(edits)):
         code = source[written : edit.start] + edit.text + source[edit.end :]
-        yield Mutant(
-            Answer.of(code, given=testbench.reference.given), edit.kind, _diff(source, edit)
-        )
+        yield Mutant(testbench.reference.with_code(code), edit.kind, _diff(source, edit))
 
 
 def tested_parameters(simulations: Simulations, testbench: Testbench) -> list[dict[str, str]]:
@@ -55,8 +51,7 @@ def tested_parameters(simulations: Simulations, testbench: Testbench) -> list[di
 
 
 def _diff(source: str, edit: Edit) -> str:
-    *_, mark = _LINE_MARK.finditer(source, 0, edit.start)
-    number = int(mark[1]) + source.count("\n", mark.end() + 1, edit.start)
+    _, number = place_of(source, source.count("\n", 0, edit.start) + 1)
     before = source[source.rfind("\n", 0, edit.start) + 1 : edit.start]
     after = source[edit.end :].partition("\n")[0]
     old, new = (

@@ -62,7 +62,7 @@ def _parser() -> ArgumentParser:
         "data",
         "iverilog",
         "model",
-        *("prompts", "formal", "synth"),
+        *("prompts", "formal", "synth", "translate"),
     )
     fetch.add_argument("suites", nargs="*", metavar="SUITE", help="default: all but rtl_repo_train")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.judging.checks import CHECKS
+from pytest_rtlbench.judging.checks.yosys import yosys_folder
 from pytest_rtlbench.judging.icarus.toolchain import find_icarus
 from pytest_rtlbench.models import model_entry
 from pytest_rtlbench.models.hub import Checkpoint
@@ -35,6 +36,8 @@ def run(arguments: Namespace) -> int:
     if any(suite.has_designs for suite in suites):
         icarus = find_icarus(settings.iverilog)
         print(f"Icarus Verilog {icarus.version} in {icarus.bin}")
+    if settings.translate or any(suite.translates for suite in suites):
+        print(f"Yosys, for translations, in {yosys_folder()}")
     for name in settings.checks:
         CHECKS[name].prepare()
         print(f"the tools of {CHECKS[name].title}")

@@ -69,6 +69,9 @@ Identifier = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")]
 # A number or a Verilog literal. It goes into generated code and into Yosys's commands.
 ParameterValue = int | Annotated[str, Meta(pattern=r"^[\w'\"+.-]+$")]
 
+Define = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*(=.*)?\Z")]
+Scalar = bool | int | float | Annotated[str, Meta(pattern=r"^[^\n\x00]*\Z")] | None
+
 
 class ProblemSettings(Entry, frozen=True, kw_only=True):
     """problem.yaml. A suite's entry has the same keys, as defaults for its problems."""
@@ -78,13 +81,34 @@ class ProblemSettings(Entry, frozen=True, kw_only=True):
     given: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     parameters: tuple[dict[Identifier, ParameterValue], ...] = ()
-    testbench: str | None = None
+    testbench: str | tuple[str, ...] | None = None
     pass_text: str | None = None
     clocks: tuple[Identifier, ...] | None = None
     resets: dict[Identifier, Annotated[int, Meta(ge=0, le=1)]] | None = None
     legal: str | None = None
     valid_when: dict[Identifier, Annotated[str, Meta(min_length=1)]] = {}
+    defines: tuple[Define, ...] | dict[Identifier, Scalar] = ()
+    env: dict[Identifier, Scalar] = {}
     tags: tuple[str, ...] = ()
+
+    @property
+    def testbenches(self) -> tuple[str, ...]:
+        return (self.testbench,) if isinstance(self.testbench, str) else self.testbench or ()
+
+    @property
+    def macros(self) -> dict[str, str]:
+        """One that is only named is 1, as after a simulator's -D."""
+        if isinstance(self.defines, dict):
+            return {name: as_text(value) for name, value in self.defines.items()}
+        parts = (each.partition("=") for each in self.defines)
+        return {name: value if equals else "1" for name, equals, value in parts}
+
+
+def as_text(value: Scalar) -> str:
+    """YAML's true and false are 1 and 0, and no value at all is no text."""
+    if isinstance(value, bool):
+        return str(int(value))
+    return "" if value is None else str(value)
 
 
 class Columns(Entry, frozen=True):
@@ -138,6 +162,8 @@ class Config(Struct, frozen=True):
     gates: list[str]
     # Where the project's file is. Its paths are relative to that.
     folder: Path
+    # The names of the suites that the package brings, whatever path a project gives them.
+    built_in: frozenset[str]
     kinds: SuiteKinds = {}
 
 
@@ -185,6 +211,7 @@ def load_config(path: Path | None, root: Path) -> Config:
         section("models", ModelEntry),
         _gates(own.get("gates") or [], path),
         path.absolute().parent,
+        frozenset(built_in["suites"]),
     )
     for name, source in config.sources.items():
         if not source.url and not source.dataset:

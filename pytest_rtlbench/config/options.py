@@ -112,6 +112,11 @@ _ALL = [
     Option("fail-inconclusive", None, "fail a baseline gate when the run is too small to tell"),
     Option("errata", None, "repair the known broken problems; the score is labelled"),
     Option(
+        "translate",
+        None,
+        "in a built-in suite, translate legal designs that Icarus refuses; the score is labelled",
+    ),
+    Option(
         "deep",
         None,
         "also run passing designs on longer, reseeded stimulus: deep_pass@k",
@@ -141,7 +146,7 @@ OPTIONS = {option.name: option for option in _ALL}
 _GROUPS = {
     "start here": "model suite endpoint out baseline",
     "gates": "min max max-drop detect fail-inconclusive partial train-data",
-    "judging": "k deep formal synth errata iverilog timeout cold no-cache",
+    "judging": "k deep formal synth errata translate iverilog timeout cold no-cache",
     "files and runs": "config data resume shard step",
 }
 

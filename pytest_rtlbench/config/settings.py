@@ -68,6 +68,7 @@ class Settings(Struct, frozen=True):
     detect: Annotated[float, Meta(gt=0, le=100)] = 5.0
     fail_inconclusive: bool = False
     errata: bool = False
+    translate: bool = False
     # The further checks whose switches are on.
     checks: tuple[str, ...] = ()
     iverilog: str | None = None

@@ -34,4 +34,4 @@ def _empty_module(testbench: Testbench) -> Answer | None:
     if not (reference := testbench.reference) or testbench.harness == "generated":
         return None
     code = emptied(f"{reference.header}\n{reference.code}", testbench.design_top)
-    return Answer.of(code, given=reference.given)
+    return reference.with_code(code)

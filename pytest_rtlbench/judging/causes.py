@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.judging.messages import WRONG_PORTS
 from pytest_rtlbench.judging.waveform import matches
-from pytest_rtlbench.records import Answer, Verdict, Waveform
+from pytest_rtlbench.records import SIMULATOR_LIMIT, Answer, Verdict, Waveform
 from pytest_rtlbench.verilog.parser import is_legal, syntax_errors
 from pytest_rtlbench.verilog.tokens import tokens
 
@@ -62,6 +62,8 @@ _SAMPLES_IN_A_CYCLE = 2
 
 
 def with_cause(verdict: Verdict, answer: Answer) -> Verdict:
+    if verdict.cause == SIMULATOR_LIMIT:
+        return verdict
     if verdict.verdict in ("syntax_error", "compile_error"):
         cause = _compile_cause(verdict, answer)
         if cause and verdict.verdict == "syntax_error":
@@ -82,7 +84,7 @@ def _compile_cause(verdict: Verdict, answer: Answer) -> str | None:
     if is_syntax and (cause := _syntax_cause(answer)):
         return cause
     if (is_syntax or re.search("sorry:|explicit cast", said)) and is_legal(answer.source):
-        return "simulator limit"
+        return SIMULATOR_LIMIT
     for line in said.split("\n"):
         for pattern, cause in _BY_MESSAGE.items():
             if re.search(pattern, line):

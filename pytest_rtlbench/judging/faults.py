@@ -39,7 +39,7 @@ def faulty_reference(
 ) -> tuple[Image, list[Fault]]:
     """One image that can show any of these faults. There are none if it could not be made."""
     assert testbench.reference
-    source, top = simulator.preprocessed(testbench.reference.files), testbench.design_top
+    source, top = simulator.preprocessed(testbench.reference), testbench.design_top
     module = find_module(source, top)
     scope = next((scope for scope in reference.scopes if scope.module == top), None)
     if not module or not scope:
@@ -73,7 +73,7 @@ def faulty_reference(
 def wrapped_reference(simulator: Simulator, testbench: Testbench, reference: Image) -> Answer:
     """A right design in whose top module none of the reference's inner names can be found."""
     assert testbench.reference
-    source, top = simulator.preprocessed(testbench.reference.files), testbench.design_top
+    source, top = simulator.preprocessed(testbench.reference), testbench.design_top
     module = find_module(source, top)
     scope = next((scope for scope in reference.scopes if scope.module == top), None)
     if not module or not scope:

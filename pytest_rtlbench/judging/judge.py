@@ -11,6 +11,7 @@ from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.icarus.toolchain import Icarus, find_icarus
 from pytest_rtlbench.judging.limits import Limits
 from pytest_rtlbench.records import (
+    SIMULATOR_LIMIT,
     Answer,
     Assessment,
     Finding,
@@ -98,6 +99,8 @@ class Judge:
         reference = None
         if task.reference != "trust" and testbench.reference:
             (reference,) = simulations.verdicts(testbench, [testbench.reference])
+            if task.reference == "must pass" and reference.cause == SIMULATOR_LIMIT:
+                raise RtlbenchError(f"this problem cannot be run here: {reference.message}")
             if task.reference == "must pass" and not reference.passed:
                 raise RtlbenchError(
                     "this problem's own reference fails, so the problem is broken. Repair it, or "

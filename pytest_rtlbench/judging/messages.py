@@ -3,7 +3,7 @@
 import re
 
 from pytest_rtlbench.judging.icarus.image import Ports
-from pytest_rtlbench.records import DESIGN, Verdict
+from pytest_rtlbench.records import Answer, Origin, Verdict
 from pytest_rtlbench.support.text import clip, plural
 
 # VerilogEval v2's kinds. The first line that has one of these decides.
@@ -72,12 +72,23 @@ def most_telling(messages: str) -> str:
     return "\n".join(clip(line, 300) for line in lines[:_SHOWN_LINES])
 
 
-def with_source_line(message: str, code: str) -> str:
+def with_source_line(message: str, answer: Answer) -> str:
     """Quote the design's line under the first message that points at one."""
-    lines = code.split("\n")
-    for found in re.finditer(rf"^{re.escape(DESIGN)}:(\d{{1,9}}):.*", message, re.MULTILINE):
-        number = int(found[1])
+    texts = {file.name: file.text for file in answer.written}
+    for found in re.finditer(r"^(.+?):(\d{1,9}):.*", message, re.MULTILINE):
+        number, lines = int(found[2]), texts.get(found[1], "").split("\n")
         if 0 < number <= len(lines) and (line := lines[number - 1].strip()):
             quote = f"\n    {number} | {clip(line, 200)}"
             return message[: found.end()] + quote + message[found.end() :]
     return message
+
+
+def with_origins(message: str, origins: tuple[Origin, ...]) -> str:
+    """The message, with each place in the testbench as the user's own file and line."""
+
+    def place(found: re.Match[str]) -> str:
+        number = int(found[1])
+        origin = next((each for each in reversed(origins) if each.start <= number), None)
+        return f"{origin.name}:{origin.line + number - origin.start}" if origin else found[0]
+
+    return re.sub(r"\btestbench\.sv:(\d{1,9})", place, message)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pytest_rtlbench.judging.icarus.simulator import Simulator
     from pytest_rtlbench.judging.recording.interface import Interface
     from pytest_rtlbench.judging.recording.trial import RecordedTrial
+    from pytest_rtlbench.judging.translation.translator import Translator
     from pytest_rtlbench.judging.trial import Trial
     from pytest_rtlbench.judging.workbench import Workbench
     from pytest_rtlbench.sandbox.pool import Pool, S
@@ -57,6 +58,7 @@ class Simulations:
         self._lock = threading.Lock()
         self._pools: dict[object, Pool[Any]] = {}
         self._workbench: Workbench | None = None
+        self._translations: Translator | None = None
         self._trial = lru_cache(maxsize=256)(self._prepare)
 
     def verdicts(self, testbench: Testbench, answers: Sequence[Answer]) -> list[Verdict]:
@@ -70,12 +72,17 @@ class Simulations:
                 "", variant, passing, partial(self._verdict, variant), saves=saves
             )
             for answer, verdict in zip(passing, verdicts, strict=True):
+                if variant.origins:
+                    message = messages.with_origins(verdict.message, variant.origins)
+                    verdict = replace(verdict, message=message)
                 if variant.parameters and not verdict.passed:
                     values = ", ".join(
                         f"{key}={value}" for key, value in variant.parameters.items()
                     )
                     verdict = replace(verdict, message=f"with {values}: {verdict.message}")
-                found[answer] = verdict
+                found[answer] = replace(
+                    verdict, translated=verdict.translated or found[answer].translated
+                )
         return [found[answer] for answer in answers]
 
     def findings(
@@ -112,7 +119,11 @@ class Simulations:
 
     def simulate(self, testbench: Testbench, answer: Answer) -> Verdict:
         """One design's verdict, in this thread. It is not saved."""
+        if testbench.translates:
+            return self._translator().verdict(testbench, answer, self._as_it_stands)
+        return self._as_it_stands(testbench, answer)
 
+    def _as_it_stands(self, testbench: Testbench, answer: Answer) -> Verdict:
         def work(trial: "Trial", simulator: "Simulator") -> Verdict:
             try:
                 return trial.verdict(simulator, answer)
@@ -126,7 +137,8 @@ class Simulations:
         from pytest_rtlbench.judging.assessment import assess
 
         def of_variant(variant: Testbench) -> Assessment:
-            return self._in_trial(variant, lambda trial, simulator: trial.assessment(simulator))
+            runnable = self._runnable(variant)
+            return self._in_trial(runnable, lambda trial, simulator: trial.assessment(simulator))
 
         def passes(answer: Answer) -> bool:
             return self.verdicts(testbench, [answer])[0].passed
@@ -141,12 +153,18 @@ class Simulations:
 
     def telling_words(self, testbench: Testbench, answer: Answer) -> list[int]:
         """The stimulus of a generated comparison from its last reset to a design's mismatch."""
+        if testbench.translates:
+            answer = self._translator().design(testbench.generated(), answer)
         return self._in_comparison(testbench, lambda trial, sim: trial.telling_words(sim, answer))
 
     def _in_comparison(
         self, testbench: Testbench, work: "Callable[[RecordedTrial, Simulator], T]"
     ) -> T:
-        return self._in_trial(testbench.generated(), cast("Callable[[Trial, Simulator], T]", work))
+        comparison = self._runnable(testbench.generated())
+        return self._in_trial(comparison, cast("Callable[[Trial, Simulator], T]", work))
+
+    def _runnable(self, testbench: Testbench) -> Testbench:
+        return self._translator().runnable(testbench) if testbench.translates else testbench
 
     def preprocessed(self, answer: Answer) -> str:
         """The answer as one text with no macro in it, whose lines are marked with their files."""
@@ -154,11 +172,19 @@ class Simulations:
         return self._simulators().run(lambda simulator: compiler.design_text(simulator, answer)[0])
 
     def compile_alone(self, testbench: Testbench, answer: Answer) -> Verdict:
-        method = method_for(testbench.variants()[0])
-        verdict = _refusal(answer) or self._simulators().run(
-            lambda simulator: self._tools().compiled_alone(simulator, method, answer)
-        )
-        return _explained(verdict, answer)
+        def compiled(variant: Testbench, design: Answer) -> Verdict:
+            method = method_for(variant)
+            return self._simulators().run(
+                lambda simulator: self._tools().compiled_alone(simulator, method, design)
+            )
+
+        first = testbench.variants()[0]
+        verdict = _refusal(answer)
+        if not verdict and testbench.translates:
+            # No message may come from the testbench, or depend on the reference.
+            alone = replace(first, source="", reference=None, parameters={})
+            verdict = self._translator().verdict(alone, answer, compiled)
+        return _explained(verdict or compiled(first, answer), answer)
 
     def _in_trial(self, testbench: Testbench, work: "Callable[[Trial, Simulator], T]") -> T:
         trial = self._trial(msgspec.msgpack.encode(testbench))
@@ -243,6 +269,15 @@ class Simulations:
                 self._workbench = Workbench(compiler, self._limits, self._saved, self._version)
             return self._workbench
 
+    def _translator(self) -> "Translator":
+        from pytest_rtlbench.judging.translation.translator import Translator
+
+        workbench, simulators = self._tools(), self._simulators()
+        with self._lock:
+            if self._translations is None:
+                self._translations = Translator(workbench, simulators, self.sandboxes)
+            return self._translations
+
     def _simulators(self, whole_cocotb: bool = False) -> "Pool[Simulator]":
         from pytest_rtlbench.judging.icarus.simulator import Simulator
 
@@ -295,4 +330,4 @@ def _explained(verdict: Verdict, answer: Answer) -> Verdict:
     verdict = with_cause(verdict, answer)
     if verdict.verdict == "mismatch":
         return replace(verdict, kind=messages.mismatch_kind(answer.code))
-    return replace(verdict, message=messages.with_source_line(verdict.message, answer.code))
+    return replace(verdict, message=messages.with_source_line(verdict.message, answer))

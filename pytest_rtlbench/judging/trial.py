@@ -41,7 +41,7 @@ class HarnessTrial:
     def __init__(self, harness: Harness, workbench: Workbench, simulator: Simulator) -> None:
         self._harness, self._testbench, self._workbench = harness, harness.testbench, workbench
         source = harness.source()
-        preprocessed = workbench.compiler.preprocess_testbench(simulator, source, ())
+        preprocessed = workbench.compiler.preprocess_testbench(simulator, source, None)
         self._builder = Builder(
             harness, workbench, source, preprocessed, comes_first=harness.comes_first
         )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION
+from pytest_rtlbench.records import SIMULATOR_LIMIT
 from pytest_rtlbench.scoring.summary import (
     Gate,
     ProblemChange,
@@ -67,6 +68,8 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
         found.append(f"subset: {suite.selected:,} of {suite.total:,}")
     if suite.setup.errata:
         found.append(f"repaired with errata v{suite.setup.errata}")
+    if suite.setup.translate:
+        found.append("legal designs that Icarus refuses are translated")
     simulator = suite.setup.simulator
     if simulator and not simulator.startswith(f"Icarus {UPSTREAM_VERSION}."):
         found.append(f"{simulator}, not upstream's {UPSTREAM_VERSION}")
@@ -106,6 +109,15 @@ def figures(suite: SuiteSummary) -> Iterator[str]:
         rows = plural(len(suite.left_out), "row")
         yield f"{rows} left out, as the reference does not compile or run: {some(suite.left_out)}"
         yield from _listed("{} is left out: {}", suite.left_out_because, "left_out_because")
+    if suite.translated:
+        yield f"{plural(suite.translated, 'sample')} that Icarus refuses ran as translations"
+    if limited := suite.causes.get(SIMULATOR_LIMIT):
+        yield (
+            f"a limit of the simulator kept {plural(limited, 'legal sample')} from running, which "
+            "the score counts as not passed"
+        )
+    if suite.cut_prompts:
+        yield f"{plural(suite.cut_prompts, 'prompt')} had to be cut to fit the model's context"
     if suite.facts:
         yield f"of the passing samples: {_counts(suite.facts).replace('_', ' ')}"
 

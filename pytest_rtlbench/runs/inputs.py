@@ -85,7 +85,14 @@ def open_inputs(
 
 
 def _open(name: str, settings: Settings, config: Config) -> Suite:
-    return open_suite(name, config, settings.data, errata=settings.errata, prompts=settings.prompts)
+    return open_suite(
+        name,
+        config,
+        settings.data,
+        errata=settings.errata,
+        translate=settings.translate,
+        prompts=settings.prompts,
+    )
 
 
 def _labelled(

@@ -71,6 +71,7 @@ def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> S
     setup = Setup(
         suite.digest,
         suite.errata,
+        suite.departs_by_translating or None,
         test=suite.test_version,
         stimulus=suite.stimulus_digest(),
         checks=versions,

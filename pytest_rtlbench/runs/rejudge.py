@@ -104,7 +104,13 @@ def folder_judged_alike(stored: RunFolder, other: Scored, settings: Settings) ->
         setup = stored.summary.suites[name].setup
         try:
             config = load_config(settings.config, Path.cwd())
-            suite = open_suite(name, config, settings.data, errata=bool(setup.errata))
+            suite = open_suite(
+                name,
+                config,
+                settings.data,
+                errata=bool(setup.errata),
+                translate=bool(setup.translate),
+            )
             if suite.digest != setup.data:
                 raise RtlbenchError(f"{suite.path} holds other problems now")
         except RtlbenchError as error:

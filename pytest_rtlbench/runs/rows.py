@@ -68,6 +68,7 @@ def with_verdict(row: Sample, verdict: Verdict) -> Sample:
         cause=verdict.cause,
         message=verdict.message,
         waveform=verdict.waveform,
+        translated=verdict.translated,
         es=verdict.es,
         findings=verdict.findings,
     )

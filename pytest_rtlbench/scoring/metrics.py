@@ -72,6 +72,7 @@ class Tally:
             self.causes[row.cause] += 1
         reply = row.completion if row.response is None else row.response
         self.counts["truncated"] += row.truncated
+        self.counts["translated"] += row.translated
         self.counts["empty"] += not reply.strip()
         self.counts["with_ending"] += row.finish_reason is not None
         self.counts["prompt_tokens"] += row.prompt_tokens or 0
@@ -176,6 +177,7 @@ def summarize(suite: SuiteSummary, tallies: Collection[Tally], ks: Sequence[int]
         causes=dict(total(problem.causes for problem in problems).most_common()),
         truncated=counts["truncated"],
         empty=counts["empty"],
+        translated=counts["translated"],
         prompt_tokens=counts["prompt_tokens"],
         completion_tokens=counts["completion_tokens"],
         catches=catches,

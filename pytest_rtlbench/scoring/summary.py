@@ -25,6 +25,7 @@ class Sample(Struct, omit_defaults=True):
     cause: str | None = None
     message: str = ""
     waveform: Waveform | None = None
+    translated: bool = False
     tags: tuple[str, ...] = ()
     # For a next line:
     label: str | None = None
@@ -63,6 +64,8 @@ class Setup(Struct):
 
     data: str | None = None
     errata: int | None = None
+    # True where a built-in suite was run with --rtlbench-translate.
+    translate: bool | None = None
     simulator: str | None = None
     timeout: float | None = None
     # The version of a test that we make or read ourselves. The first recorded none.
@@ -113,6 +116,9 @@ class SuiteSummary(Scores, kw_only=True):
     causes: dict[str, int] = {}
     truncated: int = 0
     empty: int = 0
+    # The samples that were simulated as translations, and the prompts that were cut to fit.
+    translated: int = 0
+    cut_prompts: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
     # Whether an exported file was replayed with no replies added.

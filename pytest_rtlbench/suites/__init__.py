@@ -34,12 +34,23 @@ def suite_class(name: str, config: Config) -> type[Suite]:
 
 
 def open_suite(
-    name: str, config: Config, data: Path | None, *, errata: bool = False, prompts: str = "own"
+    name: str,
+    config: Config,
+    data: Path | None,
+    *,
+    errata: bool = False,
+    translate: bool = False,
+    prompts: str = "own",
 ) -> Suite:
     kind, entry = suite_class(name, config), config.suites[name]
     root, reader = locate(entry, config, data), config.kinds.get(entry.kind)
     rows = list(reader(root / Path(entry.path).expanduser())) if reader else None
-    suite = kind(name, entry, root, errata=errata, own_rows=rows)
+    is_own = name not in config.built_in
+    suite = kind(name, entry, root, errata=errata, translate=translate or is_own, own_rows=rows)
+    suite.departs_by_translating = suite.translates and not is_own
+    if suite.translates and is_own:
+        # Earlier releases did not translate, so their runs must be judged again.
+        suite.test_version = suite.test_version or 1
     if prompts == "upstream" and entry.source == upstream_prompts.SOURCE:
         if entry.system is not None or entry.template is not None:
             raise RtlbenchError(

@@ -63,9 +63,11 @@ class Suite(ABC):
     # Whether the problems are rows of training data, of which some are expected not to work.
     has_rows = False
     # Raise it when a change of ours can alter a verdict. Upstream's tests have none.
-    test_version: ClassVar[int | None] = None
+    test_version: int | None = None
     # The version of our repairs that was applied, if any.
     errata: int | None = None
+    # Whether it is a built-in suite whose designs are translated, which upstream does not do.
+    departs_by_translating = False
     system = ""
     template = ""
     # Set by --rtlbench-prompts=upstream, where upstream publishes its wording.
@@ -78,6 +80,7 @@ class Suite(ABC):
         root: Path,
         *,
         errata: bool = False,
+        translate: bool = False,
         own_rows: list[dict[str, Any]] | None = None,
     ) -> None:
         """`own_rows` are the problems that another package has read for its own kind of suite."""
@@ -92,8 +95,10 @@ class Suite(ABC):
             raise RtlbenchError(f"suites.{name}.path: {self.path} holds no {entry.kind} problems")
         self.digest = self.identify()
         self.official = self.digest == entry.sha256
+        self.translates = self.has_designs and translate
         for key, problem in self.problems.items():
-            self.problems[key] = replace(self.adapt(problem, errata), tags=tags_of(problem, entry))
+            posed = self.with_translation(self.adapt(problem, errata))
+            self.problems[key] = replace(posed, tags=tags_of(problem, entry))
         for tag, task_ids in entry.tags.items() if isinstance(entry.tags, dict) else ():
             if unknown := set(task_ids) - self.problems.keys():
                 task_id = min(unknown)
@@ -113,6 +118,11 @@ class Suite(ABC):
     def adapt(self, problem: Problem, errata: bool) -> Problem:
         """Our own changes to a problem, which are no part of the data's identity."""
         return problem
+
+    def with_translation(self, problem: Problem) -> Problem:
+        if not self.translates or not problem.testbench:
+            return problem
+        return replace(problem, testbench=replace(problem.testbench, translates=True))
 
     def stimulus_file(self, task_id: str) -> Path | None:
         """Where more stimulus for a problem is stored. None if the suite has no place for it."""

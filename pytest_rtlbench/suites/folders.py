@@ -4,38 +4,38 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
 from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import ProblemSettings, checked, read_yaml
-from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.records import STORED_STIMULUS, Answer, Problem, Prompt, Reply, Testbench
 from pytest_rtlbench.replies.design import design_for
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.designs import DesignSuite
-from pytest_rtlbench.suites.own import given_name, own_problem
+from pytest_rtlbench.suites.own import own_problem
 from pytest_rtlbench.suites.problem_files import problem_folders, read_folder
 from pytest_rtlbench.support.files import Row, read_records, read_text, text_field
 from pytest_rtlbench.support.text import digest
-from pytest_rtlbench.verilog.files import with_includes
 from pytest_rtlbench.verilog.isolation import ParserError
 
 _MOST_ROWS = 1_000_000
-_LATER_KEYS = ("valid_when",)
+_LATER_KEYS = ("valid_when", "defines", "env")
 
 
 class Folders(DesignSuite):
     """A folder is read at once. A row is read only when it is used."""
 
-    test_version = 2
+    test_version = 3
 
     def read(self) -> Iterator[Problem]:
         self._settings: dict[str, ProblemSettings] = {}
-        self._with_checkers: dict[str, Problem] = {}
-        # The folders that slang could not read, with the reasons, and where each row stands.
+        # Each folder's problem as it is posed, which may differ from what the digest is of.
+        self._posed: dict[str, Problem] = {}
+        # The folders that could not be read, with the reasons, and where each row stands.
         self._unreadable: dict[str, str] = {}
         self._places: dict[str, str] = {}
         self._defaults = {
@@ -55,21 +55,22 @@ class Folders(DesignSuite):
 
     def _from_folders(self) -> Iterator[Problem]:
         problems, shared = problem_folders(self.path)
+        plain = self._with_defaults({}, self.path)
         for folder in problems:
-            path = folder / "problem.yaml"
-            stated = read_yaml(path) if path.exists() else {}
-            settings = self._settings[folder.name] = self._with_defaults(stated, path)
+            path, name = folder / "problem.yaml", folder.name
+            self._settings[name] = plain
             try:
-                parts = folder.name, *read_folder(folder, shared, settings), settings
-                problem = own_problem(*parts, finds_checkers=False)
-                if problem.testbench and problem.testbench.source:
-                    self._with_checkers[folder.name] = own_problem(*parts)
-                yield problem
-            except ParserError as error:
-                self._unreadable[folder.name] = f"{folder}/{error}"
-                yield _outline(folder.name, "", "", settings)
+                stated = read_yaml(path) if path.exists() else {}
+                settings = self._settings[name] = self._with_defaults(stated, path)
+                parts = name, *read_folder(folder, shared, settings), settings
+                problem = own_problem(*parts, for_digest=True)
+                self._posed[name] = own_problem(*parts)
+            except FatalError:
+                raise
             except RtlbenchError as error:
-                raise RtlbenchError(f"{folder}: {error}") from None
+                self._unreadable[name] = _with_place(error, folder)
+                problem = _outline(name, "", "", self._settings[name])
+            yield problem
 
     def _from_rows(self, rows: Iterable[tuple[str, Row]]) -> Iterator[Problem]:
         """A row's Verilog is not read until `prepared`, so that a large file opens quickly."""
@@ -106,6 +107,8 @@ class Folders(DesignSuite):
             key: tuple(map(posixpath.normpath, getattr(settings, key)))
             for key in ("answer", "given")
         }
+        if isinstance(settings.testbench, tuple):
+            normal["testbench"] = tuple(map(posixpath.normpath, settings.testbench))
         return replace(settings, **normal)
 
     def identify(self) -> str:
@@ -121,7 +124,7 @@ class Folders(DesignSuite):
         return digest(super().identify(), more, shown) if more or shown else super().identify()
 
     def adapt(self, problem: Problem, errata: bool) -> Problem:
-        problem = self._with_checkers.pop(problem.task_id, problem)
+        problem = self._posed.pop(problem.task_id, problem)
         return problem if self.has_rows else self._with_stored_stimulus(problem)
 
     def stimulus_file(self, task_id: str) -> Path:
@@ -158,7 +161,7 @@ class Folders(DesignSuite):
             made = own_problem(
                 task_id, problem.question, {"design.sv": code}, {}, self._settings[task_id]
             )
-            made = self._with_stored_stimulus(made)
+            made = self.with_translation(self._with_stored_stimulus(made))
             problem = self.problems[task_id] = replace(made, tags=problem.tags)
         return problem
 
@@ -175,6 +178,9 @@ class Folders(DesignSuite):
             parts.append(
                 f"Write all of {', '.join(problem.files_to_write)}, which define: {names}."
             )
+        if macros := self._settings[problem.task_id].macros:
+            lines = "".join(f"\n`define {name} {value}" for name, value in macros.items())
+            parts.append(f"These macros are defined for every file:{lines}")
         parts.append(f"The module has this interface:\n\n{problem.interface}")
         testbench = problem.testbench
         # A user's own testbench decides by itself what it checks.
@@ -191,18 +197,16 @@ class Folders(DesignSuite):
         return super().prompt(replace(problem, question="\n\n".join(parts)), style)
 
     def answer(self, problem: Problem, reply: Reply) -> Answer:
-        code, given = reply.text, problem.given
-        if reply.raw:
-            code = design_for(problem, code).answer.code
-        # A given file is compiled before the answer in any case, so including it adds nothing.
-        compiled = {file.name for file in given}
-        includes = {
-            PurePosixPath(file.name).name: "" if given_name(file.name) in compiled else file.text
-            for file in problem.shown_files
-        }
-        return Answer.of(
-            with_includes(code, lambda name: includes.get(PurePosixPath(name).name)), given=given
-        )
+        code = design_for(problem, reply.text).answer.code if reply.raw else reply.text
+        reference = problem.required_reference()
+        # A message about the reference then names its own files.
+        return reference if code == reference.code else reference.with_code(code)
+
+
+def _with_place(error: RtlbenchError, folder: Path) -> str:
+    if str(folder) in str(error):
+        return str(error)
+    return f"{folder}/{error}" if isinstance(error, ParserError) else f"{folder}: {error}"
 
 
 def _as_stated(settings: ProblemSettings) -> Row:

@@ -3,22 +3,23 @@
 import posixpath
 import re
 from fnmatch import fnmatch
-from functools import partial
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.config.catalog import ProblemSettings
+from pytest_rtlbench.config.catalog import ProblemSettings, as_text
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Answer, File, Problem, Stimulus, Testbench
+from pytest_rtlbench.records import DESIGN, HEADER, Answer, File, Problem, Stimulus, Testbench
 from pytest_rtlbench.support.text import suggestion
 from pytest_rtlbench.verilog.definitions import reached
 from pytest_rtlbench.verilog.files import (
     defined_macros,
     defined_names,
     in_compile_order,
-    with_includes,
+    used_words,
+    words_of,
 )
+from pytest_rtlbench.verilog.includes import Finder, written_out
 from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.modules import Module, find_module, module_names, modules, top_module
 from pytest_rtlbench.verilog.tokens import tokens
@@ -34,51 +35,52 @@ def own_problem(
     data: dict[str, bytes],
     settings: ProblemSettings,
     *,
-    finds_checkers: bool = True,
+    for_digest: bool = False,
 ) -> Problem:
     """`verilog` and `data` hold the problem's files, by their paths from its folder.
 
-    A suite's digest is of its problems without `finds_checkers`, so that old baselines match.
+    A suite's digest is of its problems as the first releases read them, so that old baselines
+    match: with includes written out, no checkers set apart, and every macro taken as used.
     """
     _require_readable(verilog)
-    for name in filter(None, [*settings.answer, *settings.given, settings.testbench]):
+    for name in (*settings.answer, *settings.given, *settings.testbenches):
         if name not in verilog:
             raise RtlbenchError(f"it has no Verilog file {name}.{suggestion(name, verilog)}")
     names = [name for name in verilog if name.endswith(SOURCES) or name in settings.given]
+    # What a file defines and uses is read with its includes written out.
     expanded, included = _expanded(names, verilog, settings)
     sources = {f.name: f for f in expanded if f.name not in included or f.name in settings.given}
     tests = [name[:-3] for name in data if fnmatch(name, "test*.py") and "/" not in name]
     benches = _testbenches(list(sources), settings, has_tests=bool(tests))
-    bench_files = in_compile_order([sources.pop(name) for name in benches])
-    written, given = _written_and_given(sources, settings, _joined(bench_files))
+    bench_files = in_compile_order([sources.pop(name) for name in benches if name in sources])
+    written, given = _written_and_given(sources, settings, _joined(bench_files), for_digest)
     top = settings.top
-    if bench_files and finds_checkers:
+    if bench_files and not for_digest:
         top = top or _module_under_test(_joined(written), f"{task_id} {description}")
         checkers = _checkers(written + given, _joined(bench_files), top, settings)
         written, given = ([f for f in files if f not in checkers] for files in (written, given))
         bench_files = in_compile_order(bench_files + checkers)
-    bench = _joined(bench_files)
+    bench, origins = written_out(_as_saved(bench_files, verilog), _finder(verilog, settings, {}))
     # Only now is it known which includes the model needs to see: none that only the testbench has.
     _, included = _expanded([each.name for each in (*written, *given)], verilog, settings)
-    reference = Answer.of(
-        _joined(written),
-        given=tuple(File(given_name(f.name), f.text) for f in given if f.name not in included),
-    )
-    names = module_names(reference.code)
-    if not names:
+    code = _joined(written)
+    if not (names := module_names(code)):
         raise RtlbenchError("it has no reference: a .v or .sv file with a module")
-    top = top or top_module(reference.code)
-    if not (module := find_module(reference.code, top)):
+    top = top or top_module(code)
+    if not (module := find_module(code, top)):
         raise RtlbenchError(f"its reference has no module {top}.{suggestion(top, names)}")
+    reference = Answer.of(code) if for_digest else _reference(written, given, included, verilog)
+    if settings.macros:
+        lines = "".join(f"`define {name} {value}\n" for name, value in settings.macros.items())
+        reference = replace(reference, given=(File("problem.yaml", lines), *reference.given))
     shown = {each.name: verilog[each.name] for each in given} | included
     writes_several = len(settings.answer) > 1
-    names_to_write = tuple(sorted(defined_names(reference.code))) if writes_several else ()
+    names_to_write = tuple(sorted(defined_names(code))) if writes_several else ()
+    testbench = _testbench(reference, top, bench, tests, data, settings)
     return Problem(
         task_id,
         description,
-        replace(
-            _testbench(reference, top, bench, tests, data, settings), written_names=names_to_write
-        ),
+        replace(testbench, written_names=names_to_write, origins=origins),
         module=top,
         interface=module.interface,
         given=reference.given,
@@ -87,6 +89,33 @@ def own_problem(
         files_to_write=settings.answer if writes_several else (),
         names_to_write=names_to_write,
     )
+
+
+def _reference(
+    written: list[File], given: list[File], included: dict[str, str], verilog: dict[str, str]
+) -> Answer:
+    """Its files keep their own names and lines, for the compiler's messages."""
+    compiled = [file for file in given if file.name not in included]
+    # A given file is compiled before the answer in any case, so including it adds nothing.
+    includes = [File(*each) for each in included.items()] + [File(f.name, "") for f in compiled]
+
+    def named(files: list[File], taken: tuple[str, ...]) -> tuple[File, ...]:
+        return tuple(
+            File(_quotable(f"./{f.name}" if f.name in taken else f.name), verilog[f.name])
+            for f in files
+        )
+
+    own, before = named(written, (HEADER,)), named(compiled, (HEADER, DESIGN))
+    return Answer(own, before, includes=tuple(File(_quotable(f.name), f.text) for f in includes))
+
+
+def _quotable(name: str) -> str:
+    """A file's name stands in the compiler's own directives."""
+    return re.sub(r"[^\w./+-]", "_", name, flags=re.ASCII)
+
+
+def _as_saved(files: list[File], verilog: dict[str, str]) -> list[File]:
+    return [File(file.name, verilog[file.name]) for file in files]
 
 
 def _require_readable(verilog: dict[str, str]) -> None:
@@ -141,27 +170,31 @@ def _expanded(
 ) -> tuple[list[File], dict[str, str]]:
     """The files with their includes written out, and the files that they included."""
     included: dict[str, str] = {}
-
-    def find(name: str, wanted: str) -> str | None:
-        for folder in (PurePosixPath(name).parent, ".", *settings.include):
-            path = posixpath.normpath(f"{folder}/{wanted}")
-            if path in verilog:
-                included[path] = verilog[path]
-                return verilog[path]
-        return None
-
-    files = [File(name, with_includes(verilog[name], partial(find, name))) for name in names]
+    find = _finder(verilog, settings, included)
+    files = [File(name, written_out([File(name, verilog[name])], find)[0]) for name in names]
     return files, included
 
 
-def given_name(name: str) -> str:
-    """A given file's name in the sandbox, where it must not take the place of another."""
-    return "given_" + re.sub(r"[^\w.]", "_", name)
+def _finder(verilog: dict[str, str], settings: ProblemSettings, found: dict[str, str]) -> Finder:
+    def find(includer: str, spelt: str) -> File | None:
+        for path in include_places(includer, spelt, settings):
+            if path in verilog:
+                found[path] = verilog[path]
+                return File(path, verilog[path])
+        return None
+
+    return find
+
+
+def include_places(includer: str, spelt: str, settings: ProblemSettings) -> list[str]:
+    """Where an included file is looked for, in order."""
+    folders = (PurePosixPath(includer).parent, ".", *settings.include)
+    return [posixpath.normpath(f"{folder}/{spelt}") for folder in folders]
 
 
 def _testbenches(names: list[str], settings: ProblemSettings, *, has_tests: bool) -> list[str]:
-    if settings.testbench:
-        return [settings.testbench]
+    if settings.testbenches:
+        return list(settings.testbenches)
     if has_tests:
         return []
     named = (*settings.answer, *settings.given)
@@ -175,7 +208,7 @@ def _testbenches(names: list[str], settings: ProblemSettings, *, has_tests: bool
 
 
 def _written_and_given(
-    sources: dict[str, File], settings: ProblemSettings, bench: str
+    sources: dict[str, File], settings: ProblemSettings, bench: str, for_digest: bool
 ) -> tuple[list[File], list[File]]:
     """A file in a subfolder counts only if it is named or used, since it may be a leftover."""
     named = [*settings.answer, *settings.given]
@@ -186,7 +219,7 @@ def _written_and_given(
     used += named
     while spare := [name for name in sources if name not in used]:
         texts = [bench, *(sources[name].text for name in used)]
-        words = {token.text for text in texts for token in tokens(text)}
+        words = set().union(*map(words_of, texts)) if for_digest else used_words(texts)
         lacking = words.difference(*map(defined_names, texts))
         if not (needed := [name for name in spare if defined_names(sources[name].text) & lacking]):
             break
@@ -232,4 +265,5 @@ def _testbench(
             settings.clocks, settings.resets, settings.legal or "", settings.valid_when
         ),
         fixes_ports=True,
+        environment={name: as_text(value) for name, value in settings.env.items()},
     )

@@ -7,8 +7,9 @@ from pathlib import Path
 from pytest_rtlbench.config.catalog import ProblemSettings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import STORED_STIMULUS
-from pytest_rtlbench.suites.own import HEADERS, SOURCES
+from pytest_rtlbench.suites.own import HEADERS, SOURCES, include_places
 from pytest_rtlbench.support.files import read_text, reading
+from pytest_rtlbench.verilog.includes import includes_in
 
 _DESCRIPTIONS = ("description.md", "description.txt")
 _SHARED_NAMES = ("shared", "common", "lib", "include", "helpers")
@@ -38,12 +39,14 @@ def read_folder(
         raise RtlbenchError("it has no description.md or description.txt")
     own = [path for path in _files(folder) if path not in [*described, folder / STORED_STIMULUS]]
     outside = [path for name in settings.include for path in _files(folder / name)]
-    outside += [folder / name for name in settings.given if (folder / name).is_file()]
+    named = [folder / name for name in (*settings.answer, *settings.given, *settings.testbenches)]
+    outside += [path for path in named if path.is_file()]
     verilog = {
         os.path.relpath(path, folder): read_text(path)
         for path in (*own, *outside, *(path for path in shared if path.suffix in HEADERS))
         if path.suffix in SOURCES + HEADERS
     }
+    _add_what_is_included(verilog, folder, settings)
     data = {
         path.name: _content(path)
         for path in own
@@ -57,6 +60,19 @@ def read_folder(
         "\n".join(verilog.values()),
     )
     return read_text(described[0]), verilog, data
+
+
+def _add_what_is_included(verilog: dict[str, str], folder: Path, settings: ProblemSettings) -> None:
+    """An included file may have any ending, and stand beside a file in another folder."""
+    pending = list(verilog)
+    while pending:
+        name = pending.pop()
+        for found in includes_in(verilog[name]):
+            places = include_places(name, found[1], settings)
+            path = next((each for each in places if (folder / each).is_file()), None)
+            if path and path not in verilog:
+                verilog[path] = read_text(folder / path)
+                pending.append(path)
 
 
 def _add_what_is_used(data: dict[str, bytes], spare: dict[Path, Path], verilog: str) -> None:

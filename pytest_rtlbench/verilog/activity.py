@@ -51,8 +51,7 @@ def activity_of(source: str, top: str, parameters: Mapping[str, str]) -> Activit
 
 @elaborates
 def _activity(source: str, top: str, parameters: Mapping[str, str]) -> Activity:
-    overrides = [f"{name}={value}" for name, value in parameters.items()]
-    compilation = elaborate(source, overrides, top, lenient=True)
+    compilation = elaborate(source, parameters, top, lenient=True)
     flow = Dataflow(compilation.getRoot().topInstances[0])
     if not flow.is_whole:
         return Activity()

@@ -61,6 +61,24 @@ def instance_names(source: str, modules: set[str]) -> set[str]:
     return {each.decl.name.valueText for each in instances if getattr(each, "decl", None)}
 
 
+def only_what_is_used(source: str, user: str, without: str, cut_at: str) -> tuple[str, str]:
+    """What `user` needs of a text, apart from one module. It is cut in two at `cut_at`."""
+    found = definitions(source) if user else []
+    texts = {each.name: source[each.start : each.end] for each in found}
+    used, cut = reached(user, texts, stop_at={without}), source.index(cut_at)
+    edges = [0, *(edge for each in found for edge in (each.start, each.end)), len(source)]
+    spans = [(each.start, each.end) for each in found if each.name in used]
+    between = list(zip(edges[::2], edges[1::2], strict=True))
+    outside = "".join(source[start:end] for start, end in between)
+    words = {token.text for text in (user, *map(texts.get, used)) for token in tokens(text or "")}
+    if user and names_outside_modules(outside) & words:
+        spans += between
+    spans.sort()
+    before = (source[start : min(end, cut)] for start, end in spans)
+    after = (source[max(start, cut) : end] for start, end in spans)
+    return "\n".join(before), "\n".join(after)
+
+
 def reached(start: str, texts: dict[str, str], stop_at: Iterable[str] = ()) -> set[str]:
     """The names of `texts` that `start` mentions, itself or through others of them."""
     found: set[str] = set()

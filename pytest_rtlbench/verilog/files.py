@@ -1,10 +1,8 @@
-"""Several Verilog files as one design: their includes, their order, and the names they define."""
+"""Several Verilog files as one design: their order, and the names that they define and use."""
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
 
-from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import File
 from pytest_rtlbench.verilog.isolation import parses
 from pytest_rtlbench.verilog.modules import module_names
@@ -12,24 +10,7 @@ from pytest_rtlbench.verilog.parser import parse
 from pytest_rtlbench.verilog.text import blanked
 from pytest_rtlbench.verilog.tokens import tokens
 
-_INCLUDE = re.compile(r'`include\s*"([^"\n]+)"')
-_MOST_NESTED_INCLUDES = 16
-
-
-def with_includes(text: str, find: Callable[[str], str | None], depth: int = 0) -> str:
-    """The text with each include that `find` knows put in its place, as the sandbox has no
-    files."""
-    if "`include" not in text:
-        return text
-    if depth > _MOST_NESTED_INCLUDES:
-        raise RtlbenchError("its include files include each other without end")
-    code = blanked(text)
-
-    def content(found: re.Match[str]) -> str:
-        included = find(found[1]) if code[found.start()] == "`" else None
-        return found[0] if included is None else f"\n{with_includes(included, find, depth + 1)}\n"
-
-    return _INCLUDE.sub(content, text)
+_DEFINE = re.compile(r"`define\s+(\w+)((?:\\\r?\n|.)*)")
 
 
 @lru_cache(maxsize=512)
@@ -61,7 +42,7 @@ def in_compile_order(files: list[File]) -> list[File]:
     uses."""
     if len(files) < 2:
         return files
-    words = {file: {token.text for token in tokens(file.text)} for file in files}
+    words = {file: words_of(file.text) for file in files}
     offers = {file: _declared_before_use(file.text) for file in files}
     ordered: list[File] = []
 
@@ -80,6 +61,32 @@ def in_compile_order(files: list[File]) -> list[File]:
 def defined_macros(source: str) -> set[str]:
     """Each with its backtick."""
     return {f"`{name}" for name in re.findall(r"`define\s+(\w+)", blanked(source))}
+
+
+def used_words(texts: list[str]) -> set[str]:
+    """The words of these texts. Those in the body of a macro count only if the macro is used."""
+    bodies: dict[str, set[str]] = {}
+    words: set[str] = set()
+    for text in texts:
+        own, macros = _words_and_macros(text)
+        words |= own
+        for name, body in macros:
+            bodies.setdefault(name, set()).update(body)
+    while used := words & bodies.keys():
+        words.update(*map(bodies.pop, used))
+    return words
+
+
+@lru_cache(maxsize=512)
+def _words_and_macros(text: str) -> tuple[frozenset[str], list[tuple[str, frozenset[str]]]]:
+    code = blanked(text)
+    macros = [(f"`{found[1]}", words_of(found[2])) for found in _DEFINE.finditer(code)]
+    return words_of(_DEFINE.sub("", code)), macros
+
+
+@lru_cache(maxsize=512)
+def words_of(text: str) -> frozenset[str]:
+    return frozenset(token.text for token in tokens(text))
 
 
 def _declared_before_use(source: str) -> set[str]:

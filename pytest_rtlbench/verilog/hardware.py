@@ -17,16 +17,21 @@ _ONLY_REPORTS = re.compile(
 _ENDS = ("$finish", "$stop", "$fatal")
 _NOT_BITS = ("RealType", "RealTimeType", "ShortRealType", "StringType")
 _PROCESSES = ("Initial", "Final", "Always", "AlwaysComb", "AlwaysFF", "AlwaysLatch")
+_CHECKS = (
+    *(f"Immediate{kind}Statement" for kind in ("Assert", "Assume", "Cover")),
+    *(f"{kind}PropertyStatement" for kind in ("Assert", "Assume", "Cover", "Restrict")),
+    *("CoverSequenceStatement", "PropertyDeclaration", "SequenceDeclaration"),
+)
 
 Span = tuple[int, int]
 
 
 @parses
-def hardware_text(source: str, *, keeps_unique: bool) -> str:
+def hardware_text(source: str, *, keeps_unique: bool, keeps_checks: bool = True) -> str:
     """`source` must be free of macros. Every line stays where it was.
 
     Comments and attributes go, since they can hide code from synthesis or change its meaning.
-    So do `unique` and `priority`, unless they are to be kept.
+    So do `unique` and `priority`, and the design's checks of itself, unless they are to be kept.
     """
     text = _without_comments(re.sub(r"`pragma\b.*", "", source))
     tree = parse(text)
@@ -47,6 +52,9 @@ def hardware_text(source: str, *, keeps_unique: bool) -> str:
     for node in _calls(tree.root):
         if _ONLY_REPORTS.fullmatch(_task(node)) and not _assigns(node):
             edits[_span(node)] = ";"
+    if not keeps_checks:
+        edits |= {_span(node): ";" for node in _calls(tree.root) if _task(node) in _ENDS}
+        edits |= {_span(node): ";" for node in _all(tree.root, *_CHECKS) if not _assigns(node)}
     return _without_idle_processes(_without_unused_variables(_edited(text, edits)))
 
 

@@ -43,18 +43,27 @@ def simulation_mismatch(source: str, top: str, parameters: Mapping[str, str]) ->
 
     `source` comes from `hardware_text`.
     """
-    overrides = [f"{name}={value}" for name, value in parameters.items()]
-    compilation = elaborate(source, overrides, top, lenient=True)
+    compilation = elaborate(source, parameters, top, lenient=True)
     nodes = _nodes(compilation.getRoot())
     if not any(str(node.kind) == "SymbolKind.Instance" for node in nodes):
         return "cannot be elaborated"
     flow = Dataflow(compilation.getRoot().topInstances[0])
-    return next(chain(_mismatches(nodes, flow), _races(flow)), "")
-
-
-def _mismatches(nodes: list[Any], flow: Dataflow) -> Iterator[str]:
     if undriven := flow.undriven():
-        yield f"reads {min(undriven).rpartition('.')[2]}, which nothing drives"
+        return f"reads {min(undriven).rpartition('.')[2]}, which nothing drives"
+    return next(chain(_mismatches(nodes), _races(flow)), "")
+
+
+@elaborates
+def lost_in_translation(source: str, top: str, parameters: Mapping[str, str]) -> str:
+    """As `simulation_mismatch`, for a netlist that is simulated.
+
+    It keeps what nothing drives unknown, and its outcome of a race is one that the standard allows.
+    """
+    compilation = elaborate(source, parameters, top, lenient=True)
+    return next(_mismatches(_nodes(compilation.getRoot())), "")
+
+
+def _mismatches(nodes: list[Any]) -> Iterator[str]:
     processes = [node for node in nodes if str(node.kind) == "SymbolKind.ProceduralBlock"]
     writers = Counter(
         path

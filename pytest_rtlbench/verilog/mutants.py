@@ -31,8 +31,7 @@ def possible_edits(source: str, top: str, parameters: Mapping[str, str]) -> set[
     """`source` must be free of macros. Code that these parameters switch off is left alone."""
     from pyslang.syntax import SyntaxKind
 
-    overrides = [f"{name}={value}" for name, value in parameters.items()]
-    compilation = elaborate(source, overrides, top, lenient=True)
+    compilation = elaborate(source, parameters, top, lenient=True)
     flow = Dataflow(compilation.getRoot().topInstances[0])
     writes = [w for w in flow.writes if w.targets & flow.observable - flow.loop_counters]
     controls = {id(each): each for write in writes for each in write.controls}.values()

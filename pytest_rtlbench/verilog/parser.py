@@ -1,7 +1,7 @@
 """slang's parser, made safe for text that a model wrote. It never decides a verdict."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from pytest_rtlbench.verilog.isolation import ParserError, elaborates, parses
@@ -56,32 +56,41 @@ def _syntax_errors(source: str) -> list[str]:
 
 
 def elaborate(
-    source: str, parameters: Sequence[str] = (), top: str | None = None, *, lenient: bool = False
+    source: str,
+    parameters: Mapping[str, str] | None = None,
+    top: str | None = None,
+    *,
+    lenient: bool = False,
 ) -> Any:
-    """slang's compilation of a text, with limits that a hostile one soon meets.
-
-    `parameters` override the top module's, and are each NAME=VALUE.
-    """
+    """slang's compilation of a text. `parameters` override the top module's."""
     from pyslang import Bag
-    from pyslang.ast import Compilation, CompilationFlags, CompilationOptions
+    from pyslang.ast import Compilation
+
+    compilation = Compilation(Bag([compilation_options(parameters or {}, top, lenient=lenient)]))
+    compilation.addSyntaxTree(parse(source))
+    return compilation
+
+
+def compilation_options(
+    parameters: Mapping[str, str], top: str | None, *, lenient: bool = False
+) -> Any:
+    """They have limits that a hostile text soon meets."""
+    from pyslang import TimeScale
+    from pyslang.ast import CompilationFlags, CompilationOptions
 
     options = CompilationOptions()
-    options.maxInstanceDepth, options.maxGenerateSteps, options.maxConstexprSteps = (
-        16,
-        4096,
-        100_000,
-    )
+    options.maxInstanceDepth, options.maxGenerateSteps = 32, 16384
+    options.maxConstexprSteps = 1_000_000
+    options.defaultTimeScale = TimeScale.fromString("1ns/1ps")
     # Icarus allows these, and Yosys is told to.
     if lenient:
         options.flags = (
             CompilationFlags.AllowUseBeforeDeclare | CompilationFlags.RelaxEnumConversions
         )
-    options.paramOverrides = list(parameters)
+    options.paramOverrides = [f"{name}={value}" for name, value in parameters.items()]
     if top:
         options.topModules = {top}
-    compilation = Compilation(Bag([options]))
-    compilation.addSyntaxTree(parse(source))
-    return compilation
+    return options
 
 
 def is_legal(source: str) -> bool:

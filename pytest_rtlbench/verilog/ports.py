@@ -1,6 +1,8 @@
 """A module's ports and parameters."""
 
+import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pytest_rtlbench.errors import RtlbenchError
@@ -23,15 +25,14 @@ class Port(NamedTuple):
 @elaborates
 def ports_of(source: str, top: str, parameters: Mapping[str, str]) -> list[Port]:
     """`source` must be free of macros. Raises for a port that cannot be driven or compared."""
-    overrides = [f"{name}={value}" for name, value in parameters.items()]
-    compilation = elaborate(source, overrides, top, lenient=True)
+    compilation = elaborate(source, parameters, top, lenient=True)
     instances = compilation.getRoot().topInstances
     if not instances:
         raise RtlbenchError(f"the reference's module {top} cannot be elaborated")
     ports: list[Port] = []
     for port in instances[0].body.portList:
         is_plain = port.kind.name == "Port" and port.direction.name in ("In", "Out")
-        if not is_plain or not port.type.isIntegral or not port.name.isidentifier():
+        if not is_plain or not _width(port.type) or not port.name.isidentifier():
             raise RtlbenchError(
                 f"the port {port.name} of {top} is not a plain input or output of bits, so no "
                 "check can be generated for it. Give this problem a testbench."
@@ -40,7 +41,7 @@ def ports_of(source: str, top: str, parameters: Mapping[str, str]) -> list[Port]
             Port(
                 port.name,
                 port.direction.name == "In",
-                port.type.bitWidth,
+                _width(port.type),
                 len(ports),
                 _shape(port.type),
             )
@@ -53,8 +54,7 @@ def constants_of(source: str, top: str, parameters: Mapping[str, str]) -> dict[s
     """The top module's parameters that are numbers, each with its value as a literal."""
     from pyslang import LiteralBase
 
-    overrides = [f"{name}={value}" for name, value in parameters.items()]
-    compilation = elaborate(source, overrides, top, lenient=True)
+    compilation = elaborate(source, parameters, top, lenient=True)
     return {
         each.name: each.value.value.toString(LiteralBase.Binary, True)
         for each in compilation.getRoot().topInstances[0].body.parameters
@@ -67,24 +67,66 @@ def parameters_given(
     source: str, top: str, parameters: Mapping[str, str], module: str
 ) -> list[dict[str, str]]:
     """For each instance of `module` below `top`, the numbers that it is given as parameters."""
-    from pyslang import LiteralBase
     from pyslang.ast import SymbolKind
 
-    overrides = [f"{name}={value}" for name, value in parameters.items()]
-    compilation, instances = elaborate(source, overrides, top, lenient=True), list[Any]()
+    compilation, instances = elaborate(source, parameters, top, lenient=True), list[Any]()
     compilation.getRoot().visit(lookup_table={SymbolKind.Instance: instances.append})
     return [
         {
-            each.name: each.value.value.toString(LiteralBase.Decimal, True)
+            each.name: _literal(each)
             for each in instance.body.parameters
-            if each.kind.name == "Parameter" and each.isOverridden and each.type.isIntegral
+            if each.kind.name == "Parameter" and each.isOverridden and _literal(each)
         }
         for instance in instances
         if instance.definition.name == module
     ]
 
 
+@lru_cache(maxsize=256)
+@elaborates
+def has_array_ports(source: str, top: str) -> bool:
+    """Whether a port is an unpacked array or struct of bits."""
+    compilation = elaborate(source, {}, top, lenient=True)
+    ports = [port for each in compilation.getRoot().topInstances for port in each.body.portList]
+    kinds = [port.type for port in ports if port.kind.name == "Port"]
+    return any(_width(kind) and not kind.isIntegral for kind in kinds)
+
+
+@elaborates
+def settable_parameters(source: str, top: str, parameters: Mapping[str, str]) -> dict[str, str]:
+    """The numbers and strings that an instance can set, each with its value as a literal."""
+    compilation = elaborate(source, parameters, top, lenient=True)
+    own = [each for one in compilation.getRoot().topInstances for each in one.body.parameters]
+    values = {
+        each.name: _literal(each)
+        for each in own
+        if each.kind.name == "Parameter" and not each.isLocalParam and each.name.isidentifier()
+    }
+    return {name: value for name, value in values.items() if value}
+
+
+def _literal(parameter: Any) -> str:
+    from pyslang import LiteralBase, SVInt
+
+    value = parameter.value.value
+    if isinstance(value, SVInt):
+        base = LiteralBase.Binary if value.hasUnknown else LiteralBase.Decimal
+        return str(value.toString(base, True))
+    return json.dumps(value) if isinstance(value, str | float) else ""
+
+
+def _width(kind: Any) -> int:
+    """0 for what is not made of bits."""
+    inner = kind.canonicalType
+    while inner.isUnpackedArray and inner.isFixedSize:
+        inner = inner.elementType.canonicalType
+    is_bits = inner.isIntegral or (inner.isUnpackedStruct and inner.isFixedSize)
+    return int(kind.bitstreamWidth) if is_bits else 0
+
+
 def _shape(kind: Any) -> str:
+    if not kind.isIntegral:
+        return f"[{_width(kind) - 1}:0]"
     sign, ranges = "signed " if kind.isSigned else "", ""
     inner = kind.canonicalType
     while inner.isPackedArray:

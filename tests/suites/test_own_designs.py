@@ -39,7 +39,7 @@ def test_the_prompt_has_the_given_files_and_the_whole_header(designs):
     [
         ("alu", "assign", "wire errors, i; assign", "pass", ""),
         ("alu", "a + b", "a - b", "mismatch", " gave "),
-        ("alu", "a & b", "a | b", "mismatch", "ERROR: testbench.sv:13"),
+        ("alu", "a & b", "a | b", "mismatch", "ERROR: alu_tb.sv:13"),
         ("alu", "a ^ b", "a | b", "mismatch", "FATAL"),
         ("alu", "a + b", "(a + b) & 255", "mismatch", "with WIDTH=13"),
         (
@@ -106,8 +106,9 @@ def test_includes_subfolders_and_several_files_to_write(one_problem):
     ],
 )
 def test_a_bad_problem_yaml(one_problem, settings, words):
+    suite = one_problem({"inv.sv": INVERTER, "problem.yaml": settings})
     with pytest.raises(RtlbenchError, match=words):
-        one_problem({"inv.sv": INVERTER, "problem.yaml": settings})
+        suite.check("p", INVERTER)
 
 
 def test_a_testbench_that_passes_an_empty_module_is_named(project, one_problem):

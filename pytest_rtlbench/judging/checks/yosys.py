@@ -1,4 +1,4 @@
-"""Yosys, for the checks that need it: installing it, and reading a design into it."""
+"""Yosys, for the checks and for translation: installing it, and reading a design into it."""
 
 import re
 import signal
@@ -16,10 +16,9 @@ if TYPE_CHECKING:
 
 # A finding can change with Yosys's version, so this is a part of the checks' own versions.
 _RELEASE = "0.69"
-_READ = (
+READ = (
     "read_slang -j 1 --compat vcs --allow-use-before-declare --relax-enum-conversions "
-    "--ignore-timing --ignore-assertions --no-implicit-memories --allow-dual-edge-ff "
-    "--unroll-limit 20000"
+    "--ignore-timing --ignore-assertions --allow-dual-edge-ff --unroll-limit 20000"
 )
 _FLATTEN = "setundef -undriven -undef; proc; flatten; memory -nomap -nordff; memory_map; opt_clean"
 
@@ -40,7 +39,8 @@ def reading(sandbox: "Sandbox", name: str, testbench: Testbench, source: str) ->
     # slang refuses an always_comb that leaves a signal unassigned, which simulation accepts.
     sandbox.write(f"{name}.sv", re.sub(r"\balways_comb\b", "always @*", source))
     overrides = "".join(f" -G {key}={value}" for key, value in testbench.parameters.items())
-    return f"{_READ}{overrides} --top {testbench.design_top} {name}.sv\n{_FLATTEN}\n"
+    read = f"{READ} --no-implicit-memories"
+    return f"{read}{overrides} --top {testbench.design_top} {name}.sv\n{_FLATTEN}\n"
 
 
 def run_yosys(sandbox: "Sandbox", script: str, cpu_seconds: float) -> "ProcessResult":

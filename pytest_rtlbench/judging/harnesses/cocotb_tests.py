@@ -37,7 +37,7 @@ class CocotbTests(Harness):
         # cocotb starts pytest, which would look for an ini file in every folder above the sandbox.
         simulator.write("pytest.ini", "[pytest]\n")
         modules = self.testbench.test_modules
-        environment = {
+        environment = self.testbench.environment | {
             "COCOTB_TOPLEVEL": self.testbench.top,
             "COCOTB_TEST_MODULES": ",".join(modules),
             "COCOTB_RESULTS_FILE": _RESULTS,

@@ -44,10 +44,12 @@ class Compiler:
         self._settings = "".join(f"{key}:{value}\n" for key, value in settings if key not in ours)
 
     def preprocess_testbench(
-        self, simulator: Simulator, source: str, context: tuple[File, ...]
+        self, simulator: Simulator, source: str, context: Answer | None
     ) -> ProcessResult:
         """The testbench's own text, with the macros that the files of `context` define."""
-        ran = simulator.preprocess([*context, File(self.testbench_file, source)], self.cpu_seconds)
+        files, includes = (context.files, context.includes) if context else ((), ())
+        own = File(self.testbench_file, source)
+        ran = simulator.preprocess([*files, own], includes, self.cpu_seconds)
         start = ran.stdout.find(f'`line 1 "{self.testbench_file}"') if context else 0
         return ran._replace(stdout=ran.stdout[max(start, 0) :])
 
@@ -65,15 +67,14 @@ class Compiler:
         `alone` is the testbench preprocessed by itself. The design must leave that as it is.
         With no `testbench`, the design is preprocessed by itself, and so cannot touch it.
         """
-        design = {file.name: file.text for file in answer.files}
         if design_first and any(ends_in_comment(file.text) for file in answer.written):
             raise RejectedError("it ends inside a comment, which would swallow the testbench")
-        if not _NEEDS_PREPROCESSOR.search("".join(design.values())):
-            text = "".join(f'`line 1 "{name}" 0\n{part}\n' for name, part in design.items())
+        if not _NEEDS_PREPROCESSOR.search(answer.source):
+            text = "".join(f'`line 1 "{file.name}" 0\n{file.text}\n' for file in answer.files)
             return text, alone.stderr
         bench = [] if testbench is None else [File(self.testbench_file, testbench)]
         files = [*answer.files, *bench] if design_first else [*bench, *answer.files]
-        ran = simulator.preprocess(files, self.cpu_seconds)
+        ran = simulator.preprocess(files, answer.includes, self.cpu_seconds)
         if "Include file" in ran.stderr or _INCLUDED.search(ran.stdout):
             raise RejectedError("it reads a file with `include")
         if ran.status < 0:

@@ -1,9 +1,10 @@
 """A sandbox that holds Icarus: its preprocessor, and vvp with cocotb, warm or cold."""
 
 import os
+import re
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,10 +12,13 @@ from typing import Any
 
 from pytest_rtlbench.errors import FatalError
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
-from pytest_rtlbench.records import File
+from pytest_rtlbench.records import Answer, File
 from pytest_rtlbench.sandbox.process import ProcessResult, Sandbox
+from pytest_rtlbench.verilog.includes import with_new_names
 
 IMAGE = "sim.vvp"
+_PLAIN_NAME = re.compile(r"(design|header|testbench\w*)\.sv")
+_STORED_NAME = re.compile(r'(\./)?(?P<name>rtlbench-(file|include)\d+)(?P<entered>" 1)?')
 _COCOTB_ENTRIES = [
     "cocotb.logging:_configure",
     "cocotb._init:init_package_from_simulation",
@@ -53,21 +57,44 @@ class Simulator(Sandbox):
         )
 
     def preprocess(
-        self, files: Iterable[File], cpu_seconds: float, *, marks_lines: bool = True
+        self,
+        files: Sequence[File],
+        includes: Sequence[File],
+        cpu_seconds: float,
+        *,
+        marks_lines: bool = True,
     ) -> ProcessResult:
-        """Icarus's preprocessor, on these files in their order."""
-        names = []
-        for file in files:
-            self.write(file.name, file.text + "\n")
-            names.append(file.name)
-        self.write("ivlpp.conf", "D:__ICARUS__=1\n")
-        options = ["-L", "-Wredef-chg"] if marks_lines else []
-        return self.run([self._preprocessor, *options, "-Fivlpp.conf", *names], cpu_seconds)
+        """Icarus's preprocessor, on `files` in their order.
 
-    def preprocessed(self, files: tuple[File, ...]) -> str:
-        """The files as one text with no macro in it, for another reader than Icarus."""
-        text = "\n".join(file.text for file in files)
-        return self.preprocess(files, 10, marks_lines=False).stdout if "`" in text else text
+        A user's path may lead out of the folder, so it has a plain name while it is in there.
+        """
+        self.write("ivlpp.conf", "D:__ICARUS__=1\n")
+        included = {file.name: f"rtlbench-include{n}" for n, file in enumerate(includes)}
+        names = [
+            file.name if _PLAIN_NAME.fullmatch(file.name) else f"rtlbench-file{n}"
+            for n, file in enumerate(files)
+        ]
+        stored = dict(zip([*names, *included.values()], [*files, *includes], strict=True))
+        for name, file in stored.items():
+            self.write(name, (with_new_names(file, included) if included else file.text) + "\n")
+        options = ["-L", "-Wredef-chg"] if marks_lines else []
+        ran = self.run([self._preprocessor, *options, "-Fivlpp.conf", *names], cpu_seconds)
+
+        def own_name(found: re.Match[str]) -> str:
+            if found["name"] not in stored:
+                return found[0]
+            # The mark of an include is left only on a file that was not offered.
+            return stored[found["name"]].name + ('" 0' if found["entered"] else "")
+
+        out, said = (_STORED_NAME.sub(own_name, text) for text in (ran.stdout, ran.stderr))
+        return ran._replace(stdout=out, stderr=said)
+
+    def preprocessed(self, answer: Answer) -> str:
+        """The answer as one text with no macro in it, for another reader than Icarus."""
+        text = "\n".join(file.text for file in answer.files)
+        if "`" not in text:
+            return text
+        return self.preprocess(answer.files, answer.includes, 10, marks_lines=False).stdout
 
     def simulate(self, image: str, job: dict[str, Any], cpu_seconds: float) -> ProcessResult:
         self.write(IMAGE, image)

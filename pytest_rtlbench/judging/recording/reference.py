@@ -66,8 +66,8 @@ class Reference:
             self.testbench.stimulus,
         )
         if "`" in "".join([stimulus.legal, *stimulus.valid_when.values()]):
-            files = self._answer.files
-            driver = self._compiler.preprocess_testbench(self.simulator, driver, files).stdout
+            context = self.testbench.original or self._answer
+            driver = self._compiler.preprocess_testbench(self.simulator, driver, context).stdout
         else:
             driver = self._compiler.as_testbench(driver)
         image = self.player.compile(self.simulator, self._text + driver, self._said)
@@ -81,8 +81,11 @@ class Reference:
     def _as_written(self) -> Interface:
         """What the parser can tell."""
         top, parameters = self.testbench.design_top, self.testbench.parameters
+        text = self._text
+        if self.testbench.original:
+            text, _ = self._compiler.design_text(self.simulator, self.testbench.original)
         try:
-            ports = ports_of(self._text, top, parameters)
+            ports = ports_of(text, top, parameters)
         except RtlbenchError:
             # If Icarus refuses the reference too, it has the better message.
             alone = self.player.workbench.compiled_alone
@@ -100,6 +103,6 @@ class Reference:
             tuple(port for port in ports if port.is_input),
             outputs,
             has_delays=has_delays(self._text),
-            constants=constants_of(self._text, top, parameters),
-            activity=activity_of(self._text, top, parameters),
+            constants=constants_of(text, top, parameters),
+            activity=activity_of(text, top, parameters),
         )

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging.builder import Builder
 from pytest_rtlbench.judging.harnesses.base import Method
@@ -40,9 +42,9 @@ class SeparateBuilder(Builder):
     ) -> None:
         """In place of the design's inner names in `blind_to`, the testbench `reads` this value."""
         testbench, compiler = method.testbench, workbench.compiler
-        files = testbench.reference.files if testbench.reference else ()
-        own = compiler.preprocess_testbench(simulator, testbench.source, files)
-        reference = simulator.preprocessed(files)
+        solution = testbench.reference or Answer(())
+        own = compiler.preprocess_testbench(simulator, testbench.source, solution)
+        reference = simulator.preprocessed(solution)
         written = {testbench.design_top, *testbench.written_names}
         start = f"`resetall\n`timescale {method.timescale}\nreg [255:0] {_STAND_IN} = {reads};\n"
         text = compiler.as_testbench(start + _borrowed(reference, own.stdout, written)) + own.stdout
@@ -61,7 +63,7 @@ class SeparateBuilder(Builder):
         self._top, *others = (with_suffix(name, private, compiler.secret) for name in tops)
         self._other_tops = tuple(others)
         # The testbench does share the packages that the model is to write.
-        shared = names_outside_modules(testbench.reference.code if testbench.reference else "")
+        shared = names_outside_modules(simulator.preprocessed(replace(solution, given=())))
         self._used = _words(text) - ports - shared
 
     def _design_text(self, simulator: Simulator, answer: Answer) -> tuple[str, str]:

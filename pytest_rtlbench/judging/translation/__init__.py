@@ -1,0 +1,1 @@
+"""Legal SystemVerilog that Icarus refuses, translated by Yosys into Verilog that it runs."""

@@ -1,0 +1,78 @@
+"""Running Yosys on a legal design, and giving its netlists the design's own header."""
+
+import re
+from typing import NamedTuple
+
+from pytest_rtlbench.judging.checks.yosys import READ, reason, run_yosys
+from pytest_rtlbench.judging.templates import render
+from pytest_rtlbench.sandbox.process import Sandbox
+from pytest_rtlbench.verilog.hardware import hardware_text
+from pytest_rtlbench.verilog.mismatches import lost_in_translation
+from pytest_rtlbench.verilog.ports import settable_parameters
+
+# No module has this name, so a test that sets other parameters than were foreseen cannot compile.
+OTHER_PARAMETERS = "rtlbench_not_translated_for_these_parameters"
+_WRITE = (
+    "proc; opt_clean; bwmuxmap; bmuxmap; demuxmap; opt_expr -keepdc; opt_merge; opt_clean\n"
+    "hierarchy -auto-top; rename -top {name}; write_verilog -noattr netlist.v\n"
+)
+_PORT = re.compile(r"^  (input|output|inout) (signed )?(?:\[(-?\d+):(-?\d+)\] )?(\S+) ?;$", re.M)
+
+
+class UntranslatableError(Exception):
+    """A legal design has no netlist that behaves as it does. The message names the construct."""
+
+
+class _Port(NamedTuple):
+    """A port as Yosys declares it. A single bit has no bounds."""
+
+    direction: str
+    sign: str
+    left: str
+    right: str
+
+
+class _Netlist(NamedTuple):
+    """The design with one set of parameters."""
+
+    name: str
+    text: str
+    ports: dict[str, _Port]
+    # The values of all its parameters, and an expression that is true for those that were set.
+    defaults: dict[str, str]
+    condition: str
+
+
+def translation(
+    sandbox: Sandbox, source: str, top: str, sets: list[dict[str, str]], cpu_seconds: float
+) -> str:
+    """Plain Verilog for the module `top`. `source` must be legal, and free of macros."""
+    text = hardware_text(source, keeps_unique=False, keeps_checks=False)
+    # slang refuses an always_comb that leaves a signal unassigned, which simulation accepts.
+    relaxed = re.sub(r"\balways_comb\b", "always @*", text)
+    defaults, netlists = settable_parameters(text, top, {}), []
+    for number, parameters in enumerate(sets):
+        if construct := lost_in_translation(text, top, parameters):
+            raise UntranslatableError(f"it {construct}, which a translation would lose")
+        sandbox.start_with({"source.sv": relaxed.encode()})
+        name = f"rtlbench_translation{number}"
+        overrides = "".join(f" -G {key}={value}" for key, value in parameters.items())
+        script = f"{READ}{overrides} --top {top} source.sv\n{_WRITE.format(name=name)}"
+        ran = run_yosys(sandbox, script, cpu_seconds)
+        if ran.status:
+            raise UntranslatableError(reason(ran))
+        netlist = sandbox.read("netlist.v")
+        # The wrapper's own defaults are constants, and do not follow the parameters that are set.
+        values = settable_parameters(text, top, parameters)
+        wanted = defaults | {key: values[key] for key in parameters if key in values}
+        condition = " && ".join(f"{key} == {value}" for key, value in wanted.items())
+        netlists.append(_Netlist(name, netlist, _ports(netlist), defaults, condition or "1"))
+    return render("translation.sv", top=top, netlists=netlists, other_parameters=OTHER_PARAMETERS)
+
+
+def _ports(netlist: str) -> dict[str, _Port]:
+    """In the order of the module's header. A function's inputs are indented further."""
+    declared = {name: _Port(*parts) for *parts, name in _PORT.findall(netlist)}
+    header = re.search(r"^module \S+?\((.*?)\);$", netlist, re.M | re.S)
+    assert header
+    return {name: declared[name] for name in header[1].replace(",", " ").split()}

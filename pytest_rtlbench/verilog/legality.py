@@ -1,0 +1,97 @@
+"""Whether code is legal SystemVerilog, by slang's own strict rules."""
+
+import shlex
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+from pytest_rtlbench.errors import FatalError
+from pytest_rtlbench.verilog.isolation import elaborates
+from pytest_rtlbench.verilog.parser import compilation_options
+from pytest_rtlbench.verilog.tokens import one_byte_each
+
+_MOST_ERRORS = 200
+
+
+class Violation(NamedTuple):
+    """An error that slang has found."""
+
+    file: str
+    line: int
+    message: str
+    # The line's own text.
+    code: str
+    is_syntax: bool
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}: " if self.file else ""
+        return f"{place}error: {self.message}"
+
+
+@elaborates
+def violations(source: str, top: str, parameters: Mapping[str, str]) -> list[Violation]:
+    """`source` must be free of macros. Its other directives count, such as `line."""
+    from pyslang import Bag, SourceManager
+    from pyslang.ast import Compilation
+    from pyslang.parsing import PreprocessorOptions
+    from pyslang.syntax import SyntaxTree
+
+    options, sources, text = PreprocessorOptions(), SourceManager(), one_byte_each(source)
+    options.maxIncludeDepth = 0
+    tree = SyntaxTree.fromFileInMemory(text, sources, "", "", Bag([options]))
+    compilation = Compilation(Bag([compilation_options(parameters, top)]))
+    compilation.addSyntaxTree(tree)
+    return violations_in(compilation, sources, tree.diagnostics)
+
+
+def violations_in(compilation: Any, sources: Any, of_the_parser: Any) -> list[Violation]:
+    """Those of the first step that has any: parsing, elaborating, or checking the drivers."""
+    from pyslang import DiagnosticEngine
+    from pyslang.analysis import AnalysisManager
+
+    is_syntax = bool(found := _errors(of_the_parser))
+    found = found or _errors(compilation.getAllDiagnostics())
+    if not found:
+        compilation.freeze()
+        analysis = AnalysisManager()
+        analysis.analyze(compilation)
+        found = _errors(analysis.getDiagnostics())
+    engine = DiagnosticEngine(sources)
+
+    def violation(diagnostic: Any) -> Violation:
+        place = sources.getFullyExpandedLoc(diagnostic.location)
+        message = engine.formatMessage(diagnostic)
+        if not place or not sources.isFileLoc(place):
+            return Violation("", 0, message, "", is_syntax)
+        text = sources.getSourceText(place.buffer)
+        start = text.rfind("\n", 0, place.offset) + 1
+        code = text[start : start + 1000].partition("\n")[0].strip(" \t\r\0")
+        name, line = sources.getFileName(place), sources.getLineNumber(place)
+        return Violation(name, line, message, code, is_syntax)
+
+    return list(map(violation, found[:_MOST_ERRORS]))
+
+
+def _errors(diagnostics: Any) -> list[Any]:
+    from pyslang import SourceLocation
+
+    severity = _driver().diagEngine.getSeverity
+    return [
+        each
+        for each in diagnostics
+        if severity(each.code, SourceLocation.NoLocation).name in ("Error", "Fatal")
+    ]
+
+
+@cache
+def _driver() -> Any:
+    """slang's command makes errors of those of the library's warnings that the standard does."""
+    from pyslang.driver import CommandLineOptions, Driver
+
+    driver = Driver()
+    driver.addStandardArgs()
+    # It wants the name of a file, which it does not read yet.
+    driver.parseCommandLine(f"slang {shlex.quote(__file__)}", CommandLineOptions())
+    if not driver.processOptions():
+        raise FatalError("slang does not give its rules of what is legal")
+    return driver
