@@ -147,6 +147,17 @@ class Testbench(Struct, frozen=True):
         return replace(self, harness="generated", source="", top="", test_modules=())
 
 
+class Gap(Struct, frozen=True):
+    """A reference's text, cut around the lines that the model must write."""
+
+    before: str
+    code: str
+    after: str
+
+    def filled(self, code: str) -> str:
+        return self.before + code + self.after
+
+
 class Problem(Struct, frozen=True):
     """One test item: a design to write, or a next line to predict."""
 
@@ -166,6 +177,7 @@ class Problem(Struct, frozen=True):
     files_to_write: tuple[str, ...] = ()
     # The modules and packages that those several files must define.
     names_to_write: tuple[str, ...] = ()
+    gap: Gap | None = None
     # For a next line:
     target: str = ""
     level: str | None = None
@@ -194,6 +206,8 @@ class Prompt(Struct, frozen=True):
     text: str
     system: str = ""
     tokens: int | None = None
+    # Whether a part was left out, to fit the model's context.
+    is_cut: bool = False
 
 
 class Turn(Struct, frozen=True):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import date
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from pytest_rtlbench.config.options import OPTIONS
 from pytest_rtlbench.errors import explain
@@ -19,8 +20,10 @@ _PROMPTING = ("model", "mode", "context", "tokenizer", "max-tokens", "shots", "p
 def main(argv: Sequence[str] | None = None) -> int:
     """0: done. 1: a failed gate, an overlap or a weak problem. 2: bad input, or a fault."""
     arguments = _parser().parse_args(argv)
+    # Python keeps the word import for itself.
+    module = "importing" if arguments.command == "import" else arguments.command
     try:
-        return int(import_module(f"pytest_rtlbench.cli.{arguments.command}").run(arguments))
+        return int(import_module(f"pytest_rtlbench.cli.{module}").run(arguments))
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
@@ -202,6 +205,7 @@ def _parser() -> ArgumentParser:
     formats.add_argument("--csv", action="store_true", help="print CSV in place of the table")
 
     _build_arguments(command("build", "build an RTL-Repo suite from your own repositories", "data"))
+    _import_arguments(command("import", "make design problems of a repository's modules"))
     return parser
 
 
@@ -210,6 +214,36 @@ _HELP = {
     "suite": "suites, as a list",
     "config": "suites, models and gates (default: benchmarks.yaml here)",
 }
+
+
+def _import_arguments(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "sources", nargs="+", metavar="SOURCE", help="a folder, a file, a .f file list or a git URL"
+    )
+    add(
+        "--out",
+        "-o",
+        dest="output",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="where benchmarks.yaml and the problems go",
+    )
+    add(
+        "--task",
+        choices=("write", "complete", "repair"),
+        default="write",
+        help="what the model must do with a module (default: write)",
+    )
+    add("--name", default="imported", metavar="SUITE", help="default: imported")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    add(
+        "--module", metavar="GLOB", help="only the modules with such a name. Repeatable", **repeated
+    )
+    add("--define", metavar="NAME[=VALUE]", help="a macro for every file. Repeatable", **repeated)
+    add("--include", type=Path, metavar="DIR", help="for `include. Repeatable", **repeated)
+    add("--seed", type=int, default=0, metavar="N", help="chooses gaps and faults (default: 0)")
 
 
 def _build_arguments(build: ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -162,8 +163,6 @@ class Config(Struct, frozen=True):
     gates: list[str]
     # Where the project's file is. Its paths are relative to that.
     folder: Path
-    # The names of the suites that the package brings, whatever path a project gives them.
-    built_in: frozenset[str]
     kinds: SuiteKinds = {}
 
 
@@ -211,7 +210,6 @@ def load_config(path: Path | None, root: Path) -> Config:
         section("models", ModelEntry),
         _gates(own.get("gates") or [], path),
         path.absolute().parent,
-        frozenset(built_in["suites"]),
     )
     for name, source in config.sources.items():
         if not source.url and not source.dataset:
@@ -229,6 +227,12 @@ def load_config(path: Path | None, root: Path) -> Config:
 
 
 E = TypeVar("E")
+
+
+@cache
+def built_in_suites() -> frozenset[str]:
+    """Their names. A project may give one another path, and it is still that suite."""
+    return frozenset(read_yaml(_built_in_file())["suites"])
 
 
 def _built_in_file() -> Path:

@@ -5,7 +5,8 @@ import re
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,6 +56,17 @@ def read_repository(
         return Repository(
             source.name, source.created_at, _files(Path(source.location), extensions, warn)
         )
+    with cloned(source) as folder:
+        return Repository(source.name, source.created_at, _files(folder, extensions, warn))
+
+
+def is_url(location: str) -> bool:
+    return bool(_URL.match(location))
+
+
+@contextmanager
+def cloned(source: Source) -> Iterator[Path]:
+    """A temporary folder with the newest commit of a git URL."""
     with tempfile.TemporaryDirectory(prefix="rtlbench-") as folder:
         command = [
             "git",
@@ -71,11 +83,11 @@ def read_repository(
         try:
             subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
         except FileNotFoundError:
-            raise RtlbenchError("building from a URL needs git, which is not installed") from None
+            raise RtlbenchError("reading a URL needs git, which is not installed") from None
         except subprocess.CalledProcessError as error:
             kind = SkippedError if source.optional else RtlbenchError
             raise kind(f"cannot clone {source.name}: {' '.join(error.stderr.split())}") from None
-        return Repository(source.name, source.created_at, _files(Path(folder), extensions, warn))
+        yield Path(folder)
 
 
 def _files(root: Path, extensions: tuple[str, ...], warn: Callable[[str], None]) -> dict[str, str]:

@@ -24,6 +24,7 @@ from pytest_rtlbench.verilog.text import without_layout
 if TYPE_CHECKING:
     from pytest_rtlbench.judging.icarus.simulator import Simulator
     from pytest_rtlbench.judging.recording.interface import Interface
+    from pytest_rtlbench.judging.recording.recording import Recording
     from pytest_rtlbench.judging.recording.trial import RecordedTrial
     from pytest_rtlbench.judging.translation.translator import Translator
     from pytest_rtlbench.judging.trial import Trial
@@ -151,6 +152,10 @@ class Simulations:
         """The reference's ports, clocks and resets. None if it does not compile."""
         return self._in_comparison(testbench, lambda trial, simulator: trial.interface(simulator))
 
+    def recording(self, testbench: Testbench) -> "Recording | None":
+        """What the reference does in a generated comparison. None if it does not run."""
+        return self._in_comparison(testbench, lambda trial, simulator: trial.recording(simulator))
+
     def telling_words(self, testbench: Testbench, answer: Answer) -> list[int]:
         """The stimulus of a generated comparison from its last reset to a design's mismatch."""
         if testbench.translates:
@@ -168,8 +173,7 @@ class Simulations:
 
     def preprocessed(self, answer: Answer) -> str:
         """The answer as one text with no macro in it, whose lines are marked with their files."""
-        compiler = self._tools().compiler
-        return self._simulators().run(lambda simulator: compiler.design_text(simulator, answer)[0])
+        return self._translator().preprocessed(answer)
 
     def compile_alone(self, testbench: Testbench, answer: Answer) -> Verdict:
         def compiled(variant: Testbench, design: Answer) -> Verdict:

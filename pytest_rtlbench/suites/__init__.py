@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
-from pytest_rtlbench.config.catalog import Config, SuiteEntry
+from pytest_rtlbench.config.catalog import Config, SuiteEntry, built_in_suites
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.suites import upstream_prompts
 from pytest_rtlbench.suites.base import Suite
@@ -45,7 +45,7 @@ def open_suite(
     kind, entry = suite_class(name, config), config.suites[name]
     root, reader = locate(entry, config, data), config.kinds.get(entry.kind)
     rows = list(reader(root / Path(entry.path).expanduser())) if reader else None
-    is_own = name not in config.built_in
+    is_own = name not in built_in_suites()
     suite = kind(name, entry, root, errata=errata, translate=translate or is_own, own_rows=rows)
     suite.departs_by_translating = suite.translates and not is_own
     if suite.translates and is_own:

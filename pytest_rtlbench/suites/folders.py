@@ -14,13 +14,17 @@ from pytest_rtlbench.config.catalog import ProblemSettings, checked, read_yaml
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.records import STORED_STIMULUS, Answer, Problem, Prompt, Reply, Testbench
 from pytest_rtlbench.replies.design import design_for
+from pytest_rtlbench.replies.fragment import find_fragment
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.designs import DesignSuite
 from pytest_rtlbench.suites.own import own_problem
+from pytest_rtlbench.suites.own_prompts import questions
 from pytest_rtlbench.suites.problem_files import problem_folders, read_folder
 from pytest_rtlbench.support.files import Row, read_records, read_text, text_field
 from pytest_rtlbench.support.text import digest
+from pytest_rtlbench.verilog.comments import without_comments, without_licence
 from pytest_rtlbench.verilog.isolation import ParserError
+from pytest_rtlbench.verilog.tokens import declares_module
 
 _MOST_ROWS = 1_000_000
 _LATER_KEYS = ("valid_when", "defines", "env")
@@ -166,41 +170,48 @@ class Folders(DesignSuite):
         return problem
 
     def prompt(self, problem: Problem, style: Style) -> Prompt:
-        """The tests need the reference's names, whether or not the description gives them."""
-        parts = [problem.question.strip()]
-        for file in problem.shown_files:
-            parts.append(
-                f"The file {file.name} is given. Use it, and do not write it again:\n\n"
-                f"{file.text.strip()}"
+        """With a budget, the first question that leaves room for an answer like the reference."""
+        tokenizer, budget = style.tokenizer, style.budget
+        ideal = without_licence(self.ideal_reply(problem))
+        for number, text in enumerate(questions(problem, self._settings[problem.task_id].macros)):
+            prompt = replace(
+                super().prompt(replace(problem, question=text), style), is_cut=number > 0
             )
-        if problem.files_to_write:
-            names = ", ".join(problem.names_to_write)
-            parts.append(
-                f"Write all of {', '.join(problem.files_to_write)}, which define: {names}."
-            )
-        if macros := self._settings[problem.task_id].macros:
-            lines = "".join(f"\n`define {name} {value}" for name, value in macros.items())
-            parts.append(f"These macros are defined for every file:{lines}")
-        parts.append(f"The module has this interface:\n\n{problem.interface}")
-        testbench = problem.testbench
-        # A user's own testbench decides by itself what it checks.
-        if (
-            testbench
-            and testbench.harness == "generated"
-            and (valid_when := testbench.stimulus.valid_when)
-        ):
-            rules = "".join(f"\n- {name}: {condition}" for name, condition in valid_when.items())
-            parts.append(
-                "Each of these outputs is checked only while its condition is true, and may have "
-                f"any value at other times:{rules}"
-            )
-        return super().prompt(replace(problem, question="\n\n".join(parts)), style)
+            if not tokenizer or budget is None:
+                return prompt
+            size = tokenizer.count(prompt.system + prompt.text)
+            if size + tokenizer.count(ideal) <= budget:
+                return prompt
+        assert tokenizer and budget is not None
+        if size + (least := tokenizer.count(without_comments(ideal))) <= budget:
+            return prompt
+        raise RtlbenchError(
+            f"this problem does not fit the model's context: its shortest prompt has {size:,} "
+            f"tokens and its reference {least:,}, where there is room for {budget:,}. Give the "
+            f"model more context, or leave it out with -k 'not {problem.task_id}'."
+        )
 
     def answer(self, problem: Problem, reply: Reply) -> Answer:
         code = design_for(problem, reply.text).answer.code if reply.raw else reply.text
+        if problem.gap and not declares_module(code, problem.module):
+            lines = find_fragment(reply.text).code if reply.raw else reply.text
+            code = problem.gap.filled(lines.removesuffix("\n") + "\n") if lines.strip() else ""
         reference = problem.required_reference()
         # A message about the reference then names its own files.
         return reference if code == reference.code else reference.with_code(code)
+
+    def ideal_reply(self, problem: Problem) -> str:
+        return problem.gap.code if problem.gap else super().ideal_reply(problem)
+
+    def can_stop(self, problem: Problem, text: str, *, chat: bool) -> bool:
+        if problem.gap:
+            return not chat and "\nQuestion:" in text
+        return super().can_stop(problem, text, chat=chat)
+
+    def truncated(self, problem: Problem, reply: Reply) -> bool:
+        if problem.gap and not declares_module(reply.text, problem.module):
+            return reply.finish_reason == "length" and not find_fragment(reply.text).closed
+        return super().truncated(problem, reply)
 
 
 def _with_place(error: RtlbenchError, folder: Path) -> str:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from pytest_rtlbench.config.catalog import ProblemSettings, as_text
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import DESIGN, HEADER, Answer, File, Problem, Stimulus, Testbench
+from pytest_rtlbench.suites.gaps import gap_in
 from pytest_rtlbench.support.text import suggestion
 from pytest_rtlbench.verilog.definitions import reached
 from pytest_rtlbench.verilog.files import (
@@ -19,7 +20,7 @@ from pytest_rtlbench.verilog.files import (
     used_words,
     words_of,
 )
-from pytest_rtlbench.verilog.includes import Finder, written_out
+from pytest_rtlbench.verilog.includes import Finder, meant_file, written_out
 from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.modules import Module, find_module, module_names, modules, top_module
 from pytest_rtlbench.verilog.tokens import tokens
@@ -43,6 +44,11 @@ def own_problem(
     match: with includes written out, no checkers set apart, and every macro taken as used.
     """
     _require_readable(verilog)
+    gaps = {name: gap for name, text in verilog.items() if (gap := gap_in(text))}
+    if not for_digest:
+        # Neither is a part of the test, so the problems of one module share one recording.
+        verilog = verilog | {name: gap.filled(gap.code) for name, gap in gaps.items()}
+        data = {name: content for name, content in data.items() if name != "problem.yaml"}
     for name in (*settings.answer, *settings.given, *settings.testbenches):
         if name not in verilog:
             raise RtlbenchError(f"it has no Verilog file {name}.{suggestion(name, verilog)}")
@@ -69,6 +75,8 @@ def own_problem(
     top = top or top_module(code)
     if not (module := find_module(code, top)):
         raise RtlbenchError(f"its reference has no module {top}.{suggestion(top, names)}")
+    if gaps and [file.name for file in written] != list(gaps):
+        raise RtlbenchError("a gap must be in the one file that the model writes")
     reference = Answer.of(code) if for_digest else _reference(written, given, included, verilog)
     if settings.macros:
         lines = "".join(f"`define {name} {value}\n" for name, value in settings.macros.items())
@@ -88,6 +96,7 @@ def own_problem(
         shown_files=tuple(File(*each) for each in shown.items()),
         files_to_write=settings.answer if writes_several else (),
         names_to_write=names_to_write,
+        gap=next(iter(gaps.values()), None),
     )
 
 
@@ -177,11 +186,13 @@ def _expanded(
 
 def _finder(verilog: dict[str, str], settings: ProblemSettings, found: dict[str, str]) -> Finder:
     def find(includer: str, spelt: str) -> File | None:
-        for path in include_places(includer, spelt, settings):
-            if path in verilog:
-                found[path] = verilog[path]
-                return File(path, verilog[path])
-        return None
+        places = (path for path in include_places(includer, spelt, settings) if path in verilog)
+        # A header that was copied here may still be included by its old path.
+        headers = [name for name in verilog if name.endswith(HEADERS)]
+        if not (path := next(places, None) or meant_file(includer, spelt, headers)):
+            return None
+        found[path] = verilog[path]
+        return File(path, verilog[path])
 
     return find
 

@@ -55,6 +55,8 @@ def hardware_text(source: str, *, keeps_unique: bool, keeps_checks: bool = True)
     if not keeps_checks:
         edits |= {_span(node): ";" for node in _calls(tree.root) if _task(node) in _ENDS}
         edits |= {_span(node): ";" for node in _all(tree.root, *_CHECKS) if not _assigns(node)}
+        processes = _all(tree.root, *(f"{kind}Block" for kind in _PROCESSES))
+        edits |= {_span(each): ";" for each in processes if _only_checks(each)}
     return _without_idle_processes(_without_unused_variables(_edited(text, edits)))
 
 
@@ -102,6 +104,17 @@ def _is_idle(process: Any) -> bool:
     text = " ".join(token.text for token in tokens(str(process)))
     loops = re.search(r"\b(while|for|repeat|forever(?! (begin )?[#@]))\b", text)
     return not loops and not _assigns(process) and not _all(process, "ExpressionStatement")
+
+
+def _only_checks(process: Any) -> bool:
+    """Whether it sets nothing but the counters of its `for` loops, which are its own."""
+    statements = _all(process, "ExpressionStatement")
+    loops = _all(process, "ForLoopStatement")
+    own_counters = all(_all(loop, "ForVariableDeclaration") for loop in loops)
+    can_hang = _all(process, "LoopStatement", "DoWhileStatement", "ForeverStatement")
+    only_reports = all(_task(each).startswith("$") and not _assigns(each) for each in statements)
+    loads = any(_task(each).startswith("$read") for each in statements)
+    return own_counters and only_reports and not can_hang and not loads
 
 
 def _all(root: Any, *kinds: str) -> list[Any]:

@@ -23,6 +23,7 @@ Reader = Callable[Concatenate[str, P], T]
 # A shorter text cannot nest deeply enough to exhaust a stack while it is only parsed.
 _SAFE_CHARACTERS = 4000
 _CPU_SECONDS, _STACK_BYTES, _MEMORY_BYTES = 20, 256 << 20, 2 << 30
+_WALL_SECONDS = 600
 _SERVE = (
     f"import sys; sys.path.append({str(Path(__file__).parents[2])!r}); "
     "from pytest_rtlbench.verilog.isolation import serve; serve()"
@@ -130,11 +131,14 @@ def _answer_requests() -> None:
         while True:
             name, arguments, keywords = pickle.load(sys.stdin.buffer)
             signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS)
+            # A text could make the preprocessor wait on a device, which takes no CPU time.
+            signal.alarm(_WALL_SECONDS)
             try:
                 result = resolve_name(name)(*arguments, **keywords)
             except RtlbenchError as error:
                 result = error
             except Exception as error:
                 result = ParserError(f"the parser failed with {type(error).__name__}: {error}")
+            signal.alarm(0)
             pickle.dump(result, sys.stdout.buffer)
             sys.stdout.buffer.flush()

@@ -1,5 +1,6 @@
 """Whether code is legal SystemVerilog, by slang's own strict rules."""
 
+import re
 import shlex
 from collections.abc import Mapping
 from functools import cache
@@ -11,6 +12,7 @@ from pytest_rtlbench.verilog.parser import compilation_options
 from pytest_rtlbench.verilog.tokens import one_byte_each
 
 _MOST_ERRORS = 200
+_OTHER_DIRECTIVE = re.compile(r"`(?!(line|default_nettype|timescale|resetall|(end)?celldefine)\b)")
 
 
 class Violation(NamedTuple):
@@ -32,30 +34,38 @@ class Violation(NamedTuple):
 def violations(source: str, top: str, parameters: Mapping[str, str]) -> list[Violation]:
     """`source` must be free of macros. Its other directives count, such as `line."""
     from pyslang import Bag, SourceManager
+    from pyslang.analysis import AnalysisManager
     from pyslang.ast import Compilation
-    from pyslang.parsing import PreprocessorOptions
     from pyslang.syntax import SyntaxTree
 
-    options, sources, text = PreprocessorOptions(), SourceManager(), one_byte_each(source)
-    options.maxIncludeDepth = 0
-    tree = SyntaxTree.fromFileInMemory(text, sources, "", "", Bag([options]))
+    sources, text = SourceManager(), _OTHER_DIRECTIVE.sub("_", one_byte_each(source))
+    tree = SyntaxTree.fromFileInMemory(text, sources)
     compilation = Compilation(Bag([compilation_options(parameters, top)]))
     compilation.addSyntaxTree(tree)
-    return violations_in(compilation, sources, tree.diagnostics)
+    if found := described_errors(tree.diagnostics, sources, is_syntax=True):
+        return found
+    if found := described_errors(compilation.getAllDiagnostics(), sources, is_syntax=False):
+        return found
+    # Only this step finds a variable with several drivers.
+    compilation.freeze()
+    analysis = AnalysisManager()
+    analysis.analyze(compilation)
+    return described_errors(analysis.getDiagnostics(), sources, is_syntax=False)
 
 
-def violations_in(compilation: Any, sources: Any, of_the_parser: Any) -> list[Violation]:
-    """Those of the first step that has any: parsing, elaborating, or checking the drivers."""
+def preprocessor_options(defines: Mapping[str, str]) -> Any:
+    """The code that slang reads must be the code that Icarus would see."""
+    from pyslang.parsing import PreprocessorOptions
+
+    options = PreprocessorOptions()
+    options.predefines = ["__ICARUS__=1", *(f"{name}={value}" for name, value in defines.items())]
+    options.undefines = ["__slang__"]
+    return options
+
+
+def described_errors(diagnostics: Any, sources: Any, *, is_syntax: bool) -> list[Violation]:
     from pyslang import DiagnosticEngine
-    from pyslang.analysis import AnalysisManager
 
-    is_syntax = bool(found := _errors(of_the_parser))
-    found = found or _errors(compilation.getAllDiagnostics())
-    if not found:
-        compilation.freeze()
-        analysis = AnalysisManager()
-        analysis.analyze(compilation)
-        found = _errors(analysis.getDiagnostics())
     engine = DiagnosticEngine(sources)
 
     def violation(diagnostic: Any) -> Violation:
@@ -69,7 +79,7 @@ def violations_in(compilation: Any, sources: Any, of_the_parser: Any) -> list[Vi
         name, line = sources.getFileName(place), sources.getLineNumber(place)
         return Violation(name, line, message, code, is_syntax)
 
-    return list(map(violation, found[:_MOST_ERRORS]))
+    return list(map(violation, _errors(diagnostics)[:_MOST_ERRORS]))
 
 
 def _errors(diagnostics: Any) -> list[Any]:

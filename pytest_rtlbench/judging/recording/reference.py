@@ -16,6 +16,7 @@ from pytest_rtlbench.records import Verdict
 from pytest_rtlbench.verilog.activity import activity_of
 from pytest_rtlbench.verilog.modules import has_delays
 from pytest_rtlbench.verilog.ports import constants_of, ports_of
+from pytest_rtlbench.verilog.preprocessor import expanded
 
 _MOST_PORT_BITS = 1 << 16
 
@@ -49,9 +50,15 @@ class Reference:
             raise RtlbenchError(f"the clock or reset {unknown[0]} is no 1-bit input of {top}")
         resets = stated.resets or {}
         clocks = tuple(name for name in stated.clocks or () if name not in resets)
-        if not interface.inputs or (stated.clocks is not None and stated.resets is not None):
+        is_all_stated = stated.clocks is not None and stated.resets is not None
+        if not interface.inputs or (is_all_stated and not self.testbench.fixes_ports):
             return replace(interface, clocks=clocks, resets=resets)
         probe = Probe(self.player, self.simulator, self.compile("probe.sv", interface), interface)
+        if is_all_stated:
+            # The experiments also find what no one can state, such as a reset's enable.
+            found = with_resets(with_clocks(interface, probe), probe)
+            agrees = set(found.clocks) == set(clocks) and found.resets == resets
+            return found if agrees else replace(interface, clocks=clocks, resets=resets)
         interface = replace(interface, clocks=clocks, resets=resets)
         if stated.clocks is None:
             interface = with_clocks(interface, probe)
@@ -83,7 +90,7 @@ class Reference:
         top, parameters = self.testbench.design_top, self.testbench.parameters
         text = self._text
         if self.testbench.original:
-            text, _ = self._compiler.design_text(self.simulator, self.testbench.original)
+            text = expanded(self.testbench.original).text
         try:
             ports = ports_of(text, top, parameters)
         except RtlbenchError:

@@ -77,6 +77,9 @@ class RecordedTrial:
             return Assessment()
         return Assessment(recording.weak, controls=recording.interface.in_words())
 
+    def recording(self, simulator: Simulator) -> Recording | None:
+        return self._recorded(simulator).recording
+
     def interface(self, simulator: Simulator) -> Interface | None:
         """None if the reference does not compile."""
         return self._studied(simulator).interface

@@ -12,8 +12,11 @@ from pytest_rtlbench.verilog.ports import settable_parameters
 
 # No module has this name, so a test that sets other parameters than were foreseen cannot compile.
 OTHER_PARAMETERS = "rtlbench_not_translated_for_these_parameters"
+# Icarus sends a whole vector on whenever one bit moves. A tree of 64 inputs that is kept in one
+# vector runs 150 times as fast once that is split by its drivers.
 _WRITE = (
-    "proc; opt_clean; bwmuxmap; bmuxmap; demuxmap; opt_expr -keepdc; opt_merge; opt_clean\n"
+    "proc; opt_clean; bwmuxmap; bmuxmap; demuxmap; opt_expr -keepdc; opt_merge -keepdc\n"
+    "splitnets -driver; opt_clean -purge\n"
     "hierarchy -auto-top; rename -top {name}; write_verilog -noattr netlist.v\n"
 )
 _PORT = re.compile(r"^  (input|output|inout) (signed )?(?:\[(-?\d+):(-?\d+)\] )?(\S+) ?;$", re.M)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -29,9 +30,12 @@ from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.legality import Violation, violations
 from pytest_rtlbench.verilog.lines import line_at, place_of
 from pytest_rtlbench.verilog.ports import has_array_ports, parameters_given
+from pytest_rtlbench.verilog.preprocessor import expanded
 
 _DID_NOT_COMPILE = ("syntax_error", "compile_error")
 _SHOWN_ERRORS = 4
+# In a preprocessed answer, the given files end here.
+_WRITTEN_FROM = f'`line 1 "{HEADER}"'
 
 
 class _Attempt(Struct, frozen=True):
@@ -114,18 +118,25 @@ class Translator:
         return self._workbench.lesson([testbench, answer], _Attempt, learn)
 
     def _new_attempt(self, testbench: Testbench, answer: Answer) -> _Attempt:
-        source, top = self._preprocessed(answer), testbench.design_top
+        top = testbench.design_top
         try:
+            source = self.preprocessed(answer)
             sets = self._parameter_sets(testbench, source)
-            refusals = (self._refusal(testbench, source, each) for each in sets)
-            said = next(filter(None, refusals), "")
+            said = self._refusal(testbench, self._as_icarus_reads(answer), sets)
             if not said and not self._is_flattened(testbench):
                 return _Attempt()
-            errors = self._new_violations(testbench, answer, source, sets)
+            errors = expanded(answer).syntax_errors if _has_macros(answer) else []
+            errors = errors or self._new_violations(testbench, answer, source, sets)
         except ParserError:
             return _Attempt()
         if errors:
             return _Attempt(illegal=_illegal(errors))
+        if _has_macros(answer) and not self._is_flattened(testbench):
+            said = self._refusal(testbench, source, sets)
+            if not said:
+                # Only Icarus's preprocessor was in the way.
+                given, mark, written = source.partition(_WRITTEN_FROM)
+                return _Attempt(_answer_of(given, mark + written))
 
         def translate(sandbox: Sandbox) -> str:
             return translation(sandbox, source, top, sets, self._workbench.limits.cpu_seconds)
@@ -137,11 +148,18 @@ class Translator:
                 limit=_limit(_with_construct(said, source), _in_own_lines(error, source))
             )
         # A testbench may use the design's packages, and the modules that it was given.
-        given, written = only_what_is_used(source, testbench.source, top, f'`line 1 "{HEADER}"')
-        files = (File("kept.sv", written), File("translation.v", netlist))
-        return _Attempt(Answer(files, (File("given.sv", given),)))
+        given, written = only_what_is_used(source, testbench.source, top, _WRITTEN_FROM)
+        return _Attempt(_answer_of(given, f'{written}\n`line 1 "translation.v" 0\n{netlist}'))
 
-    def _preprocessed(self, answer: Answer) -> str:
+    def preprocessed(self, answer: Answer) -> str:
+        """The answer as one text with no macro in it, whose lines are marked with their files."""
+        if _has_macros(answer):
+            with suppress(ParserError):
+                if text := expanded(answer).text:
+                    return text
+        return self._as_icarus_reads(answer)
+
+    def _as_icarus_reads(self, answer: Answer) -> str:
         compiler = self._workbench.compiler
         return self._simulators.run(lambda simulator: compiler.design_text(simulator, answer)[0])
 
@@ -162,8 +180,11 @@ class Translator:
         )
         return compiler.readable(ran.stdout)
 
-    def _refusal(self, testbench: Testbench, source: str, parameters: dict[str, str]) -> str:
+    def _refusal(self, testbench: Testbench, source: str, sets: list[dict[str, str]]) -> str:
         """What Icarus has against the design by itself. Empty if it has nothing."""
+        return next(filter(None, (self._complaint(testbench, source, each) for each in sets)), "")
+
+    def _complaint(self, testbench: Testbench, source: str, parameters: dict[str, str]) -> str:
         compiler, method = self._workbench.compiler, method_for(testbench)
         ran = self._simulators.run(
             lambda simulator: compiler.compile(
@@ -185,7 +206,7 @@ class Translator:
         """A generated comparison drives plain bits, which a translation makes of an array."""
         if testbench.harness != "generated" or not testbench.reference:
             return False
-        return has_array_ports(self._preprocessed(testbench.reference), testbench.design_top)
+        return has_array_ports(self.preprocessed(testbench.reference), testbench.design_top)
 
     def _new_violations(
         self, testbench: Testbench, answer: Answer, source: str, sets: list[dict[str, str]]
@@ -197,13 +218,13 @@ class Translator:
             return found
         if self._of_the_reference(testbench) != _Attempt():
             return found
-        own, top = self._preprocessed(reference), testbench.design_top
+        own, top = self.preprocessed(reference), testbench.design_top
         allowed = {(v.message, v.code) for one in sets for v in violations(own, top, one)}
         return [v for v in found if v.is_syntax or (v.message, v.code) not in allowed]
 
     def _limit_of_the_testbench(self, testbench: Testbench, verdict: Verdict) -> Verdict | None:
         assert testbench.reference
-        both = f"{self._preprocessed(testbench.reference)}\n{self._bench(testbench)}"
+        both = f"{self.preprocessed(testbench.reference)}\n{self._bench(testbench)}"
         try:
             if violations(both, testbench.top, testbench.parameters):
                 return None
@@ -211,6 +232,14 @@ class Translator:
             return None
         why = "a testbench is never translated, and sees only the ports of a translated design"
         return _limit(_with_construct(verdict.message, both), why)
+
+
+def _has_macros(answer: Answer) -> bool:
+    return "`include" in answer.source or "`define" in answer.source
+
+
+def _answer_of(given: str, written: str) -> Answer:
+    return Answer((File("translated.sv", written),), (File("given.sv", given),))
 
 
 def _broke_icarus(verdict: Verdict) -> bool:

@@ -1,0 +1,1 @@
+"""`rtlbench import`: from a repository's modules to problem folders."""

@@ -1,0 +1,75 @@
+"""The question that a user's own problem asks, and how it is made shorter for a small context."""
+
+from collections.abc import Iterator
+
+from pytest_rtlbench.records import File, Problem
+from pytest_rtlbench.verilog.comments import without_comments, without_licence
+from pytest_rtlbench.verilog.files import defined_names, words_of
+from pytest_rtlbench.verilog.modules import modules
+
+# `rtlbench import` puts this line into a description that has the header with its comments.
+SHOWS_HEADER = "<!-- This text has the module's header, so the prompt does not repeat it. -->"
+_HOLE = "// <<< THE MISSING CODE GOES HERE >>>\n"
+
+
+def questions(problem: Problem, macros: dict[str, str]) -> Iterator[str]:
+    """First the whole question, and then ever shorter ones. Only the given files are cut."""
+    files = list(problem.shown_files)
+    yield _question(problem, macros, files)
+    if not files:
+        return
+    files = [File(file.name, _without_remarks(file.text)) for file in files]
+    yield _question(problem, macros, files)
+    files = [File(file.name, _headers_only(file.text)) for file in files]
+    yield _question(problem, macros, files)
+    # What is left is what the module itself instantiates or imports.
+    used = words_of(problem.required_reference().code)
+    yield _question(problem, macros, [file for file in files if defined_names(file.text) & used])
+
+
+def _question(problem: Problem, macros: dict[str, str], files: list[File]) -> str:
+    """The tests need the reference's names, whether or not the description gives them."""
+    parts = [problem.question.replace(SHOWS_HEADER, "").strip()]
+    for file in files:
+        parts.append(
+            f"The file {file.name} is given. Use it, and do not write it again:\n\n"
+            f"{file.text.strip()}"
+        )
+    if problem.files_to_write:
+        names = ", ".join(problem.names_to_write)
+        parts.append(f"Write all of {', '.join(problem.files_to_write)}, which define: {names}.")
+    if macros:
+        lines = "".join(f"\n`define {name} {value}" for name, value in macros.items())
+        parts.append(f"These macros are defined for every file:{lines}")
+    if problem.gap:
+        shown = without_licence(problem.gap.before + _HOLE + problem.gap.after).strip()
+        parts.append(f"This is the module, with the gap marked:\n\n{shown}")
+    elif SHOWS_HEADER not in problem.question:
+        parts.append(f"The module has this interface:\n\n{problem.interface}")
+    testbench = problem.testbench
+    # A user's own testbench decides by itself what it checks.
+    if testbench and testbench.harness == "generated" and testbench.stimulus.valid_when:
+        conditions = testbench.stimulus.valid_when.items()
+        rules = "".join(f"\n- {name}: {condition}" for name, condition in conditions)
+        parts.append(
+            "Each of these outputs is checked only while its condition is true, and may have "
+            f"any value at other times:{rules}"
+        )
+    if problem.gap:
+        parts.append("Write only the missing code.")
+    return "\n\n".join(parts)
+
+
+def _without_remarks(text: str) -> str:
+    """A module's comments tell how to use it, so it loses only its licence."""
+    return without_licence(text) if modules(text) else without_comments(text)
+
+
+def _headers_only(text: str) -> str:
+    for module in reversed(modules(text)):
+        header = text[module.start : module.header_end]
+        # An old-style module declares its ports after its header.
+        if not words_of(header) & {"input", "output", "inout"}:
+            header = module.interface
+        text = f"{text[: module.start]}{header}\n  // ...\nendmodule{text[module.end :]}"
+    return text

@@ -1,0 +1,83 @@
+"""What a user's file defines, needs and includes, read with slang's own preprocessor."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pytest_rtlbench.verilog.files import names_of_member
+from pytest_rtlbench.verilog.isolation import elaborates
+from pytest_rtlbench.verilog.legality import Violation, described_errors, preprocessor_options
+from pytest_rtlbench.verilog.tokens import one_byte_each
+
+
+class Member(NamedTuple):
+    """Something at the top level of a file: a module, a package, a type and so on."""
+
+    # slang's kind without "Declaration", such as Module.
+    kind: str
+    names: frozenset[str]
+    # Its place in the file's own text. None if an include or a macro brought it.
+    span: tuple[int, int] | None
+    # The modules, interfaces and packages that it names, and all its other identifiers.
+    needs: frozenset[str]
+    words: frozenset[str]
+    has_ports: bool = False
+
+
+class Outline(NamedTuple):
+    """One file, with its includes and macros expanded."""
+
+    members: list[Member]
+    # By the name that it is included under, the path of each included file.
+    includes: dict[str, str]
+    errors: list[Violation]
+
+
+@elaborates
+def outline_of(
+    text: str, path: str, before: Sequence[str], include: Sequence[str], defines: Mapping[str, str]
+) -> Outline:
+    """`before` are the paths of files with macros that this one relies on."""
+    from pyslang import Bag, SourceManager
+    from pyslang.syntax import SyntaxTree
+
+    sources, options = SourceManager(), preprocessor_options(defines)
+    sources.setDisableProximatePaths(True)
+    options.additionalIncludePaths = list(include)
+    own = sources.assignText(path, one_byte_each(text))
+    buffers = [sources.readSource(each) for each in before]
+    tree: Any = SyntaxTree.fromBuffers([*buffers, own], sources, Bag([options]))
+    members = [
+        _member(node, own.id) for node in tree.root.members if node.kind.name != "EmptyMember"
+    ]
+    includes = {
+        each.path: str(sources.getFullPath(each.buffer.id))
+        for each in tree.getIncludeDirectives()
+        if each.buffer
+    }
+    return Outline(members, includes, described_errors(tree.diagnostics, sources, is_syntax=True))
+
+
+def _member(node: Any, own: Any) -> Member:
+    from pyslang.parsing import Token, TokenKind
+    from pyslang.syntax import SyntaxKind
+
+    needs, words = set[str](), set[str]()
+
+    def visit(part: Any) -> None:
+        if isinstance(part, Token):
+            if part.kind == TokenKind.Identifier:
+                words.add(part.valueText)
+        elif part.kind == SyntaxKind.HierarchyInstantiation:
+            needs.add(part.type.valueText)
+        elif part.kind == SyntaxKind.PackageImportItem:
+            needs.add(part.package.valueText)
+        elif part.kind == SyntaxKind.ScopedName and part.separator.rawText == "::":
+            needs.add(part.left.getFirstToken().valueText)
+
+    node.visit(visit)
+    start, end = node.sourceRange.start, node.sourceRange.end
+    span = (start.offset, end.offset) if start.buffer == own == end.buffer else None
+    kind, names = node.kind.name.removesuffix("Declaration"), frozenset(names_of_member(node))
+    ports = node.header.ports if kind == "Module" else None
+    has_ports = bool(ports and len(getattr(ports, "ports", ".*")))
+    return Member(kind, names, span, frozenset(needs), frozenset(words), has_ports)
