@@ -289,6 +289,11 @@ def _build_arguments(build: ArgumentParser) -> None:
     add("--files-per-repo", type=int, metavar="N", help="files to take targets from (default: 4)")
     add("--lines-per-file", type=int, metavar="N", help="targets in each (default: 1)")
     add(
+        "--context-files",
+        choices=("all", "used"),
+        help="used: those that a file uses, and others up to each level in turn (default: all)",
+    )
+    add(
         "--extensions",
         type=_words,
         metavar=".v,.sv",

@@ -83,5 +83,6 @@ def _rows(
         prints[source.name] = file_prints(repository)
         return sample_rows(repository, recipe, tokenizer)
     except SkippedError as reason:
-        warn(f"skipped: {reason}")
+        advice = f". {reason.way_in}" if reason.way_in and not source.optional else ""
+        warn(f"skipped: {reason}{advice}")
         return []

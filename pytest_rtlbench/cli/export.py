@@ -17,7 +17,7 @@ from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.layouts import BATCH_SEPARATOR
 from pytest_rtlbench.models.profile import profile_of
 from pytest_rtlbench.models.tokenizer import openai_encoding
-from pytest_rtlbench.records import Problem
+from pytest_rtlbench.records import Problem, Prompt
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Suite, Tokenizer
 from pytest_rtlbench.support.files import Row, write_jsonl
@@ -69,17 +69,20 @@ def _tell(message: str) -> None:
     print(f"rtlbench: {message}", file=sys.stderr)
 
 
-def _problems(suite: Suite) -> Iterator[Problem]:
+def _problems(suite: Suite, asking: Asking) -> Iterator[tuple[Problem, Prompt]]:
     for task_id in list(suite.problems):
         try:
-            yield suite.prepared(task_id)
+            problem = suite.prepared(task_id)
+            yield problem, asking.prompt(problem)
         except RtlbenchError as error:
+            if not suite.has_designs:
+                raise
             _tell(f"{task_id} is left out: {error}")
 
 
 def _rows(suite: Suite, asking: Asking, profile: Profile) -> Iterator[Row]:
-    for problem in _problems(suite):
-        (request,) = asking.requests(problem, asking.prompt(problem), 1)
+    for problem, asked in _problems(suite, asking):
+        (request,) = asking.requests(problem, asked, 1)
         prompt, answer = request.text, suite.ideal_reply(problem)
         if suite.asks_for_markers:
             answer = f"[BEGIN]\n{answer.strip()}\n[DONE]"
@@ -129,9 +132,9 @@ def _requests(
     left_out = dialect.left_out | {"stream"}
     if openai_encoding(entry.id):
         left_out |= {*EXTENSIONS, "max_tokens"} if profile.chat else set(EXTENSIONS)
-    for problem in _problems(suite):
+    for problem, prompt in _problems(suite, asking):
         samples = (settings.samples or 1) if problem.testbench else 1
-        for request in asking.requests(problem, asking.prompt(problem), samples):
+        for request in asking.requests(problem, prompt, samples):
             yield {
                 "custom_id": BATCH_SEPARATOR.join(
                     [suite.name, problem.task_id, str(request.sample)]

@@ -2,20 +2,18 @@
 
 import random
 import re
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
 from pytest_rtlbench.config.catalog import Positive
+from pytest_rtlbench.datasets.context import ContextChooser, level_of
 from pytest_rtlbench.datasets.fingerprints import code_tokens
 from pytest_rtlbench.datasets.overlap import FEWEST_TOKENS
 from pytest_rtlbench.suites.base import Tokenizer
 from pytest_rtlbench.suites.lines import Place
 from pytest_rtlbench.support.text import digest
 from pytest_rtlbench.verilog.text import blanked
-
-# RepoBench's upper bounds for 2k and so on, in prompt tokens. Above the last, the level is 128k.
-_LEVELS = {2: 1600, 4: 3600, 8: 7200, 12: 10800, 16: 14400, 24: 21600, 32: 28800, 64: 57600}
 
 
 class Recipe(Struct, frozen=True):
@@ -25,6 +23,7 @@ class Recipe(Struct, frozen=True):
     max_files: Positive = 24
     files_per_repo: Positive = 4
     lines_per_file: Positive = 1
+    context_files: Literal["all", "used"] = "all"
     extensions: tuple[str, ...] = (".v", ".sv")
     # The official split's share: 1,174 of 4,098.
     test_share: Annotated[float, Meta(ge=0, le=1)] = 0.29
@@ -42,6 +41,11 @@ class Repository(NamedTuple):
 class SkippedError(Exception):
     """A repository that gives no samples. The others still do."""
 
+    def __init__(self, reason: str, way_in: str = "") -> None:
+        super().__init__(reason)
+        # The options with which it would give some.
+        self.way_in = way_in
+
 
 def sample_rows(
     repository: Repository, recipe: Recipe, tokenizer: Tokenizer
@@ -49,26 +53,37 @@ def sample_rows(
     files = repository.files
     if not recipe.min_files <= len(files) <= recipe.max_files:
         raise SkippedError(
-            f"{len(files)} Verilog files, not {recipe.min_files} to {recipe.max_files}"
+            f"{len(files)} Verilog files, not {recipe.min_files} to {recipe.max_files}",
+            _way_in(len(files), recipe),
         )
     # Its own generator, so that a repository's samples do not depend on the others.
     chance = random.Random(f"{recipe.seed}:{repository.name}")
     usable = {path: found for path in sorted(files) if (found := _code_lines(files[path]))}
     if not usable:
         raise SkippedError("its files hold no code")
-    rows = []
+    rows, chooser = [], ContextChooser(files, tokenizer) if recipe.context_files == "used" else None
     for path in chance.sample(list(usable), min(recipe.files_per_repo, len(usable))):
-        context = [
-            {"path": other, "snippet": files[other]} for other in sorted(files) if other != path
-        ]
-        lines = files[path].split("\n")
+        lines, others = files[path].split("\n"), sorted(files.keys() - {path})
         for number in chance.sample(usable[path], min(recipe.lines_per_file, len(usable[path]))):
-            place = Place(repository.name, path, context, "\n".join(lines[:number]))
-            tokens = tokenizer.count("".join(place.parts()))
-            level = next((f"{size}k" for size, most in _LEVELS.items() if tokens <= most), "128k")
+            above = "\n".join(lines[:number])
+            paths = chooser.paths(path, tokenizer.count(above)) if chooser else others
+            context = [{"path": other, "snippet": files[other]} for other in paths]
+            place = Place(repository.name, path, context, above)
+            level = level_of(tokenizer.count("".join(place.parts())))
             rest = {"next_line": lines[number], "all_code": files[path], "level": level}
             rows.append(place._asdict() | rest | {"created_at": repository.created_at})
     return rows
+
+
+def _way_in(count: int, recipe: Recipe) -> str:
+    if not count:
+        return "--extensions says what counts as Verilog"
+    if count < recipe.min_files:
+        return f"--min-files={count} takes it in"
+    return (
+        f"--max-files={count} takes it in. Add --context-files=used for samples at all levels, and "
+        "--files-per-repo=N for more of them"
+    )
 
 
 def file_prints(repository: Repository) -> set[str]:

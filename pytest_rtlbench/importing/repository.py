@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.importing.sources import Sources, source_text
 from pytest_rtlbench.suites.own import HEADERS
+from pytest_rtlbench.verilog.comments import only_licence
 from pytest_rtlbench.verilog.files import defined_macros, used_words
 from pytest_rtlbench.verilog.includes import includes_in
 from pytest_rtlbench.verilog.modules import module_names
@@ -103,10 +104,11 @@ class Repository:
         code, pieces, position = blanked(text), [], 0
         for number, ((start, end), is_kept) in enumerate(spans):
             if not is_kept:
-                # The comments above the first one may hold the licence, which must stay.
-                above = len(code[:start].rstrip()) if number else start
-                line_end = code.find("\n", above, start)
-                pieces.append(text[position : max(position, start if line_end < 0 else line_end)])
+                above = code.find("\n", len(code[:start].rstrip()), start)
+                if not number:
+                    pieces.append(only_licence(text[:start]))
+                else:
+                    pieces.append(text[position : max(position, start if above < 0 else above)])
                 rest_of_line = re.compile(r"[ \t]*(?=\n|\Z)").match(code, end)
                 position = rest_of_line.end() if rest_of_line else end
         return "".join(pieces) + text[position:]

@@ -1,6 +1,7 @@
 """How one model is asked one suite: the prompt's budget, the sampling and each sample's seed."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.base import Decoding, Profile, Request
-from pytest_rtlbench.models.tokenizer import STAND_IN, Tiktoken
+from pytest_rtlbench.models.tokenizer import STAND_IN, Tiktoken, estimated_tokens
 from pytest_rtlbench.records import Problem, Prompt
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.support.text import digest
@@ -42,12 +43,30 @@ class Asking:
                     self.notes.append(f"prompts counted with {STAND_IN}: give --rtlbench-tokenizer")
             else:
                 self.notes.append("prompts sent whole: give --rtlbench-context to cut them")
+        elif suite.fits_prompts and profile.context:
+            budget = profile.context - self._spare
         # RTL-Repo's prompt for a base model has no wording, only the files.
         has_wording = profile.chat or suite.has_designs
         if settings.prompts == "upstream" and has_wording and not suite.upstream_wording:
             self.notes.append("asked in our own words: upstream's are not in its data")
         shots = suite.entry.shots if settings.shots is None else settings.shots
-        self._style = Style(profile.chat, shots if suite.entry.examples else 0, tokenizer, budget)
+        count = tokenizer.count if tokenizer else estimated_tokens
+        shots = shots if suite.entry.examples else 0
+        self._style = Style(profile.chat, shots, tokenizer, budget, count)
+        self._depends_on_budget = not suite.has_designs or self._cuts_any()
+        if suite.has_designs and self._depends_on_budget and not tokenizer:
+            self.notes.append("the length of prompts was estimated: give --rtlbench-tokenizer")
+
+    def _cuts_any(self) -> bool:
+        """Of all the suite's problems, so that every shard has the same answer."""
+
+        def is_cut(problem: Problem) -> bool:
+            with suppress(RtlbenchError):
+                return self._suite.prompt(problem, self._style).is_cut
+            return False
+
+        with_files = (each for each in self._suite.problems.values() if each.shown_files)
+        return self._style.budget is not None and any(map(is_cut, with_files))
 
     @property
     def setup(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -61,7 +80,7 @@ class Asking:
             "wording": wording,
             "shots": style.shots,
         }
-        budget = {} if self._suite.has_designs else {"budget": style.budget}
+        budget = {"budget": style.budget} if self._depends_on_budget else {}
         sampling = msgspec.structs.asdict(self.sampling)
         if self._extra_body:
             sampling["extra_body"] = self._extra_body
@@ -92,6 +111,8 @@ class Asking:
                     f"the prompt has {prompt.tokens:,} tokens, and the model's context {context:,}"
                 )
             limit = min(limit, room)
+        elif self._suite.has_designs and self._style.budget:
+            limit = min(limit, self._style.budget - estimated_tokens(prompt.system + prompt.text))
         return Decoding(
             None if sampling.temperature == "default" else sampling.temperature,
             None if sampling.top_p == "default" else sampling.top_p,

@@ -77,7 +77,7 @@ class Generation:
                         if ready.full():
                             self._stocked.set()
                 except Exception as error:
-                    self._fault(key, error)
+                    self._fault(key, error, is_the_models=False)
 
         count = min(math.ceil(concurrency / _SLOTS_PER_TOKENIZER), 8)
         threads = [threading.Thread(target=fill, daemon=True) for _ in range(count)]
@@ -113,9 +113,11 @@ class Generation:
             arrived = self._arrived.pop(key)
             self._open.pop(key).set_result([arrived[n] for n in range(self._samples[key])])
 
-    def _fault(self, key: Key, error: Exception) -> None:
+    def _fault(self, key: Key, error: Exception, *, is_the_models: bool = True) -> None:
         with self._lock:
-            self._faults.append(key)
+            # Several problems in a row may be broken or too long, and the others still run.
+            if is_the_models:
+                self._faults.append(key)
             if isinstance(error, FatalError):
                 self.stop(error)
             elif not isinstance(error, RtlbenchError):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 from pathlib import Path
 from typing import Any
@@ -163,3 +164,8 @@ def named_tokenizer(name: str | None, data: Path | None) -> Tokenizer | None:
     raise RtlbenchError(
         f"--rtlbench-tokenizer: no tokenizer.json or tokenizer.model could be read for {name!r}"
     )
+
+
+def estimated_tokens(text: str) -> int:
+    """For an unknown tokenizer: a sign, a run of white space or a few letters are one token."""
+    return len(re.findall(r" ?[A-Za-z]{1,8}| ?\S|\s+", text))

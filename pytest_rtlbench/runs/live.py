@@ -42,6 +42,8 @@ class Live:
         if settings.engine_args:
             self.identity["engine_args"] = " ".join(settings.engine_args)
         self.generation: Generation | None = None
+        # The items whose prompts were cut to fit.
+        self.cut: set[Key] = set()
 
     def start(
         self,
@@ -53,6 +55,8 @@ class Live:
             name, task_id = key
             problem = self._suites[name].prepared(task_id)
             prompt = self.asking[name].prompt(problem)
+            if prompt.is_cut:
+                self.cut.add(key)
             if writer:
                 writer.add_prompt(
                     {
@@ -86,6 +90,9 @@ class Live:
             return self._judge.simulations().compile_alone(testbench, suite.answer(problem, reply))
 
         return converse(self.model, request, self._settings.turns, compiled)
+
+    def cut_prompts(self, name: str) -> int:
+        return sum(suite == name for suite, _ in set(self.cut))
 
     def replies(self, key: Key) -> Future[list[Reply]]:
         assert self.generation

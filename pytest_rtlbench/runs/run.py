@@ -266,6 +266,7 @@ class Run:
                 known_faults=dict(sorted(suite.known_faults.items())),
             )
             if self.live:
+                suite.cut_prompts = self.live.cut_prompts(name)
                 suite.notes = suite.notes + self.live.model.notes(name)
                 suite.setup = suite.setup.without(self.live.model.not_applied())
             suites[name] = summarize(suite, tallies.get(name, {}).values(), self._ks)

@@ -31,6 +31,7 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> Scored:
             suite,
             setup=suite.setup.without({key for part in parts for key in part.setup.not_applied}),
             selected=sum(part.selected for part in parts),
+            cut_prompts=sum(part.cut_prompts for part in parts),
             unwinnable=sorted({task_id for part in parts for task_id in part.unwinnable}),
             known_faults=dict(
                 sorted(fault for part in parts for fault in part.known_faults.items())

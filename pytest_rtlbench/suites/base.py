@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -45,8 +45,11 @@ class Style(NamedTuple):
     chat: bool = False
     shots: int = 0
     tokenizer: Tokenizer | None = None
-    # The most tokens that system message and prompt may have together.
+    # The most tokens that system message and prompt may have together. For a design, its answer
+    # must fit in too.
     budget: int | None = None
+    # It counts a design's tokens, by the tokenizer or by an estimate.
+    count_tokens: Callable[[str], int] = len
 
 
 class Suite(ABC):
@@ -62,6 +65,8 @@ class Suite(ABC):
     placeholders: ClassVar[tuple[str, ...]]
     # Whether the problems are rows of training data, of which some are expected not to work.
     has_rows = False
+    # Whether a design's prompt is cut, or refused, if it does not fit the model's context.
+    fits_prompts = False
     # Raise it when a change of ours can alter a verdict. Upstream's tests have none.
     test_version: int | None = None
     # The version of our repairs that was applied, if any.

@@ -34,6 +34,7 @@ class Folders(DesignSuite):
     """A folder is read at once. A row is read only when it is used."""
 
     test_version = 3
+    fits_prompts = True
 
     def read(self) -> Iterator[Problem]:
         self._settings: dict[str, ProblemSettings] = {}
@@ -75,6 +76,18 @@ class Folders(DesignSuite):
                 self._unreadable[name] = _with_place(error, folder)
                 problem = _outline(name, "", "", self._settings[name])
             yield problem
+        self._name_shared_references()
+
+    def _name_shared_references(self) -> None:
+        """Problems that are made of one module rise and fall together, so they are one group."""
+        first: dict[str, str] = {}
+        for name, problem in self._posed.items():
+            first.setdefault(problem.required_reference().code, name)
+        if len(first) < len(self._posed):
+            for name, problem in self._posed.items():
+                reference = problem.required_reference()
+                file = f"{first[reference.code]}/{reference.written[-1].name}"
+                self._posed[name] = replace(problem, file=file)
 
     def _from_rows(self, rows: Iterable[tuple[str, Row]]) -> Iterator[Problem]:
         """A row's Verilog is not read until `prepared`, so that a large file opens quickly."""
@@ -171,19 +184,19 @@ class Folders(DesignSuite):
 
     def prompt(self, problem: Problem, style: Style) -> Prompt:
         """With a budget, the first question that leaves room for an answer like the reference."""
-        tokenizer, budget = style.tokenizer, style.budget
+        count, budget = style.count_tokens, style.budget
         ideal = without_licence(self.ideal_reply(problem))
         for number, text in enumerate(questions(problem, self._settings[problem.task_id].macros)):
             prompt = replace(
                 super().prompt(replace(problem, question=text), style), is_cut=number > 0
             )
-            if not tokenizer or budget is None:
+            if budget is None:
                 return prompt
-            size = tokenizer.count(prompt.system + prompt.text)
-            if size + tokenizer.count(ideal) <= budget:
+            size = count(prompt.system + prompt.text)
+            if size + count(ideal) <= budget:
                 return prompt
-        assert tokenizer and budget is not None
-        if size + (least := tokenizer.count(without_comments(ideal))) <= budget:
+        assert budget is not None
+        if size + (least := count(without_comments(ideal))) <= budget:
             return prompt
         raise RtlbenchError(
             f"this problem does not fit the model's context: its shortest prompt has {size:,} "

@@ -57,7 +57,9 @@ class LineSuite(Suite):
         if budget < 1:
             raise RtlbenchError(f"{self.name}: the context length leaves no room for the prompt")
         code, tokens = fit(other, own, style.tokenizer, budget)
-        return Prompt(self.fill(code=code), system, tokens + style.budget - budget)
+        return Prompt(
+            self.fill(code=code), system, tokens + style.budget - budget, code != other + own
+        )
 
     def answer(self, problem: Problem, reply: Reply) -> Answer:
         return Answer.of(extract_line(reply.text) if reply.raw else reply.text)

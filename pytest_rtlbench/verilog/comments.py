@@ -17,7 +17,11 @@ _CREDIT = re.compile(
     r"|revision|version)\s*:|.*\w@\w[\w-]*\.\w+",
     re.IGNORECASE,
 )
-_FOR_TOOLS = re.compile(r"\s*(verilator|synopsys|synthesis|pragma|verilog_lint|slang) ?\w*\b")
+# A pragma, or a directive that is commented out.
+_FOR_TOOLS = re.compile(
+    r"\s*(`(define|include|timescale|default_nettype)\b"
+    r"|(verilator|synopsys|synthesis|pragma|verilog_lint:?|slang) \w+_\w+)"
+)
 
 
 def prose(code: str) -> str:
@@ -43,6 +47,15 @@ def without_licence(code: str) -> str:
     first = re.search(r"^\s*(module|package|interface|`define)\b", code, re.MULTILINE)
     start_of_code = first.start() if first else len(code)
     return re.sub(r"\n{3,}", "\n\n", _COMMENT_OR_STRING.sub(kept, code)).lstrip("\n")
+
+
+def only_licence(code: str) -> str:
+    """The code without the comments that are no licence."""
+
+    def kept(found: re.Match[str]) -> str:
+        return "" if found["comment"] and not _LICENCE.search(found[0]) else found[0]
+
+    return re.sub(r"\n{3,}", "\n\n", _COMMENT_OR_STRING.sub(kept, code)).rstrip() + "\n"
 
 
 def without_comments(code: str) -> str:

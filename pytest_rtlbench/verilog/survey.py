@@ -114,8 +114,8 @@ class _Walker:
         self.features: set[object] = set()
         self.complaints = self.depth = 0
         self._context = EvalContext(top.body)
-        # Whether the code at hand is executed in any case, as the simulation starts.
-        self._is_certain = False
+        # Whether the code at hand runs as the simulation starts, and does so in any case.
+        self._is_initial = self._is_certain = False
         self._table = {
             SymbolKind.GenerateBlock: self._block,
             SymbolKind.ProceduralBlock: self._process,
@@ -136,8 +136,13 @@ class _Walker:
         self.features.add(block.location.offset)
         return VisitAction.Advance
 
-    def _process(self, process: Any) -> None:
-        self._is_certain = process.procedureKind.name == "Initial"
+    def _process(self, process: Any) -> Any:
+        from pyslang.ast import VisitAction
+
+        self._is_initial = self._is_certain = process.procedureKind.name == "Initial"
+        process.body.visit(lookup_table=self._table)
+        self._is_initial = self._is_certain = False
+        return VisitAction.Skip
 
     def _variable(self, variable: Any) -> None:
         kind = variable.type.canonicalType
@@ -157,7 +162,8 @@ class _Walker:
         truth = self._truth(node.conditions[0].expr)
         arms = {True: if_true, False: if_false}
         live = {way: arm for way, arm in arms.items() if arm and truth in (way, None)}
-        self.features.update((node.sourceRange.start.offset, way) for way in live)
+        if not self._is_initial:
+            self.features.update((node.sourceRange.start.offset, way) for way in live)
         if truth is None:
             return self._uncertain(list(live.values()))
         for arm in live.values():

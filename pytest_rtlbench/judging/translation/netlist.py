@@ -68,7 +68,7 @@ def translation(
         # The wrapper's own defaults are constants, and do not follow the parameters that are set.
         values = settable_parameters(text, top, parameters)
         wanted = defaults | {key: values[key] for key in parameters if key in values}
-        condition = " && ".join(f"{key} == {value}" for key, value in wanted.items())
+        condition = " && ".join(f"{key} === {value}" for key, value in wanted.items())
         netlists.append(_Netlist(name, netlist, _ports(netlist), defaults, condition or "1"))
     return render("translation.sv", top=top, netlists=netlists, other_parameters=OTHER_PARAMETERS)
 
