@@ -25,7 +25,7 @@ class ParameterSearch:
 
     def sets(self) -> list[Values]:
         """The first is the defaults, or the nearest set that makes sense if they do not."""
-        first = self._improved({}, _other_values, lambda found: -found.faults)
+        first = self._improved({}, _larger_first, lambda found: -found.faults)
         if self._survey(first).faults >= self._survey({}).faults:
             first = {}
         small = self._improved(first, _smaller_values, lambda found: -max(found.depth, _DEEPEST))
@@ -89,6 +89,11 @@ def _other_values(parameter: Parameter) -> list[int | str]:
     others = [1 - value, _SMALL] if value in (0, 1) else [2 * value] * (value <= _WIDEST_DOUBLED)
     small = [each for each in (*others, *near) if each != value and 0 <= each <= _DEEPEST]
     return list(dict.fromkeys(small))
+
+
+def _larger_first(parameter: Parameter) -> list[int | str]:
+    """A default that makes no sense is mostly a count of 0, which is meant to be set."""
+    return sorted(_other_values(parameter), key=lambda value: value != _SMALL)
 
 
 def _smaller_values(parameter: Parameter) -> list[int | str]:

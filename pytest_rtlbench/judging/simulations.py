@@ -132,7 +132,8 @@ class Simulations:
                 return Verdict("rejected", str(reason))
 
         verdict = self._in_trial(testbench, work)
-        return replace(verdict, message=self._tools().compiler.readable(verdict.message))
+        message = self._tools().compiler.readable(verdict.message)
+        return replace(verdict, message=message.replace("driver_.dut_", testbench.design_top))
 
     def assessment(self, testbench: Testbench) -> Assessment:
         from pytest_rtlbench.judging.assessment import assess

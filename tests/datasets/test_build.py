@@ -115,3 +115,16 @@ def test_a_git_url(with_data):
 )
 def test_bad_arguments(with_data, argument, words):
     assert with_data.rtlbench("build", argument, "-o", "built").refused(words)
+
+
+def test_context_by_use_gives_a_large_repository_every_level(with_data, shared):
+    source = str(shared / "rtl/common_cells")
+    assert with_data.rtlbench("build", source, "--out=none").refused("--max-files=168 takes it in")
+    options = ["--max-files=168", "--context-files=used", "--files-per-repo=27"]
+    ran = with_data.rtlbench("build", source, "--out=ours", *options)
+    assert ran.out.split("\n")[0].count("k ") == 9, ran.text
+    from pyarrow.parquet import read_table
+
+    for row in read_table(next((with_data / "ours").rglob("*.parquet"))).to_pylist():
+        if "cc_pkg::" in row["all_code"]:
+            assert "src/cc_pkg.sv" in [file["path"] for file in row["context"]]

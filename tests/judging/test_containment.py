@@ -85,7 +85,8 @@ def start_busy(project, *arguments):
     def simulation():
         for process in project.simulators():
             with suppress(psutil.Error):
-                if process.parent().name() == "vvp" and process.cpu_times().user > 0.1:
+                parent = process.parent()
+                if parent and parent.name() == "vvp" and process.cpu_times().user > 0.1:
                     return process
         return None
 

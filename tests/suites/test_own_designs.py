@@ -129,3 +129,51 @@ def test_another_package_adds_a_kind_and_a_model_and_hears_of_the_end(project):
     project.write("benchmarks.yaml", "suites: {ours: {kind: csv, path: ours.csv}}")
     ran = project.pytest("echo:hello", "--rtlbench-suite=ours", "--log-cli-level=DEBUG", "-s")
     assert ran.refused("no_code", "finished: {'pass@1': 0.0}", "running "), ran.text
+
+
+def test_defines_reach_every_file_and_the_prompt(one_problem):
+    reference = "module inv(input [`W-1:0] a, output [`W-1:0] y);\n"
+    reference += "`ifdef ON\nassign y = ~a;\n`endif\nendmodule\n"
+    suite = one_problem({"inv.sv": reference, "problem.yaml": "defines: [W=3, 'ON']"})
+    assert "`define W 3\n`define ON 1" in suite.prompt("p")
+    assert suite.check(
+        "p", "module inv(input [2:0] a, output [2:0] y); assign y = ~a; endmodule"
+    ).passed
+
+
+def test_the_answer_and_several_testbenches_may_be_outside_the_folder(project, one_problem):
+    project.write("rtl/inv.sv", f'`include "a.svh"\n{INVERTER}')
+    project.write("rtl/a.svh", '`ifndef A\n`define A\n`include "b.svh"\n`endif\n')
+    project.write("rtl/b.svh", '`include "a.svh"\n')
+    project.write(
+        "tb/check.sv", "module check(input a, y); always @(a) #1 if (y !== !a) $error; endmodule"
+    )
+    project.write(
+        "tb/top.sv", f"{WIRING} check c(a, y); initial begin #2 a = 1; #2 a = 0; #2; end endmodule"
+    )
+    settings = "answer: [../../rtl/inv.sv]\ntestbench: [../../tb/top.sv, ../../tb/check.sv]"
+    suite = one_problem({"problem.yaml": settings})
+    assert suite.reference("p").startswith(
+        '`include "a.svh"'
+    ) and "module check" not in suite.prompt("p")
+    assert suite.check("p", INVERTER).passed
+    assert "check.sv:1" in suite.check("p", INVERTER.replace("~", "")).message
+
+
+def test_a_macro_pulls_a_module_in_only_where_it_is_used(project, one_problem):
+    project.write("lib/h.svh", "`define INNER(n) other n();\n`define OUTER `INNER(o)\n")
+    project.write("lib/other.sv", "module other; endmodule")
+    files = {"inv.sv": f'`include "h.svh"\n{INVERTER}', "problem.yaml": "include: [../../lib]"}
+    assert "module other" not in one_problem(files).prompt("p")
+    files["inv.sv"] = files["inv.sv"].replace("endmodule", "`OUTER endmodule")
+    assert "module other" in one_problem(files).prompt("p")
+
+
+def test_a_bad_folder_is_an_error_of_its_own_item(project, one_problem):
+    project.write("problems/bad_yaml/problem.yaml", "top: [")
+    project.write("problems/bad_yaml/description.md", "Write it.")
+    project.write("problems/no_description/inv.sv", INVERTER)
+    one_problem({"inv.sv": INVERTER})
+    ran = project.pytest("reference", "--rtlbench-suite=own")
+    assert "1 passed, 2 errors" in ran.out, ran.text
+    assert "problem.yaml:2: not valid YAML" in ran.out and "no description.md" in ran.out
