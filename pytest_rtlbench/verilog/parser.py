@@ -1,4 +1,4 @@
-"""slang's parser, made safe for text that a model wrote. It never decides a verdict."""
+"""slang's parser, made safe for text that a model wrote."""
 
 import re
 from collections.abc import Mapping

@@ -156,3 +156,17 @@ def test_a_built_in_suite_translates_only_when_asked_and_says_so(project):
         rows, *ONLY_MAJORITY, "--rtlbench-translate", "--rtlbench-baseline=plain"
     )
     assert gated.refused("cannot be compared", "translate")
+
+
+def test_a_testbench_that_changes_inputs_at_the_edge_passes_a_right_translation(one_problem):
+    register = "module m(input clk, input [1:0] a, output reg [7:0] y);\n{}\nendmodule\n".format
+    bench = """module tb;
+  reg clk = 0; reg [1:0] a = 0; wire [7:0] y; m dut(clk, a, y);
+  initial for (int n = 1; n < 9; n++) begin
+    #1 clk = 1; a = n; #1 clk = 0; if (y !== 8'h11 << a) $error("wrong");
+  end
+endmodule"""
+    plain = register("always @(posedge clk) y <= 8'h11 << a;")
+    suite = one_problem({"m.sv": plain, "tb.sv": bench})
+    assert suite.check("p", register(f"{TABLE} always @(posedge clk) y <= T[a];")).passed
+    assert not suite.check("p", register(f"{TABLE} always @(posedge clk) y <= ~T[a];")).passed

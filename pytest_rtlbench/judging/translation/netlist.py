@@ -73,6 +73,12 @@ def translation(
     return render("translation.sv", top=top, netlists=netlists, other_parameters=OTHER_PARAMETERS)
 
 
+def sampling_late(text: str) -> str:
+    """Its registers wait until the logic before them has settled, within the same moment."""
+    kept, start, netlists = text.partition("module rtlbench_translation")
+    return kept + start + re.sub(r"(?m)^  always @\((pos|neg)edge .*\)$", r"\g<0> #0", netlists)
+
+
 def _ports(netlist: str) -> dict[str, _Port]:
     """In the order of the module's header. A function's inputs are indented further."""
     declared = {name: _Port(*parts) for *parts, name in _PORT.findall(netlist)}

@@ -18,6 +18,7 @@ from pytest_rtlbench.judging.messages import most_telling
 from pytest_rtlbench.judging.translation.netlist import (
     OTHER_PARAMETERS,
     UntranslatableError,
+    sampling_late,
     translation,
 )
 from pytest_rtlbench.judging.workbench import Workbench
@@ -85,7 +86,7 @@ class Translator:
             return verdict
         attempt = own if is_reference else self._attempt(testbench, answer)
         if attempt.translated:
-            verdict = _of_a_translation(run(runnable, attempt.translated))
+            verdict = _of_a_translation(run_translation(runnable, attempt.translated, run))
         elif attempt.limit:
             return attempt.limit
         elif attempt.illegal and (own.translated or not _agree(verdict, attempt.illegal)):
@@ -232,6 +233,24 @@ class Translator:
             return None
         why = "a testbench is never translated, and sees only the ports of a translated design"
         return _limit(_with_construct(verdict.message, both), why)
+
+
+def run_translation(
+    testbench: Testbench, design: Answer, run: Callable[[Testbench, Answer], Verdict]
+) -> Verdict:
+    """A testbench may race a clock edge, and a netlist takes more steps to see a new input.
+
+    The standard allows either order, so a design that fails in one is tried in the other.
+    """
+    verdict = run(testbench, design)
+    if verdict.verdict != "mismatch" or not testbench.source:
+        return verdict
+    late = replace(
+        design, written=tuple(File(f.name, sampling_late(f.text)) for f in design.written)
+    )
+    if late != design and (second := run(testbench, late)).passed:
+        return second
+    return verdict
 
 
 def _has_macros(answer: Answer) -> bool:
