@@ -82,6 +82,12 @@ def parameters_given(
     ]
 
 
+@elaborates
+def port_names(source: str, top: str) -> list[str]:
+    compilation = elaborate(source, {}, top, lenient=True)
+    return [port.name for each in compilation.getRoot().topInstances for port in each.body.portList]
+
+
 @lru_cache(maxsize=256)
 @elaborates
 def has_array_ports(source: str, top: str) -> bool:

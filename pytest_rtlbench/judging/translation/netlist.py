@@ -8,7 +8,7 @@ from pytest_rtlbench.judging.templates import render
 from pytest_rtlbench.sandbox.process import Sandbox
 from pytest_rtlbench.verilog.hardware import hardware_text
 from pytest_rtlbench.verilog.mismatches import lost_in_translation
-from pytest_rtlbench.verilog.ports import settable_parameters
+from pytest_rtlbench.verilog.ports import port_names, settable_parameters
 
 # No module has this name, so a test that sets other parameters than were foreseen cannot compile.
 OTHER_PARAMETERS = "rtlbench_not_translated_for_these_parameters"
@@ -69,7 +69,8 @@ def translation(
         values = settable_parameters(text, top, parameters)
         wanted = defaults | {key: values[key] for key in parameters if key in values}
         condition = " && ".join(f"{key} === {value}" for key, value in wanted.items())
-        netlists.append(_Netlist(name, netlist, _ports(netlist), defaults, condition or "1"))
+        ports = _ports(netlist, port_names(text, top))
+        netlists.append(_Netlist(name, netlist, ports, defaults, condition or "1"))
     return render("translation.sv", top=top, netlists=netlists, other_parameters=OTHER_PARAMETERS)
 
 
@@ -79,9 +80,9 @@ def sampling_late(text: str) -> str:
     return kept + start + re.sub(r"(?m)^  always @\((pos|neg)edge .*\)$", r"\g<0> #0", netlists)
 
 
-def _ports(netlist: str) -> dict[str, _Port]:
-    """In the order of the module's header. A function's inputs are indented further."""
-    declared = {name: _Port(*parts) for *parts, name in _PORT.findall(netlist)}
-    header = re.search(r"^module \S+?\((.*?)\);$", netlist, re.M | re.S)
-    assert header
-    return {name: declared[name] for name in header[1].replace(",", " ").split()}
+def _ports(netlist: str, names: list[str]) -> dict[str, _Port]:
+    """In the order of `names`, since Yosys sorts them and a testbench may connect by position."""
+    declared = {name.removeprefix("\\"): _Port(*parts) for *parts, name in _PORT.findall(netlist)}
+    if declared.keys() != set(names):
+        raise UntranslatableError("one of its ports is an interface, or an expression")
+    return {name if name.isidentifier() else f"\\{name}": declared[name] for name in names}
