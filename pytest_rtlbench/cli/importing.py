@@ -62,6 +62,9 @@ def run(arguments: Namespace) -> int:
     left_out += [f"{module}: {each.reason}" for module, each in done.items() if each.reason]
     for line in _listed("Left out", sorted(left_out)):
         say(line)
+    gone = folder.modules - {module.name for module in repository.modules()}
+    for line in _listed("Not in these sources, though their problems were kept", sorted(gone)):
+        say(line)
     made = [problem for outcome in done.values() for problem in outcome.problems]
     if not made:
         raise RtlbenchError("no module could become a problem")

@@ -55,7 +55,12 @@ def read_file_list(path: Path, listing: Listing, outer: tuple[Path, ...] = ()) -
                 listing.define(each, place)
         elif option in ("+incdir+", "-I", "-incdir"):
             names = filter(None, value.split("+")) if option[0] == "+" else [value]
-            listing.include += [_found(name, starts, place) for name in names]
+            for name in names:
+                # Simulators pass over a folder that is not there.
+                if any(os.path.exists(start / _spelt(name, place)) for start in starts):
+                    listing.include.append(_found(name, starts, place))
+                else:
+                    listing.ignored.append(f"{name} (no such folder)")
         elif option in ("-f", "-F") or value.lower().endswith(".f"):
             read_file_list(_found(value, starts, place), listing, (*outer, path.resolve()))
         elif option == "-y":

@@ -16,29 +16,52 @@ _VALID = re.compile(r"(?<!in)valid|vld")
 _READY = re.compile(r"ready|rdy")
 # What AXI, AXI4-Stream, Avalon-ST and plain streams carry.
 _PAYLOAD = re.compile(
-    r"[rw]?data|dat|payload|bits\w*|keep|strb|last|id|idx|dest|user|addr|len|size|burst|lock|cache"
-    r"|prot|qos|region|resp|[se]op|(?:start|end)ofpacket|channel"
+    r"[rw]?data|dat|payload|bits\w*|keep|strb|last|id|idx|dest|user|addr|burst|prot|qos|region"
+    r"|resp|[se]op|(?:start|end)ofpacket|channel"
 )
+# AXI's too, but beside a bare `valid` they may as well give a FIFO's state.
+_PAYLOAD_WITH_A_PREFIX = ("len", "size", "lock", "cache")
 
 
 def valid_when(interface: Interface, record: Callable[[], Recording | None]) -> dict[str, str]:
     """`record` runs the reference with every output counting."""
     carried = {field for _, _, field in _carried(interface.inputs)}
     names = {_plain(port) for port in interface.inputs}
-    rules, in_doubt = {}, {}
+    rules, in_doubt = _of_a_bus(interface), {}
     for port, valid, field in _carried(interface.outputs):
         has_ready = any(_VALID.sub(word, _plain(valid)) in names for word in ("ready", "rdy"))
         is_payload = bool(_PAYLOAD.fullmatch(field)) or not field
-        is_named_after = _plain(port) != field
+        if field in _PAYLOAD_WITH_A_PREFIX and _plain(port) != field:
+            is_payload = True
         if has_ready and (is_payload or field in carried):
             rules[port.name] = valid.name
-        elif not has_ready and (is_payload or (is_named_after and port.width > 1)):
+        elif not has_ready and is_payload:
             in_doubt[port] = valid
     recording = record() if in_doubt else None
     for port, valid in in_doubt.items() if recording else ():
         if recording and _is_left_over(recording, port, valid):
             rules[port.name] = valid.name
     return {port.name: rules[port.name] for port in interface.outputs if port.name in rules}
+
+
+def _of_a_bus(interface: Interface) -> dict[str, str]:
+    """The data that an APB or a Wishbone slave returns."""
+    inputs = {_plain(port): port.name for port in interface.inputs}
+    outputs = {_plain(port): port.name for port in interface.outputs}
+    rules = {}
+    for plain, name in outputs.items():
+        if plain.endswith("prdata"):
+            select, enable, write, ready = (
+                plain.removesuffix("rdata") + each for each in ("sel", "enable", "write", "ready")
+            )
+            if {select, enable, write} <= inputs.keys():
+                rules[name] = f"{inputs[select]} && {inputs[enable]} && !{inputs[write]}"
+                rules[name] += f" && {outputs[ready]}" if ready in outputs else ""
+        elif plain.endswith("dat"):
+            strobe, acknowledge = (plain.removesuffix("dat") + each for each in ("stb", "ack"))
+            if strobe in inputs and acknowledge in outputs:
+                rules[name] = outputs[acknowledge]
+    return rules
 
 
 def _plain(port: Port) -> str:

@@ -65,6 +65,11 @@ class SuiteFolder:
                 msgspec.json.format(msgspec.json.encode(self._manifest, order="sorted"))
             )
 
+    @property
+    def modules(self) -> set[str]:
+        """Those that it has problems of."""
+        return {e.module for name, e in self._manifest.items() if (self.path / name).exists()}
+
     def is_edited(self, task_id: str, name: str) -> bool:
         entry = self._manifest.get(task_id)
         return not entry or self._digest_now(task_id, name) != entry.files.get(name)

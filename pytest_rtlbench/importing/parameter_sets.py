@@ -10,9 +10,9 @@ from pytest_rtlbench.verilog.survey import Parameter, Survey, free_parameters, s
 Values = dict[str, int | str]
 
 _MOST_FURTHER_SETS, _MOST_PARAMETERS = 2, 48
-# Stimulus can fill a memory of this many words.
+# Stimulus can fill a memory of this many words, and wait for a count of this many cycles.
 _DEEPEST = 64
-_SMALL, _WIDEST_DOUBLED = 4, 16
+_SMALL, _SHORT_COUNT, _WIDEST_DOUBLED = 4, 6, 16
 
 
 class ParameterSearch:
@@ -29,6 +29,7 @@ class ParameterSearch:
         if self._survey(first).faults >= self._survey({}).faults:
             first = {}
         small = self._improved(first, _smaller_values, lambda found: -max(found.depth, _DEEPEST))
+        small = self._with_short_counts(small)
         sets, covered = [first], set(self._survey(first).features)
         for _ in range(_MOST_FURTHER_SETS):
             chosen = self._improved(small, _other_values, partial(_new_features, covered))
@@ -45,6 +46,19 @@ class ParameterSearch:
             for value in _smaller_values(parameter)[::-1]:
                 found = self._survey(chosen | {parameter.name: value})
                 if found.faults <= wanted.faults and found.features >= wanted.features:
+                    chosen = chosen | {parameter.name: value}
+                    break
+        return chosen
+
+    def _with_short_counts(self, start: Values) -> Values:
+        """Stimulus does not wait for the end of a baud divider's count, or of a time-out."""
+        chosen = start
+        for parameter in (each for each in self._parameters if each.name not in start):
+            old = self._survey(chosen)
+            for value in _shortening_values(parameter, old.counts):
+                new = self._survey(chosen | {parameter.name: value})
+                is_whole = new.faults <= old.faults and new.features >= old.features
+                if is_whole and _excess_bits(new) < _excess_bits(old):
                     chosen = chosen | {parameter.name: value}
                     break
         return chosen
@@ -76,6 +90,21 @@ class ParameterSearch:
 
 def _new_features(covered: set[object], found: Survey) -> int:
     return len(found.features - covered)
+
+
+def _excess_bits(found: Survey) -> int:
+    return sum((count // _DEEPEST).bit_length() for count in found.counts)
+
+
+def _shortening_values(parameter: Parameter, counts: tuple[int, ...]) -> list[int]:
+    """A count may grow with the parameter, fall with it, or have that many bits."""
+    value = parameter.value
+    if isinstance(value, str) or value <= _SMALL:
+        return []
+    factors = [(count + 1) // _SHORT_COUNT for count in sorted(counts) if count >= _DEEPEST]
+    smaller = [value // factor for factor in factors if value // factor >= _SMALL]
+    larger = [value * factor for factor in factors if value * factor < 2**31]
+    return [*smaller, *larger, _SMALL] if factors else []
 
 
 def _other_values(parameter: Parameter) -> list[int | str]:

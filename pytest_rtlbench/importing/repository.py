@@ -35,6 +35,7 @@ class Repository:
 
     def __init__(self, sources: Sources) -> None:
         self.sources, listing = sources, sources.listing
+        self._named = set(listing.files)
         # The files that could not be read, with the reasons.
         self.unreadable: dict[Path, str] = {}
         self._by_file_name: dict[str, list[Path]] = {}
@@ -55,9 +56,8 @@ class Repository:
 
     def modules(self) -> list[Part]:
         """Those of the files that were named, the ones nearest to the top of the tree first."""
-        named = set(self.sources.listing.files)
-        parts = (part for parts in self._parts.values() for part in parts if part.path in named)
-        modules = [part for part in parts if part.member.kind == "Module"]
+        parts = (part for parts in self._parts.values() for part in parts)
+        modules = [p for p in parts if p.member.kind == "Module" and p.path in self._named]
         return sorted(modules, key=lambda part: (part.name, len(part.path.parts)))
 
     def syntax_error(self, path: Path) -> str:
@@ -85,7 +85,7 @@ class Repository:
         yield from (part for part in own if not part.member.names and part.member.span)
         declared = {name for part in own if not part.member.span for name in part.member.names}
         for name in sorted(user.member.words & self._parts.keys() - declared - user.member.names):
-            part = max(self._parts[name], key=lambda each: _nearness(each.path, user.path))
+            part = self._meant(name, user.path)
             if part.member.kind in ("Module", "Program", "Udp", "Package"):
                 if name in user.member.needs:
                     yield part
@@ -95,6 +95,12 @@ class Repository:
                 or part.member.kind == "Interface"
             ):
                 yield part
+
+    def _meant(self, name: str, user: Path) -> Part:
+        """The nearest among the named files, or else the first in the libraries."""
+        parts = self._parts[name]
+        named = [part for part in parts if part.path in self._named or part.path == user]
+        return max(named, key=lambda each: _nearness(each.path, user), default=parts[0])
 
     def text_of(self, path: Path, kept: Iterable[Part]) -> str:
         """The file without its other members and their comments. Its directives stay."""

@@ -78,13 +78,28 @@ def complete_problems(simulations: Simulations, draft: Draft, chance: Random) ->
     noticed = (piece for piece in tried if _is_noticed(simulations, testbench, code, piece))
     for piece in islice(noticed, _MOST_IN_A_MODULE):
         gap = Gap(code[: piece.start], code[piece.start : piece.end], code[piece.end :])
-        names = dict.fromkeys(each.target for each in piece.assignments if each.target != "{")
+        names = _targets(piece)
         what = "One process is" if piece.is_process else "Some continuous assignments are"
         description = f"{what} missing from the module {testbench.design_top}."
         if names:
             description += f" The missing code sets {some(names, 24)}."
-        task_id = f"{testbench.design_top}-complete-{gap.before.count(chr(10)) + 1}"
+        task_id = f"{testbench.design_top}-complete-{_gap_name(piece, pieces)}"
         yield Made(task_id, draft.files(f"{description}\n", marked(gap)), len(gap.code))
+
+
+def _targets(piece: Piece) -> list[str]:
+    return list(dict.fromkeys(each.target for each in piece.assignments if each.target != "{"))
+
+
+def _gap_name(piece: Piece, pieces: list[Piece]) -> str:
+    """The first signal that it sets, which stays the same when lines are added above."""
+
+    def first(each: Piece) -> str:
+        return re.sub(r"\W", "", next(iter(_targets(each)), ""), flags=re.ASCII) or "gap"
+
+    alike = [each for each in pieces if first(each).lower() == first(piece).lower()]
+    number = alike.index(piece) + 1
+    return first(piece) if number == 1 else f"{first(piece)}-{number}"
 
 
 def _is_noticed(simulations: Simulations, testbench: Testbench, code: str, piece: Piece) -> bool:

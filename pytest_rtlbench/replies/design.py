@@ -45,21 +45,29 @@ class Design(NamedTuple):
     opens_reply: bool = False
 
 
-def design_for(problem: Problem, reply: str) -> Design:
+def design_for(problem: Problem, reply: str, shown: str = "") -> Design:
     given = {name for file in problem.given for name in defined_names(file.text)}
-    return find_design(reply, problem.module, problem.header, given, problem.names_to_write)
+    return find_design(reply, problem.module, problem.header, given, problem.names_to_write, shown)
 
 
 def find_design(
-    reply: str, module: str, header: str, given: Collection[str] = (), also: Collection[str] = ()
+    reply: str,
+    module: str,
+    header: str,
+    given: Collection[str] = (),
+    also: Collection[str] = (),
+    shown: str = "",
 ) -> Design:
     """`header` is the start of `module` that the prompt gave, if it gave one.
 
     `given` names the modules and packages that the problem supplies, and a reply may repeat.
     `also` names those that it asks for, whether or not the top module uses them.
+    A module that is only quoted from the text `shown` gives way to any other version of it.
     """
     text = final_text(reply[-_MOST_REPLY_CHARACTERS:], wants_module=True)
     items = [item for item in find_items(text) if not (item.names and item.names[0] in given)]
+    if shown:
+        items = _without_quotes(items, shown)
     versions = [item for item in items if item.kind in ("module", "body")]
     if not versions:
         return Design(Answer.of(""))
@@ -85,6 +93,23 @@ def find_design(
     return Design(_assembled(top, kept, header), closed, opens_reply)
 
 
+def _without_quotes(items: list[Item], shown: str) -> list[Item]:
+    quoted = {"".join(item.masked.split()) for item in find_items(Text.of(shown))}
+    own = [i for i in items if i.kind != "module" or "".join(i.masked.split()) not in quoted]
+    rewritten = {item.names for item in own if item.closed}
+    return [item for item in items if item in own or item.names not in rewritten]
+
+
+def corrects(prose: str) -> bool:
+    """Whether these words between two versions of some code withdraw the first one."""
+    prose = re.sub(r"`{3,}\w*|\[\w+\]", " ", prose)
+    lead_in = re.split(r"[.!?]\s+(?=\w)|\n\s*\n", prose.strip())[-1]
+    takes_it_back = _TAKES_IT_BACK.search(prose) or _IS_THE_CORRECTION.search(prose)
+    if _IS_THE_CORRECTION.search(lead_in):
+        return True
+    return bool(takes_it_back and not _IS_AN_ASIDE.search(lead_in))
+
+
 def _corrected(first: Item, versions: list[Item], text: Text, items: list[Item]) -> Item:
     """The last version that the reply puts in place of an earlier one, by its words alone."""
     chosen = previous = first
@@ -94,11 +119,7 @@ def _corrected(first: Item, versions: list[Item], text: Text, items: list[Item])
         prose = " ".join(text.masked[before.end : after.start] for before, after in gaps)
         if re.search(r"^Question:", prose, re.M):
             break
-        prose = re.sub(r"`{3,}\w*|\[\w+\]", " ", prose)
-        lead_in = re.split(r"[.!?]\s+(?=\w)|\n\s*\n", prose.strip())[-1]
-        is_aside = _IS_AN_ASIDE.search(lead_in)
-        takes_it_back = _TAKES_IT_BACK.search(prose) or _IS_THE_CORRECTION.search(prose)
-        if _IS_THE_CORRECTION.search(lead_in) or (takes_it_back and not is_aside):
+        if corrects(prose):
             chosen = version
         previous = version
     return chosen

@@ -14,7 +14,7 @@ from pytest_rtlbench.config.catalog import ProblemSettings, checked, read_yaml
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.records import STORED_STIMULUS, Answer, Problem, Prompt, Reply, Testbench
 from pytest_rtlbench.replies.design import design_for
-from pytest_rtlbench.replies.fragment import find_fragment
+from pytest_rtlbench.replies.fragment import completed
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.designs import DesignSuite
 from pytest_rtlbench.suites.own import own_problem
@@ -205,10 +205,13 @@ class Folders(DesignSuite):
         )
 
     def answer(self, problem: Problem, reply: Reply) -> Answer:
-        code = design_for(problem, reply.text).answer.code if reply.raw else reply.text
-        if problem.gap and not declares_module(code, problem.module):
-            lines = find_fragment(reply.text).code if reply.raw else reply.text
-            code = problem.gap.filled(lines.removesuffix("\n") + "\n") if lines.strip() else ""
+        code, gap = reply.text, problem.gap
+        if reply.raw and gap:
+            code = completed(problem, gap, reply.text).code
+        elif reply.raw:
+            code = design_for(problem, reply.text, problem.question).answer.code
+        elif gap and code.strip() and not declares_module(code, problem.module):
+            code = gap.filled(code.removesuffix("\n") + "\n")
         reference = problem.required_reference()
         # A message about the reference then names its own files.
         return reference if code == reference.code else reference.with_code(code)
@@ -222,8 +225,8 @@ class Folders(DesignSuite):
         return super().can_stop(problem, text, chat=chat)
 
     def truncated(self, problem: Problem, reply: Reply) -> bool:
-        if problem.gap and not declares_module(reply.text, problem.module):
-            return reply.finish_reason == "length" and not find_fragment(reply.text).closed
+        if problem.gap and reply.finish_reason == "length":
+            return not completed(problem, problem.gap, reply.text).closed
         return super().truncated(problem, reply)
 
 

@@ -34,6 +34,8 @@ class Activity(Struct, frozen=True):
     has_logic: bool = True
     # For a bus that is put together from single flags, their places, counted from its top bit.
     flags: dict[str, list[int]] = {}
+    # The signals that only count, up to a constant or down from one.
+    counters: tuple[str, ...] = ()
 
 
 def plain_path(path: str) -> str:
@@ -67,11 +69,15 @@ def _activity(source: str, top: str, parameters: Mapping[str, str]) -> Activity:
     parts = [part for each in sources for part in flow.live_parts(each)]
     fields = {field for node in (*controls, *parts) for field in _fields(flow, node)}
     has_logic = bool(controls) or any(_is_logic(flow, part) for part in parts)
+    counters = []
     for path, width in _counter_widths(flow, writes, [*controls, *parts]).items():
         bits = movable[plain_path(path)]
+        if width <= len(bits):
+            counters.append(plain_path(path))
         movable[plain_path(path)] = bits[-width:].zfill(len(bits))
     flags = {plain_path(path): found for w in writes if (found := _flags(w)) for path in w.targets}
-    return Activity(movable, tuple(sorted(fields)[:_MOST_FIELDS]), has_logic, flags)
+    kept = tuple(sorted(fields)[:_MOST_FIELDS])
+    return Activity(movable, kept, has_logic, flags, tuple(sorted(counters)))
 
 
 def _counter_widths(flow: Dataflow, writes: list[Write], nodes: list[Any]) -> dict[str, int]:

@@ -17,6 +17,7 @@ _ONLY_REPORTS = re.compile(
 _ENDS = ("$finish", "$stop", "$fatal")
 _NOT_BITS = ("RealType", "RealTimeType", "ShortRealType", "StringType")
 _PROCESSES = ("Initial", "Final", "Always", "AlwaysComb", "AlwaysFF", "AlwaysLatch")
+_FORCES = ("ProceduralForceStatement", "ProceduralAssignStatement")
 _CHECKS = (
     *(f"Immediate{kind}Statement" for kind in ("Assert", "Assume", "Cover")),
     *(f"{kind}PropertyStatement" for kind in ("Assert", "Assume", "Cover", "Restrict")),
@@ -111,10 +112,10 @@ def _only_checks(process: Any) -> bool:
     statements = _all(process, "ExpressionStatement")
     loops = _all(process, "ForLoopStatement")
     own_counters = all(_all(loop, "ForVariableDeclaration") for loop in loops)
-    can_hang = _all(process, "LoopStatement", "DoWhileStatement", "ForeverStatement")
+    does_more = _all(process, "LoopStatement", "DoWhileStatement", "ForeverStatement", *_FORCES)
     only_reports = all(_task(each).startswith("$") and not _assigns(each) for each in statements)
     loads = any(_task(each).startswith("$read") for each in statements)
-    return own_counters and only_reports and not can_hang and not loads
+    return own_counters and only_reports and not does_more and not loads
 
 
 def _all(root: Any, *kinds: str) -> list[Any]:

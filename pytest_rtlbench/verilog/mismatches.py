@@ -85,6 +85,8 @@ def _mismatches(nodes: list[Any]) -> Iterator[str]:
         elif _is_function(node) and _writes(node, outside=node):
             # It may have been called only from a $display, which is gone by now.
             yield f"has a function, {node.name}, with a side effect"
+        elif _is_function(node) and (name := _remembered(node)):
+            yield f"has a function, {node.name}, whose static variable {name} is set only once"
         elif _tests_for_unknown(node):
             yield "tests for x or z"
         elif _has_long_delay(node):
@@ -231,6 +233,19 @@ def _writes(node: Any, outside: Any = None) -> bool:
 
 def _is_function(node: Any) -> bool:
     return str(node.kind) == "SymbolKind.Subroutine" and node.subroutineKind.name == "Function"
+
+
+def _remembered(function: Any) -> str:
+    """A variable with a first value that each call goes on from. Synthesis starts it anew."""
+    changed = Counter(each.path for each in _accesses(function.body) if each.how != "read")
+    for node in _nodes(function.body):
+        if str(node.kind) == "StatementKind.VariableDeclaration":
+            variable = node.symbol
+            is_static = variable.lifetime.name == "Static" and variable.initializer
+            # Its declaration counts as one change.
+            if is_static and changed[variable.hierarchicalPath] > 1:
+                return str(variable.name)
+    return ""
 
 
 def _tests_for_unknown(node: Any) -> bool:

@@ -20,6 +20,8 @@ class Survey(NamedTuple):
     faults: int
     # The words of its largest memory.
     depth: int
+    # For each counter, the largest constant that it is compared with or set to.
+    counts: tuple[int, ...] = ()
 
 
 class Parameter(NamedTuple):
@@ -76,6 +78,9 @@ def _parameter(symbol: Any, literals: list[int | str]) -> list[Parameter]:
     value = _plain_value(written) if written else None
     if not isinstance(value, str):
         number = symbol.value.value
+        if isinstance(number, float) and number.is_integer():
+            # A frequency is often written as 50e6.
+            return [Parameter(symbol.name, int(number), False, ())]
         if not isinstance(number, SVInt) or number.hasUnknown or symbol.type.isEnum:
             return []
         value = int(number)
@@ -102,7 +107,17 @@ def survey(source: str, top: str, parameters: Mapping[str, str]) -> Survey:
         while kind.isPackedArray or kind.isUnpackedArray:
             faults += kind.hasFixedRange and not 0 <= kind.fixedRange.lower <= kind.fixedRange.upper
             kind = kind.elementType.canonicalType
-    return Survey(frozenset(walker.features), faults + walker.complaints, walker.depth)
+    counts = tuple(walker.largest.get(path, 0) for path in sorted(walker.counters))
+    return Survey(frozenset(walker.features), faults + walker.complaints, walker.depth, counts)
+
+
+def _path(expression: Any) -> str:
+    """Empty unless it is a whole signal."""
+    while expression.kind.name == "Conversion":
+        expression = expression.operand
+    if expression.kind.name != "NamedValue" or expression.symbol.kind.name == "Parameter":
+        return ""
+    return str(expression.symbol.hierarchicalPath)
 
 
 class _Walker:
@@ -113,6 +128,9 @@ class _Walker:
 
         self.features: set[object] = set()
         self.complaints = self.depth = 0
+        # By their paths, the signals that 1 is added to or taken from, and each signal's constant.
+        self.counters: set[str] = set()
+        self.largest: dict[str, int] = {}
         self._context = EvalContext(top.body)
         # Whether the code at hand runs as the simulation starts, and does so in any case.
         self._is_initial = self._is_certain = False
@@ -125,6 +143,9 @@ class _Walker:
             StatementKind.Case: lambda n: self._uncertain([each.stmt for each in n.items]),
             ExpressionKind.ConditionalOp: lambda n: self._choice(n, n.left, n.right),
             ExpressionKind.Call: self._call,
+            ExpressionKind.BinaryOp: self._operands,
+            ExpressionKind.Assignment: self._operands,
+            ExpressionKind.UnaryOp: self._step,
         }
         top.visit(lookup_table=self._table)
 
@@ -152,6 +173,25 @@ class _Walker:
     def _call(self, call: Any) -> None:
         self.complaints += self._is_certain and call.subroutineName in _COMPLAINTS
 
+    def _step(self, node: Any) -> None:
+        if "crement" in node.op.name:
+            self.counters.add(_path(node.operand))
+
+    def _operands(self, node: Any) -> None:
+        from pyslang import SVInt
+
+        operator = node.op.name if node.op else "Assignment"
+        for signal, other in ((node.left, node.right), (node.right, node.left)):
+            value = other.eval(self._context).value if (path := _path(signal)) else None
+            if not isinstance(value, SVInt) or value.hasUnknown:
+                continue
+            if operator in ("Add", "Subtract") and int(value) == 1:
+                self.counters.add(path)
+            elif operator == "Assignment" or operator.endswith(("quality", "Than", "ThanEqual")):
+                # A count of -1 is the longest of all.
+                number = int(value) % 2**other.type.bitWidth
+                self.largest[path] = max(self.largest.get(path, 0), number)
+
     def _assertion(self, assertion: Any) -> Any:
         self.complaints += self._is_certain and self._truth(assertion.cond) is False
         return self._uncertain([])
@@ -160,6 +200,8 @@ class _Walker:
         from pyslang.ast import VisitAction
 
         truth = self._truth(node.conditions[0].expr)
+        if truth is None:
+            node.conditions[0].expr.visit(lookup_table=self._table)
         arms = {True: if_true, False: if_false}
         live = {way: arm for way, arm in arms.items() if arm and truth in (way, None)}
         if not self._is_initial:

@@ -123,9 +123,9 @@ def test_a_description_has_the_comments_and_neither_licence_nor_answer(imported)
 
 
 def test_a_gap_is_filled_by_its_lines_or_by_the_whole_module(imported):
-    suite, task_id = suite_of(imported, "complete"), "stage-complete-18"
+    suite, task_id = suite_of(imported, "complete"), "stage-complete-in_ready"
     # The assignment to `unused` makes no problem.
-    assert suite.task_ids == ["flip-complete-8", task_id, "stage-complete-22"]
+    assert suite.task_ids == ["flip-complete-y", task_id, "stage-complete-out_data"]
     prompt, lines = suite.prompt(task_id), "assign in_ready = ~out_valid | out_ready;"
     assert "out_valid || out_ready" not in prompt and "Copyright" not in prompt.split("This is")[1]
     for reply in (
@@ -136,6 +136,47 @@ def test_a_gap_is_filled_by_its_lines_or_by_the_whole_module(imported):
         assert suite.check(task_id, reply).passed, reply
     for reply in ("", "// nothing", prompt, "assign in_ready = 1;"):
         assert not suite.check(task_id, reply).passed, reply
+
+
+RIGHT, WRONG = "assign in_ready = ~out_valid | out_ready;", "assign in_ready = out_ready;"
+fenced = "```verilog\n{}\n```\n".format
+
+
+@pytest.mark.parametrize(
+    ("reply", "passes"),
+    [
+        (f"Answer: {RIGHT}", True),
+        (
+            f"It is ready; that is all.\n\n{RIGHT}\n\nThis handles two cases:\n- empty; taken\n",
+            True,
+        ),
+        (f"{RIGHT}\n\nQuestion:\n{STAGE.replace('!out_valid || ', '')}", True),
+        (
+            fenced(RIGHT) + "In context:\n" + fenced(f"module stage;\n// ...\n{RIGHT}\nendmodule"),
+            True,
+        ),
+        (fenced("word_t flipped;") + "is there, so add\n" + fenced(RIGHT), True),
+        (fenced(f"word_t flipped;\nflip inverter(.a(in_data), .y(flipped));\n{RIGHT}"), True),
+        (
+            fenced("wire e = !out_valid;") + "and\n" + fenced("assign in_ready = e | out_ready;"),
+            True,
+        ),
+        (fenced(WRONG) + "Wait, that is wrong. The corrected line:\n" + fenced(RIGHT), True),
+        (fenced(RIGHT) + "Wait, that is wrong. The corrected line:\n" + fenced(WRONG), False),
+        (fenced(WRONG) + "Alternatively:\n" + fenced(RIGHT), False),
+    ],
+)
+def test_replies_to_a_gap_as_models_write_them(imported, reply, passes):
+    result = suite_of(imported, "complete").check("stage-complete-in_ready", reply)
+    assert result.verdict == ("pass" if passes else "mismatch"), result
+
+
+def test_a_quote_of_the_faulty_module_gives_way_to_the_repair(imported):
+    suite, task_id = suite_of(imported, "repair"), "stage-repair-1"
+    faulty = fenced(suite.prompt(task_id).split("```")[1].removeprefix("verilog"))
+    repaired = fenced(suite.reference(task_id))
+    for reply in (f"Before:\n{faulty}After:\n{repaired}", f"{repaired}What I fixed:\n{faulty}"):
+        assert suite.check(task_id, reply).passed, reply
 
 
 def test_the_module_to_repair_always_fails_as_it_is_shown(imported):

@@ -8,6 +8,8 @@ from pytest_rtlbench.judging.recording.interface import Interface
 from pytest_rtlbench.verilog.comments import prose
 from pytest_rtlbench.verilog.ports import Port
 
+COUNTS = "int c; always @(posedge a[0]) c <= c == {} ? 0 : c + 1; assign y = c;"
+
 
 @pytest.mark.parametrize(
     ("parameters", "body", "sets"),
@@ -19,6 +21,9 @@ from pytest_rtlbench.verilog.ports import Port
         ("W = 8, A = 12", "reg m [2**A]; assign y = m[a];", [{}, {"A": 4}]),
         ('W = 8, M = "A"', 'assign y = M == "B" ? ~a : a;', [{}, {"M": '"B"'}]),
         ("W = 8, F = 0", "initial if (F) $fatal; assign y = F ? ~a : a;", [{}]),
+        ("W = 8, N = 868", COUNTS.format("N - 1"), [{}, {"N": 6}]),
+        ("W = 8, HZ = 48e6, BAUD = 9600", COUNTS.format("int'(HZ / BAUD)"), [{}, {"HZ": 57623}]),
+        ("W = 8, N = 12", COUNTS.format("N"), [{}]),
     ],
 )
 def test_sets_of_parameters(parameters, body, sets):
@@ -30,9 +35,12 @@ def test_sets_of_parameters(parameters, body, sets):
     ("inputs", "outputs", "rules"),
     [
         ("m_tready", "m_tvalid m_tdata m_tlast s_tready busy", "m_tdata m_tlast"),
-        ("ready_i", "valid_o data_o usage_o ready_o", "data_o"),
+        ("ready_i", "valid_o data_o usage_o size_o ready_o", "data_o"),
         ("awready wready", "awvalid awaddr wvalid wdata wstrb", "awaddr wdata wstrb"),
         ("rx_ready", "rx_valid rx_data rx_overrun rx_count", "rx_data"),
+        ("rx", "rx_valid rx_errors", ""),
+        ("PSEL PENABLE PWRITE", "PRDATA PREADY irq", "PRDATA"),
+        ("wb_stb_i wb_dat_i", "wb_dat_o wb_ack_o", "wb_dat_o"),
         ("outReady in_valid in_tag", "outValid outTag", "outTag"),
     ],
 )

@@ -123,6 +123,12 @@ WEAK = {
     "shallow": (counter("[39:0] y", "assign y = n;"), "of its state ever moved, and not all of n"),
     "copied": (counter("[7:0] y", "assign y = n[39] ? 0 : d;"), "copies inputs to its outputs"),
     "flag": (counter("[1:0] y", "assign y = {n == 1 << 30, n[0]};"), "bit 1 of y never moved"),
+    "times_out": (
+        "module m(input clk, rst, input [2:0] d, output y); integer n; reg a, b, c;"
+        "always @(posedge clk) begin {a, b, c} <= d; n <= rst || n == 999999 ? 0 : n + 1; end "
+        "assign y = a ^ b ^ c ^ n == 999999; endmodule",
+        "n never came to the end of its count",
+    ),
     "wraps": (
         "module m(input clk, rst, output y); integer n; assign y = n == 0;"
         "always @(posedge clk) n <= rst || n == 9 ? 0 : n + 1; endmodule",

@@ -74,6 +74,13 @@ def test_illegal_code_never_passes_by_translation(one_problem, body, words):
         ("reg s; always @(s) y = T[a];", "sensitivity list that lacks a"),
         ("assign #500 y = T[a];", "has a delay"),
         ("logic [7:0] t; always_comb begin y = t; t = T[a]; end", "reads t before it sets it"),
+        ("assign y = T[a]; initial force y = 0;", "forces a signal"),
+        ("wire [7:0] w = T[a]; assign w = {4{a}}; assign y = w;", "has two drivers"),
+        (
+            "function logic f(logic p); static logic s = 0; s ^= p; return s; endfunction "
+            "assign y = T[a] ^ f(0);",
+            "static variable s",
+        ),
         ("real r; always_comb begin r = $sqrt(a); y = T[$rtoi(r)]; end", "design.sv:3"),
     ],
 )
@@ -93,6 +100,32 @@ def test_what_a_translation_would_lose_is_a_limit_and_no_pass(one_problem, body,
 def test_code_that_is_hidden_from_synthesis_still_counts(one_problem, hidden):
     design = f"{HEADER}\n{TABLE}\nalways_comb begin y = T[a];\n{hidden}\nend\nendmodule\n"
     assert one_problem({"m.sv": SHIFT}).check("p", design).verdict == "mismatch"
+
+
+CLOCKED = "module m #(parameter HZ = 5e6) (input clk, en, input [7:0] a, output logic [7:0] y);"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "always_latch if (en & a[0]) y = a;",
+        "integer i; logic [7:0] t; always @* for (i = 0; i < 8; i++) t[i] = !a[i];\n"
+        "always @(posedge clk) for (i = 0; i < 8; i++) y[i] <= t[i];",
+        "wire [7:0] w; assign w = en ? a : 'z; assign w = !en ? ~a : 'z; assign y = w;",
+    ],
+    ids=["a latch", "a shared loop counter", "a bus"],
+)
+def test_a_translation_behaves_as_its_design(one_problem, body):
+    suite = one_problem({"m.sv": f"{CLOCKED}\n{body}\nendmodule\n"})
+    assert suite.check("p", f"{CLOCKED}\n{TABLE}\n{body}\nendmodule\n").passed
+
+
+def test_a_cocotb_test_that_looks_inside_a_translation_is_a_limit(one_problem):
+    test = TESTS["cocotb"]["test_m.py"] + "        dut.inner.value\n"
+    inside = "wire inner = a[0];\nendmodule"
+    files = TESTS["cocotb"] | {"m.sv": SHIFT.replace("endmodule", inside), "test_m.py": test}
+    result = one_problem(files).check("p", LOOKUP.replace("endmodule", inside))
+    assert "limit of the simulator" in result.message and "reads inner" in result.message
 
 
 def test_a_reference_that_cannot_run_is_not_called_broken(one_problem):

@@ -7,7 +7,7 @@ from pytest_rtlbench.judging.recording.stimulus import is_exhaustive
 from pytest_rtlbench.support.text import some
 from pytest_rtlbench.verilog.ports import Port
 
-_LEAST_STATE = 0.75
+_LEAST_STATE, _LONG_COUNTER_BITS = 0.75, 9
 _MORE = "add `parameters` that make it smaller, stimulus (`audit --strengthen`), or a testbench"
 
 
@@ -53,6 +53,10 @@ def weakness(
         least = sorted(registers, key=lambda each: (each.moved / each.movable, -each.movable))
         names = some([each.name for each in least if each.moved < each.movable], 3)
         return f"only {share:.0%} of its state ever moved, and not all of {names}: {_MORE}"
+    long = [each for each in registers if each.movable >= _LONG_COUNTER_BITS]
+    for each in long:
+        if each.name in interface.activity.counters and each.moved < each.movable:
+            return f"{each.name} never came to the end of its count: {_MORE}"
     return ""
 
 

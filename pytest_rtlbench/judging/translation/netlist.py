@@ -15,10 +15,12 @@ OTHER_PARAMETERS = "rtlbench_not_translated_for_these_parameters"
 # Icarus sends a whole vector on whenever one bit moves. A tree of 64 inputs that is kept in one
 # vector runs 150 times as fast once that is split by its drivers.
 _WRITE = (
-    "proc; opt_clean; bwmuxmap; bmuxmap; demuxmap; opt_expr -keepdc; opt_merge -keepdc\n"
+    "proc; tee -q -o check.log check\n"
+    "opt_clean; bwmuxmap; bmuxmap; demuxmap; opt_expr -keepdc; opt_merge -keepdc\n"
     "splitnets -driver; opt_clean -purge\n"
     "hierarchy -auto-top; rename -top {name}; write_verilog -noattr netlist.v\n"
 )
+_FLOATS = re.compile(r"\d'[bh][\da-fx]*z")
 _PORT = re.compile(r"^  (input|output|inout) (signed )?(?:\[(-?\d+):(-?\d+)\] )?(\S+) ?;$", re.M)
 
 
@@ -65,13 +67,30 @@ def translation(
         if ran.status:
             raise UntranslatableError(reason(ran))
         netlist = sandbox.read("netlist.v")
+        if _has_two_drivers(sandbox.read("check.log"), text) and not _FLOATS.search(netlist):
+            raise UntranslatableError("one of its signals has two drivers, which a netlist joins")
+        # A latch must not open on a glitch of the logic that Yosys has made of its condition.
+        netlist = re.sub(r"(?m)^  always @\*$(?=\n    if )", r"\g<0> #0", netlist)
         # The wrapper's own defaults are constants, and do not follow the parameters that are set.
         values = settable_parameters(text, top, parameters)
         wanted = defaults | {key: values[key] for key in parameters if key in values}
-        condition = " && ".join(f"{key} === {value}" for key, value in wanted.items())
+        condition = " && ".join(_is_equal(key, value) for key, value in wanted.items())
         ports = _ports(netlist, port_names(text, top))
         netlists.append(_Netlist(name, netlist, ports, defaults, condition or "1"))
     return render("translation.sv", top=top, netlists=netlists, other_parameters=OTHER_PARAMETERS)
+
+
+def _has_two_drivers(log: str, source: str) -> bool:
+    """Processes often share the counter of their loops, which is no signal."""
+    counters = set(re.findall(r"\bfor\s*\(\s*(\w+)\s*=", source))
+    signals = re.findall(r"conflicting drivers for (\S+)", log)
+    return any(re.split(r"[.\\]", name.rstrip(":"))[-1] not in counters for name in signals)
+
+
+def _is_equal(name: str, literal: str) -> str:
+    """A literal may have x in it, and a real cannot be compared with ===."""
+    is_real = "'" not in literal and '"' not in literal
+    return f"{name} {'==' if is_real else '==='} {literal}"
 
 
 def sampling_late(text: str) -> str:

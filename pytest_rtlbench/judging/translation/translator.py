@@ -27,6 +27,7 @@ from pytest_rtlbench.sandbox.pool import Pool
 from pytest_rtlbench.sandbox.process import Sandbox
 from pytest_rtlbench.support.text import clip
 from pytest_rtlbench.verilog.definitions import only_what_is_used
+from pytest_rtlbench.verilog.files import words_of
 from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.legality import Violation, violations
 from pytest_rtlbench.verilog.lines import line_at, place_of
@@ -86,7 +87,10 @@ class Translator:
             return verdict
         attempt = own if is_reference else self._attempt(testbench, answer)
         if attempt.translated:
-            verdict = _of_a_translation(run_translation(runnable, attempt.translated, run))
+            verdict = run_translation(runnable, attempt.translated, run)
+            verdict = self._lost_on_the_way(testbench, answer, verdict) or replace(
+                verdict, translated=True
+            )
         elif attempt.limit:
             return attempt.limit
         elif attempt.illegal and (own.translated or not _agree(verdict, attempt.illegal)):
@@ -97,6 +101,24 @@ class Translator:
         if is_reference and testbench.source and verdict.verdict in _DID_NOT_COMPILE:
             return self._limit_of_the_testbench(testbench, verdict) or verdict
         return verdict
+
+    def _lost_on_the_way(
+        self, testbench: Testbench, answer: Answer, verdict: Verdict
+    ) -> Verdict | None:
+        """The limit, if a translation's failure may come from what it lacks of the design."""
+        if verdict.passed or verdict.verdict == "rejected":
+            return None
+        if OTHER_PARAMETERS in verdict.message:
+            return _limit("", "its test sets parameters in a way that a translation cannot follow")
+        if verdict.verdict == "timeout" and "CPU time" in verdict.message:
+            return _limit("", f"its translation is too slow: {verdict.message}")
+        source, top = self.preprocessed(answer), testbench.design_top
+        if testbench.harness != "generated" and has_array_ports(source, top):
+            return _limit("", "its test uses a port that is an array, which becomes plain bits")
+        missing = re.search(r"AttributeError: .* no child object named (\w+)", verdict.message)
+        if missing and missing[1] in words_of(source):
+            return _limit("", f"its test reads {missing[1]}, and only ports are left")
+        return None
 
     def _of_the_reference(self, testbench: Testbench) -> _Attempt:
         return self._attempt(testbench, testbench.reference) if testbench.reference else _Attempt()
@@ -280,14 +302,6 @@ def _illegal(errors: list[Violation]) -> Verdict:
     if errors[0].is_syntax:
         return Verdict("syntax_error", message)
     return Verdict("compile_error", message, "other error")
-
-
-def _of_a_translation(verdict: Verdict) -> Verdict:
-    if OTHER_PARAMETERS in verdict.message:
-        return _limit("", "its test sets parameters in a way that the translation cannot follow")
-    if verdict.verdict == "timeout" and "CPU time" in verdict.message:
-        return _limit("", f"its translation is too slow: {verdict.message}")
-    return replace(verdict, translated=True)
 
 
 def _with_construct(said: str, source: str) -> str:
