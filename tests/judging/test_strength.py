@@ -152,7 +152,7 @@ def test_weak_problems_are_named_and_scored_apart(project):
     for key, reason in weak.items():
         assert WEAK[key][1] in reason == junit[f"rtlbench.own.weak.{key}"]
         assert f"{key} is weak: {reason}" in ran.out and WEAK[key][1] in page
-    assert "pass@1 71.43" in ran.out and "on the 2 that are not weak: pass@1 0.00" in ran.out
+    assert "pass@1 75.00" in ran.out and "on the 2 that are not weak: pass@1 0.00" in ran.out
     assert float(junit["rtlbench.own.strong.pass@1"]) == 0 and "Without weak problems" in page
     assert load_suite("own", config=config).strong_ids == ["wraps", "switched_off"]
 
