@@ -31,11 +31,14 @@ def valid_when(interface: Interface, record: Callable[[], Recording | None]) -> 
     for port, valid, field in _carried(interface.outputs):
         has_ready = any(_VALID.sub(word, _plain(valid)) in names for word in ("ready", "rdy"))
         is_payload = bool(_PAYLOAD.fullmatch(field)) or not field
-        if field in _PAYLOAD_WITH_A_PREFIX and _plain(port) != field:
+        is_named_after = _plain(port) != field
+        if field in _PAYLOAD_WITH_A_PREFIX and is_named_after:
             is_payload = True
+        # With a clock, such an output may be a count of errors, which is read at any time.
+        is_a_result = is_named_after and port.width > 1 and not interface.clocks
         if has_ready and (is_payload or field in carried):
             rules[port.name] = valid.name
-        elif not has_ready and is_payload:
+        elif not has_ready and (is_payload or is_a_result):
             in_doubt[port] = valid
     recording = record() if in_doubt else None
     for port, valid in in_doubt.items() if recording else ():
