@@ -36,6 +36,12 @@ sources:
       - Miscellaneous/RISC-V/alu/reference.dat
       - Miscellaneous/Signal generation/signal_generator/tri_gen.txt
     sha256: fe0b73d188aef7116f46354af8c3574e6e26ae99beec0e25449e1e8355c51a0b
+  cvdp:
+    dataset: nvidia/cvdp-benchmark-dataset
+    revision: 5b807d945f6a99aa645f7e43a64a2115e281b4bf
+  # Only --rtlbench-prompts=upstream reads from this one.
+  cvdp-harness:
+    url: https://github.com/NVlabs/cvdp_benchmark/archive/d54edc9c6d568f37cc58ae5c7e7cd1a6352405d2.tar.gz
 
 suites:
   rtl_repo:
@@ -82,6 +88,12 @@ suites:
     path: .
     sha256: 0ef98d4777dbe82725bb29f3131244708a669c3866b90e9706b68f19bb52ff29
     unwinnable: [asyn_fifo, clkgenerator, radix2_div, ring_counter]
+  cvdp:
+    kind: cvdp
+    source: cvdp
+    path: cvdp_v1.1.0_nonagentic_code_generation_no_commercial.jsonl
+    size: 302
+    sha256: cbcd81295561ebb16e4d857e096f4d9908d042c33aff3b58abf236e868411857
   starter:
     kind: verilogeval_v2
     source: bundled

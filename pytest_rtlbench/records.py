@@ -128,6 +128,8 @@ class Testbench(Struct, frozen=True):
     fixes_ports: bool = False
     # What the model must write besides `design_top`.
     written_names: tuple[str, ...] = ()
+    # The files that it must write, where a harness compiles them by their paths.
+    paths_to_write: tuple[str, ...] = ()
     # The variables that cocotb tests find in their environment.
     environment: dict[str, str] = {}
     # Where the lines of `source` come from, in a user's own problem.

@@ -38,6 +38,10 @@ def run(arguments: Namespace) -> int:
     }
     if lines := [name for name, suite in suites.items() if not suite.has_designs]:
         raise RtlbenchError(f"{lines[0]} has next lines, and only designs have a test to audit")
+    if withheld := [name for name, suite in suites.items() if not suite.has_references]:
+        raise RtlbenchError(
+            f"{withheld[0]} has no references to make mutants of. Any run names its weak problems."
+        )
     CHECKS["formal"].prepare()
     keys = [(name, task_id) for name, suite in suites.items() for task_id in suite.problems]
     rows: dict[Key, Row] = {}

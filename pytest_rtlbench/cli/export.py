@@ -52,7 +52,9 @@ def run(arguments: Namespace) -> int:
         if arguments.batch:
             parts.append(_requests(suite, asking, entry, profile, settings))
             continue
-        if not name.endswith("_train"):
+        if not suite.has_references:
+            _tell(f"{name} has no references, so its rows have a prompt and no completion.")
+        elif not name.endswith("_train"):
             _tell(
                 f"{name} is a test suite, and these are the test's answers. Do not train on them."
             )
@@ -83,10 +85,13 @@ def _problems(suite: Suite, asking: Asking) -> Iterator[tuple[Problem, Prompt]]:
 def _rows(suite: Suite, asking: Asking, profile: Profile) -> Iterator[Row]:
     for problem, asked in _problems(suite, asking):
         (request,) = asking.requests(problem, asked, 1)
+        row: Row = {"suite": suite.name, "task_id": problem.task_id}
+        if not suite.has_references:
+            yield row | {"prompt": request.messages if profile.chat else request.text}
+            continue
         prompt, answer = request.text, suite.ideal_reply(problem)
         if suite.asks_for_markers:
             answer = f"[BEGIN]\n{answer.strip()}\n[DONE]"
-        row: Row = {"suite": suite.name, "task_id": problem.task_id}
         if profile.chat:
             # The conversational form that TRL and most trainers read.
             yield row | {

@@ -36,6 +36,10 @@ def run(arguments: Namespace) -> int:
     if any(suite.has_designs for suite in suites):
         icarus = find_icarus(settings.iverilog)
         print(f"Icarus Verilog {icarus.version} in {icarus.bin}")
+    for suite in suites:
+        if suite.own_tools:
+            suite.install_tools()
+            print(f"the tools of {suite.name}: {', '.join(suite.own_tools)}")
     if settings.translate or any(suite.translates for suite in suites):
         print(f"Yosys, for translations, in {yosys_folder()}")
     for name in settings.checks:

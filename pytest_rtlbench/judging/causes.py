@@ -23,6 +23,7 @@ _BY_MESSAGE = {
     r"Unable to bind|register ``.*'' unknown|Could not find variable|implicit definition of wire"
     "|No function named|Enable of unknown task|Unknown package": "undeclared name",
     r"(?m:^testbench\S*) error: Unknown module type": "top module has another name",
+    "Unable to find the root module": "top module has another name",
     "Unknown module type": "unknown module",
     WRONG_PORTS: "ports do not match",
     "is not a port of|Wrong number of ports|not found in `|Port .* expects": "ports do not match",

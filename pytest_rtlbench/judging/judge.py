@@ -120,7 +120,9 @@ class Judge:
         return TaskResult(
             verdicts,
             reference,
-            simulations.assessment(testbench) if assesses else Assessment(),
+            simulations.assessment(testbench, next(iter(findings), None))
+            if assesses
+            else Assessment(),
             dict(zip(task.first_turns, first_turns, strict=True)),
         )
 

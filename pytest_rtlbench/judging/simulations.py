@@ -120,6 +120,8 @@ class Simulations:
 
     def simulate(self, testbench: Testbench, answer: Answer) -> Verdict:
         """One design's verdict, in this thread. It is not saved."""
+        if method_for(testbench).runs_by_itself:
+            return self._in_container(testbench, answer, only_compiles=False)
         if testbench.translates:
             return self._translator().verdict(testbench, answer, self._as_it_stands)
         return self._as_it_stands(testbench, answer)
@@ -135,7 +137,18 @@ class Simulations:
         message = self._tools().compiler.readable(verdict.message)
         return replace(verdict, message=message.replace("driver_.dut_", testbench.design_top))
 
-    def assessment(self, testbench: Testbench) -> Assessment:
+    def _in_container(
+        self, testbench: Testbench, answer: Answer, *, only_compiles: bool
+    ) -> Verdict:
+        from pytest_rtlbench.judging.cvdp.container import Container
+        from pytest_rtlbench.judging.cvdp.trial import compiled_alone, harness_verdict
+
+        work = compiled_alone if only_compiles else harness_verdict
+        containers = self._pool(Container, lambda: Container(warm=self._warm))
+        return containers.run(lambda container: work(container, testbench, answer, self._limits))
+
+    def assessment(self, testbench: Testbench, passing: Answer | None = None) -> Assessment:
+        """Where there is no reference, a `passing` sample shows what the design's ports are."""
         from pytest_rtlbench.judging.assessment import assess
 
         def of_variant(variant: Testbench) -> Assessment:
@@ -145,6 +158,10 @@ class Simulations:
         def passes(answer: Answer) -> bool:
             return self.verdicts(testbench, [answer])[0].passed
 
+        if method_for(testbench).runs_by_itself:
+            from pytest_rtlbench.judging.cvdp.weakness import assess_harness
+
+            return assess_harness(testbench, passing, passes)
         return self.lesson(
             "assessment", testbench, Assessment, lambda: assess(testbench, of_variant, passes)
         )
@@ -185,7 +202,9 @@ class Simulations:
 
         first = testbench.variants()[0]
         verdict = _refusal(answer)
-        if not verdict and testbench.translates:
+        if not verdict and method_for(testbench).runs_by_itself:
+            verdict = self._in_container(testbench, answer, only_compiles=True)
+        elif not verdict and testbench.translates:
             # No message may come from the testbench, or depend on the reference.
             alone = replace(first, source="", reference=None, parameters={})
             verdict = self._translator().verdict(alone, answer, compiled)

@@ -72,7 +72,7 @@ class Asking:
     def setup(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The prompts and the sampling, which two runs must share to be compared."""
         style = self._style
-        wording = digest(self._suite.system_message(style), self._suite.fill())[:16]
+        wording = digest(*self._suite.wording(style))[:16]
         if self._suite.upstream_wording:
             wording = f"upstream-{digest(self._suite.upstream_wording)[:8]}"
         prompts = {

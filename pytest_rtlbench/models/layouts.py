@@ -11,6 +11,7 @@ from pytest_rtlbench.support.files import Row, read_records, read_text, text_fie
 PlacedRows = Iterator[tuple[str, Row]]
 # What `rtlbench export --batch` puts between a request's suite, task and sample.
 BATCH_SEPARATOR = "::"
+_ANSWER_KEYS = {"completion", "response", "files"}
 # RTLLM's own saved output misspells this design.
 _RTLLM_NAMES = {"calender": "calendar"}
 _TURTLE_SUITES = {
@@ -32,6 +33,9 @@ def saved_rows(path: Path) -> PlacedRows:
                 yield place, _turtle_row(row, place)
             elif "custom_id" in row and "task_id" not in row:
                 yield place, _batch_row(row, place)
+            elif "task_id" not in row and "id" in row and row.keys() & _ANSWER_KEYS:
+                # CVDP's name for it.
+                yield place, {"task_id": row["id"]} | row
             else:
                 yield place, row
 

@@ -10,6 +10,7 @@ import msgspec
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.layouts import in_number_order, saved_rows
 from pytest_rtlbench.records import Key, Problem, Reply
+from pytest_rtlbench.replies.files import as_json
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.files import Row, text_field
 from pytest_rtlbench.support.spool import Span, Spool
@@ -32,6 +33,7 @@ class SavedReplies:
         # By the row's `suite`, if it has one, and task id: the first row's place, and all replies.
         self._rows: dict[tuple[str | None, str], tuple[str, list[Span]]] = {}
         self._bound: dict[Key, list[Span]] = {}
+        self._with_files: set[str] = set()
         self.labels: list[str] = []
         self._predictions: list[Span] = []
         # A batch comes back in any order, so its samples are ordered by their custom_id.
@@ -55,6 +57,8 @@ class SavedReplies:
             task_id = f"{number:04d}" if type(number) is int else text_field(row, "task_id", place)
             suite = row["suite"] if isinstance(row.get("suite"), str) else None
             span = self._keep(reply)
+            if not reply.raw and _has_files(row):
+                self._with_files.add(task_id)
             self._rows.setdefault((suite, task_id), (place, []))[1].append(span)
             if isinstance(name := row.get("custom_id"), str):
                 if name in batch_ids:
@@ -110,6 +114,11 @@ class SavedReplies:
                     f"{place}: {task_id!r} is a problem of both {' and '.join(owners)}. "
                     "Name one with --rtlbench-suite, or give each row a 'suite'."
                 )
+            testbench = suites[owners[0]].problems[task_id].testbench
+            if task_id in self._with_files and not (testbench and testbench.paths_to_write):
+                raise RtlbenchError(
+                    f"{place}: only CVDP takes 'files'. Give {owners[0]} a 'completion'."
+                )
             bound = self._bound.setdefault((owners[0], task_id), [])
             bound += spans
             bound.sort(key=lambda span: (self._batch_order.get(span, []), span))
@@ -132,7 +141,7 @@ class SavedReplies:
 
     def holds_references(self, suite: Suite) -> bool:
         """Whether this is a file from `rtlbench export` to which no replies were added."""
-        if not self._is_bare_export:
+        if not self._is_bare_export or not suite.has_references:
             return False
         same = [
             "".join(suite.ideal_reply(problem).split()) in "".join(reply.text.split())
@@ -151,7 +160,7 @@ class SavedReplies:
         suspects = [
             not reply.raw and _looks_raw(suite, problem, reply)
             for task_id, problem in suite.problems.items()
-            if problem.module and self.count((suite.name, task_id))
+            if problem.module and suite.has_references and self.count((suite.name, task_id))
             for reply in self.replies((suite.name, task_id), 1)
         ]
         if 2 * sum(suspects) > len(suspects):
@@ -185,6 +194,8 @@ def _looks_raw(suite: Suite, problem: Problem, reply: Reply) -> bool:
 
 def _reply(row: Row, place: str) -> Reply:
     is_raw = row.get("response") is not None or ("response" in row and "prompt" in row)
+    if not is_raw and _has_files(row):
+        return Reply(as_json(_files(row, place)), False)
     keys = (
         ["response"] if is_raw else [k for k in ("completion", "generated", "response") if k in row]
     )
@@ -193,6 +204,18 @@ def _reply(row: Row, place: str) -> Reply:
     kinds = {"finish_reason": str, "prompt_tokens": int, "completion_tokens": int}
     facts = {key: row[key] for key, kind in kinds.items() if type(row.get(key)) is kind}
     return Reply(text_field(row, keys[0], place), is_raw, **facts)
+
+
+def _has_files(row: Row) -> bool:
+    """A run folder's row has them beside its `completion`."""
+    return "files" in row and ("completion" not in row or "verdict" in row)
+
+
+def _files(row: Row, place: str) -> dict[str, str]:
+    files = row["files"]
+    if not isinstance(files, dict):
+        raise RtlbenchError(f"{place}: 'files' must give each file's text under its path")
+    return {path: text_field(files, path, place) for path in files}
 
 
 def _refusal(row: Row, place: str) -> RtlbenchError:

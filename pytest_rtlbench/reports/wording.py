@@ -66,12 +66,18 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
         found.append("shard {}/{}".format(*summary.shard))
     if suite.selected + len(suite.left_out) < suite.total:
         found.append(f"subset: {suite.selected:,} of {suite.total:,}")
+    if suite.left_out and suite.setup.tools:
+        found.append(f"WITHOUT {plural(len(suite.left_out), 'problem')} that cannot be run here")
     if suite.setup.errata:
         found.append(f"repaired with errata v{suite.setup.errata}")
     if suite.setup.translate:
         found.append("legal designs that Icarus refuses are translated")
     simulator = suite.setup.simulator
-    if simulator and not simulator.startswith(f"Icarus {UPSTREAM_VERSION}."):
+    if (
+        simulator
+        and not suite.setup.tools
+        and not simulator.startswith(f"Icarus {UPSTREAM_VERSION}.")
+    ):
         found.append(f"{simulator}, not upstream's {UPSTREAM_VERSION}")
     if suite.seen:
         found.append(f"{plural(len(suite.seen), 'problem')} SEEN IN THE TRAINING DATA")
@@ -105,7 +111,11 @@ def figures(suite: SuiteSummary) -> Iterator[str]:
     """The remarks that name no item of the run."""
     if "em" in suite.measures and suite.grouped_by:
         yield f"intervals are grouped by {suite.grouped_by}"
-    if suite.left_out:
+    if suite.left_out and suite.setup.tools:
+        for reason in dict.fromkeys(suite.left_out_because.values()):
+            names = [name for name, own in suite.left_out_because.items() if own == reason]
+            yield f"{len(names):,} left out, each as {reason}: {', '.join(names)}"
+    elif suite.left_out:
         rows = plural(len(suite.left_out), "row")
         yield f"{rows} left out, as the reference does not compile or run: {some(suite.left_out)}"
         yield from _listed("{} is left out: {}", suite.left_out_because, "left_out_because")

@@ -23,7 +23,11 @@ def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict
             return ""
         return f"{reference.verdict}: {reference.message}"
 
+    task_ids = list(task_ids)
+    left_out = {
+        task_id: suite.left_out[task_id] for task_id in task_ids if task_id in suite.left_out
+    }
     doubtful = [task_id for task_id in task_ids if suite.reference_check(task_id) != "trust"]
     with ThreadPoolExecutor(cores()) as threads:
         faults = dict(zip(doubtful, threads.map(fault, doubtful), strict=True))
-    return {task_id: reason for task_id, reason in faults.items() if reason}
+    return left_out | {task_id: reason for task_id, reason in faults.items() if reason}

@@ -79,6 +79,8 @@ def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> S
     notes = [suite.data_note] if suite.data_note else []
     if icarus and suite.has_designs:
         setup.simulator, setup.timeout = f"Icarus {icarus.version}", settings.timeout
+    if suite.own_tools:
+        setup.simulator, setup.tools = suite.own_tools
     return SuiteSummary(
         total=len(suite.problems),
         official=suite.official,

@@ -18,6 +18,7 @@ from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task, judge_sett
 from pytest_rtlbench.judging.limits import Limits
 from pytest_rtlbench.records import Answer, Problem, Reply
 from pytest_rtlbench.replies import EXTRACTOR_VERSION
+from pytest_rtlbench.replies.files import as_json
 from pytest_rtlbench.runs.rows import with_verdict
 from pytest_rtlbench.scoring.metrics import Scored, tally
 from pytest_rtlbench.scoring.summary import Sample, Setup, Summary
@@ -122,7 +123,8 @@ def folder_judged_alike(stored: RunFolder, other: Scored, settings: Settings) ->
         return suite
 
     common = {name: set(ids) for name, ids in other.tallies.items() if name in stored.tallies}
-    simulators = [stored.summary.suites[name].setup.simulator for name in common]
+    setups = [stored.summary.suites[name].setup for name in common]
+    simulators = [setup.simulator for setup in setups if not setup.tools]
     major = next((each.split()[1].partition(".")[0] for each in simulators if each), None)
     judging = replace(judge_settings(settings), iverilog=major)
     return judged_alike(stored, other.summary, common, opened, judging)
@@ -162,7 +164,9 @@ def _stored_answer(suite: Suite, problem: Problem, row: Sample, extracts: bool) 
     if row.response is not None and extracts:
         answer = suite.answer(problem, Reply(row.response))
     else:
-        answer = suite.answer(problem, Reply(row.completion, raw=False))
+        answer = suite.answer(
+            problem, Reply(as_json(row.files) if row.files else row.completion, False)
+        )
         if row.response is not None and declares_module(row.completion, problem.module):
             answer = replace(answer, header="")
     return replace(answer, truncated=row.truncated)

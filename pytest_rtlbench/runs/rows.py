@@ -42,6 +42,7 @@ def _sample_row(
         answer.code,
         verdict.passed,
         verdict.verdict,
+        files=_by_path(problem, answer),
         tags=problem.tags,
         label=None if problem.testbench else problem.target,
         level=problem.level,
@@ -57,6 +58,13 @@ def _sample_row(
         earlier=reply.earlier,
     )
     return with_verdict(row, verdict)
+
+
+def _by_path(problem: Problem, answer: Answer) -> dict[str, str]:
+    """Empty if the completion alone says what was written."""
+    paths = problem.testbench.paths_to_write if problem.testbench else ()
+    files = {file.name: file.text for file in answer.written}
+    return files if paths and (len(paths) > 1 or tuple(files) != paths) else {}
 
 
 def with_verdict(row: Sample, verdict: Verdict) -> Sample:

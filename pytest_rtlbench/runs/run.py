@@ -69,6 +69,12 @@ class Run:
             require_unused(settings.out, ", or go on with that run: --rtlbench-resume")
         self.inputs = open_inputs(settings, config, self._bounds, self._baseline)
         self.suites = self.inputs.suites
+        withheld = [name for name, suite in self.suites.items() if not suite.has_references]
+        if withheld and settings.model == "reference":
+            raise RtlbenchError(
+                f"{withheld[0]} has no references, as its authors withhold the solutions. Score a "
+                "model or saved output."
+            )
         for bound in self._bounds:
             suite_entry(bound.suite, config)
             if bound.suite not in self.suites:
@@ -83,7 +89,7 @@ class Run:
         self._summary: Summary | None = None
         # How many samples each selected item has.
         self._samples: dict[Key, int] = {}
-        # The selected rows whose references do not work, with the reasons.
+        # The selected problems that cannot be scored, with the reasons.
         self.left_out: dict[Key, str] = {}
         self._being_judged: dict[Key, tuple[list[Reply], list[Answer]]] = {}
         self._tallies: Tallies = {}
@@ -104,7 +110,11 @@ class Run:
         selected = [key for key in selected if key not in self.left_out]
         if self.left_out and not selected:
             reason = next(iter(self.left_out.values()))
-            raise RtlbenchError(f"no selected row has a reference that works. The first: {reason}")
+            if any(self.suites[name].has_rows for name, _ in self.left_out):
+                raise RtlbenchError(
+                    f"no selected row has a reference that works. The first: {reason}"
+                )
+            raise RtlbenchError(f"no selected problem can be run here. The first: {reason}")
         self._samples = self._sample_counts(selected)
         self._validate_bounds()
         # Every shard must record the same set-up, even one that happens to get no design.
@@ -113,6 +123,8 @@ class Run:
             self._icarus = find_icarus(settings.iverilog)
             for name in settings.checks:
                 CHECKS[name].prepare()
+        for name in used:
+            self.suites[name].install_tools()
         summary = planned_summary(settings, self.inputs, self._samples, self.live, self._icarus)
         summary.k, summary.selection = self._ks, selection
         for (name, task_id), reason in sorted(self.left_out.items()):
@@ -139,7 +151,11 @@ class Run:
 
     def _broken_rows(self, selected: list[Key]) -> dict[Key, str]:
         """They are found before the model is asked, so that no reply is spent on them."""
-        broken = {}
+        broken = {
+            (name, task_id): self.suites[name].left_out[task_id]
+            for name, task_id in selected
+            if task_id in self.suites[name].left_out
+        }
         with closing(Judge(judge_settings(self.settings))) as judge:
             for name in (name for name, suite in self.suites.items() if suite.has_rows):
                 task_ids = [task_id for suite, task_id in selected if suite == name]
@@ -210,7 +226,7 @@ class Run:
             checks,
             reference_check,
             self._icarus,
-            suite.is_users_own or self.settings.model == "reference",
+            suite.assesses or self.settings.model == "reference",
             first_turns,
         )
 

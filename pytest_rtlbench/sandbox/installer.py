@@ -21,8 +21,8 @@ os._exit(0)
 """
 
 
-def installed_tool(folder: str, spec: str, title: str) -> Path:
-    """The prefix of a conda-forge package in the cache. It is installed once, however many ask."""
+def installed_tool(folder: str, specs: str, title: str) -> Path:
+    """A prefix in the cache with conda-forge's packages. It is installed once, however many ask."""
     prefix = cache_dir() / folder
     marker = prefix / "installed-at"
 
@@ -36,7 +36,7 @@ def installed_tool(folder: str, spec: str, title: str) -> Path:
         with FileLock(writable_cache_dir() / f"{folder}.lock"):
             if not is_there():
                 print(f"rtlbench: installing {title} into {prefix}", file=sys.stderr)
-                install_from_conda_forge([spec], prefix)
+                install_from_conda_forge(specs.split(), prefix)
                 marker.write_text(str(prefix))
     return prefix
 

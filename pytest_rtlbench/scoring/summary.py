@@ -26,6 +26,8 @@ class Sample(Struct, omit_defaults=True):
     message: str = ""
     waveform: Waveform | None = None
     translated: bool = False
+    # By their paths, where the model wrote several. `completion` is then all of them as one text.
+    files: dict[str, str] = {}
     tags: tuple[str, ...] = ()
     # For a next line:
     label: str | None = None
@@ -67,6 +69,8 @@ class Setup(Struct):
     # True where a built-in suite was run with --rtlbench-translate.
     translate: bool | None = None
     simulator: str | None = None
+    # Set where a suite runs in tools of its own, as upstream pins them.
+    tools: str | None = None
     timeout: float | None = None
     # The version of a test that we make or read ourselves. The first recorded none.
     test: int | None = None
@@ -128,7 +132,7 @@ class SuiteSummary(Scores, kw_only=True):
     # The problems that were found in the training data, and the scores on the others.
     seen: list[str] = []
     unseen: Scores | None = None
-    # The rows that were not scored, since their references do not work.
+    # What was not scored: rows whose references do not work, and problems that need a tool.
     left_out: list[str] = []
     left_out_because: dict[str, str] = {}
     # The problems that a module with no logic passes. In a built-in suite, only a run of

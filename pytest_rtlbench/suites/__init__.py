@@ -1,12 +1,12 @@
 """The benchmarks. A `kind` in benchmarks.yaml is a module here that sets `SUITE`."""
 
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 from pytest_rtlbench.config.catalog import Config, SuiteEntry, built_in_suites
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.suites import upstream_prompts
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.suites.sources import locate, locate_file
 from pytest_rtlbench.support.text import suggestion
@@ -51,15 +51,12 @@ def open_suite(
     if suite.translates and is_own:
         # Earlier releases did not translate, so their runs must be judged again.
         suite.test_version = suite.test_version or 1
-    if prompts == "upstream" and entry.source == upstream_prompts.SOURCE:
-        if entry.system is not None or entry.template is not None:
+    if prompts == "upstream":
+        suite.use_upstream_wording(partial(locate_file, config=config, data=data))
+        if suite.upstream_wording and (entry.system is not None or entry.template is not None):
             raise RtlbenchError(
                 f"--rtlbench-prompts=upstream would replace the wording that suites.{name} sets"
             )
-        path, sha256 = upstream_prompts.SCRIPT, upstream_prompts.SCRIPT_SHA256
-        script = locate_file(upstream_prompts.SOURCE, path, sha256, config, data)
-        has_header = any(problem.header for problem in suite.problems.values())
-        suite.upstream_wording = upstream_prompts.read_wording(script, has_header=has_header)
     return suite
 
 

@@ -12,8 +12,10 @@ from pytest_rtlbench.config.catalog import Sampling, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Answer, Problem, Prompt, ReferenceCheck, Reply
 from pytest_rtlbench.suites.topics import tags_of
-from pytest_rtlbench.suites.upstream_prompts import Wording
 from pytest_rtlbench.support.text import suggestion
+
+# Given a source's name, a path in it and that file's SHA-256, it gives the file.
+FindFile = Callable[[str, str, str], Path]
 
 
 class Tokenizer(ABC):
@@ -65,6 +67,10 @@ class Suite(ABC):
     placeholders: ClassVar[tuple[str, ...]]
     # Whether the problems are rows of training data, of which some are expected not to work.
     has_rows = False
+    # False where the benchmark withholds its solutions.
+    has_references = True
+    # Where its tests do not run in the run's Icarus: their simulator, and their other tools.
+    own_tools: tuple[str, str] | None = None
     # Whether a design's prompt is cut, or refused, if it does not fit the model's context.
     fits_prompts = False
     # Raise it when a change of ours can alter a verdict. Upstream's tests have none.
@@ -76,7 +82,7 @@ class Suite(ABC):
     system = ""
     template = ""
     # Set by --rtlbench-prompts=upstream, where upstream publishes its wording.
-    upstream_wording: Wording | None = None
+    upstream_wording: tuple[object, ...] | None = None
 
     def __init__(
         self,
@@ -93,6 +99,8 @@ class Suite(ABC):
         self.name, self.entry, self.root = name, entry, root
         self.path = root / Path(entry.path).expanduser()
         self.problems: dict[str, Problem] = {}
+        # The problems that cannot be run here, with the reasons. They are counted, and not scored.
+        self.left_out: dict[str, str] = {}
         for problem in self.read():
             if self.problems.setdefault(problem.task_id, problem) is not problem:
                 raise RtlbenchError(f"{self.path}: two problems are named {problem.task_id!r}")
@@ -129,6 +137,10 @@ class Suite(ABC):
             return problem
         return replace(problem, testbench=replace(problem.testbench, translates=True))
 
+    def install_tools(self) -> None:
+        """Install the `own_tools`, if they are not in the cache yet."""
+        return
+
     def stimulus_file(self, task_id: str) -> Path | None:
         """Where more stimulus for a problem is stored. None if the suite has no place for it."""
         return None
@@ -143,6 +155,8 @@ class Suite(ABC):
 
     def prepared(self, task_id: str) -> Problem:
         """A problem that is about to be used. `problems` may hold only its outline until then."""
+        if task_id in self.left_out:
+            raise RtlbenchError(f"{self.left_out[task_id]}, so it cannot be run here")
         return self.problems[task_id]
 
     @abstractmethod
@@ -182,6 +196,11 @@ class Suite(ABC):
         return not self.official and self.entry.source != "bundled"
 
     @property
+    def assesses(self) -> bool:
+        """Whether every run tries its tests on designs that should fail."""
+        return self.is_users_own
+
+    @property
     def data_note(self) -> str | None:
         """What must be said beside a score, where the data is not an official set."""
         if self.official:
@@ -196,9 +215,15 @@ class Suite(ABC):
         """Ours is for chat models. One from benchmarks.yaml goes to base models too."""
         if self.entry.system is not None:
             return self.entry.system
-        if not style.chat:
-            return ""
-        return self.upstream_wording.system if self.upstream_wording else self.system
+        return self.system if style.chat else ""
+
+    def use_upstream_wording(self, find: FindFile) -> None:
+        """Where upstream publishes its wording, read it and set `upstream_wording`."""
+        return
+
+    def wording(self, style: Style) -> list[object]:
+        """All of our own words in a prompt. Runs that differ in them are not compared."""
+        return [self.system_message(style), self.fill()]
 
     def fill(self, **values: str) -> str:
         # Not str.format: templates hold Verilog, which is full of braces.

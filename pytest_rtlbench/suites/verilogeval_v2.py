@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 
 from pytest_rtlbench.records import Answer, Problem, Prompt, Testbench
-from pytest_rtlbench.suites.base import Style
+from pytest_rtlbench.suites.base import FindFile, Style
+from pytest_rtlbench.suites.upstream_prompts import (
+    SCRIPT,
+    SCRIPT_SHA256,
+    SOURCE,
+    Wording,
+    read_wording,
+)
 from pytest_rtlbench.suites.verilogeval import VerilogEval
 from pytest_rtlbench.support.files import read_text
 
@@ -30,8 +37,14 @@ class VerilogEvalV2(VerilogEval):
             testbench = Testbench("verilogeval_v2", f"{test}\n{reference}", "tb", solution)
             yield Problem(name, question, testbench, module="TopModule", header=header)
 
+    def use_upstream_wording(self, find: FindFile) -> None:
+        if self.entry.source == SOURCE:
+            has_header = any(problem.header for problem in self.problems.values())
+            wording = read_wording(find(SOURCE, SCRIPT, SCRIPT_SHA256), has_header=has_header)
+            self.upstream_wording, self.system = wording, wording.system
+
     def prompt(self, problem: Problem, style: Style) -> Prompt:
-        if not (wording := self.upstream_wording):
+        if not isinstance(wording := self.upstream_wording, Wording):
             return super().prompt(problem, style)
         if problem.header:
             asked = read_text(self.path / f"{problem.task_id}_prompt.txt")

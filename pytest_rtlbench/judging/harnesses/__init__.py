@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pytest_rtlbench.judging.harnesses.base import Method
 from pytest_rtlbench.judging.harnesses.cocotb_tests import CocotbTests
 from pytest_rtlbench.judging.harnesses.counters import VerilogEvalV1, VerilogEvalV2
+from pytest_rtlbench.judging.harnesses.cvdp import CvdpHarness
 from pytest_rtlbench.judging.harnesses.generated import Generated
 from pytest_rtlbench.judging.harnesses.pass_line import PassLine
 from pytest_rtlbench.judging.harnesses.self_checking import SelfChecking
@@ -17,6 +18,7 @@ _METHODS: dict[str, Callable[[Testbench], Method]] = {
     "cocotb": CocotbTests,
     "self_checking": SelfChecking,
     "generated": Generated,
+    "cvdp": CvdpHarness,
 }
 
 

@@ -28,6 +28,8 @@ class Method(Protocol):
     needs_scheduler: bool = False
     # Whether the testbench and the design alone decide a verdict, so that it can be saved.
     is_self_contained: bool = True
+    # Whether it compiles and simulates with tools of its own, as a CVDP harness does.
+    runs_by_itself: bool = False
 
     def failure(self, said: str, *, broke: bool) -> Verdict:
         """The verdict for messages that fail a design. `broke`: the tool reported failure."""

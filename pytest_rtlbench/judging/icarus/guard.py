@@ -34,7 +34,7 @@ _WRITES_ANY_ARGUMENT = re.compile(r"\$(sscanf|q_\w+|countdrivers|value\$plusargs
 _PRINTS_TO_A_FILE = re.compile(r"\$f(display|write|strobe|monitor)[bho]?")
 _STANDARD_STREAM = re.compile(r"\D*(32's?b10{29}(01|10)|\d+'s?b0*1)\b")
 _ISLAND_PORT = re.compile(r"^(p\w+) \.port ", re.MULTILINE)
-_FORCE = re.compile(r"%(?:force|release|cassign|deassign)\S* (v\w+)")
+FORCE = re.compile(r"%(?:force|release|cassign|deassign)\S* (v\w+)")
 
 
 class Guard:
@@ -123,7 +123,7 @@ class Guard:
                 if _wiring(signal) != self._wiring[name]:
                     raise RejectedError(f"it drives {name}, which belongs to the testbench")
                 protected.setdefault(signal.driver, name)
-        written = _FORCE.findall(image.text) if "%force" in image.text else []
+        written = FORCE.findall(image.text) if "%force" in image.text else []
         for call in image.design_calls:
             if _WRITES_FIRST_ARGUMENT.fullmatch(call.name):
                 written += LABEL.findall(call.arguments)[:1]

@@ -1,0 +1,1 @@
+"""Running a CVDP problem's own harness in the sandbox, where upstream uses Docker."""

@@ -1,0 +1,23 @@
+"""The versions that CVDP's image pins, installed together into the cache."""
+
+from functools import cache
+from pathlib import Path
+
+from pytest_rtlbench.errors import FatalError
+from pytest_rtlbench.sandbox.installer import installed_tool
+
+ICARUS, PYTHON, _COCOTB, _PYTEST = "13.0", "3.12", "2.0.1", "8.3.2"
+BESIDE_ICARUS = f"cocotb {_COCOTB}, pytest {_PYTEST}, Python {PYTHON}"
+
+
+@cache
+def tools_folder() -> Path:
+    specs = f"iverilog={ICARUS} python={PYTHON} cocotb={_COCOTB} pytest={_PYTEST}"
+    title = f"CVDP's tools (Icarus {ICARUS}, {BESIDE_ICARUS})"
+    try:
+        return installed_tool(f"cvdp-{ICARUS}-{_COCOTB}-{_PYTEST}", specs, title)
+    except FatalError as error:
+        raise FatalError(
+            f"{title} could not be installed from conda-forge ({error}). Without a network, run "
+            "`rtlbench fetch cvdp` beforehand."
+        ) from None

@@ -1,0 +1,130 @@
+"""From what happened in one of a harness's services to a verdict, or to the harness's fault."""
+
+import re
+import signal
+
+from pytest_rtlbench.errors import RejectedError, RtlbenchError
+from pytest_rtlbench.judging import messages
+from pytest_rtlbench.judging.cvdp.container import Event
+from pytest_rtlbench.records import Verdict
+from pytest_rtlbench.sandbox.process import ProcessResult, SandboxKilledError
+from pytest_rtlbench.support.text import clip
+
+_KILLED = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+# A shell, such as the one that iverilog starts, adds this to the number of a signal.
+_BY_A_SIGNAL = 128
+_ENDED_BY_THE_DESIGN = re.compile(r"\$(finish|stop) called at")
+_NOT_RUNNABLE = re.compile(r"Program not runnable|sim\.vvp:\d+: syntax error")
+_UNKNOWN_BITS = re.compile(r"non-0/1|(?i:Logic(Array)?\('[01xz]*[xz])|convert .*'[XZ]'")
+
+
+class HarnessError(RtlbenchError):
+    """The harness itself does not work, which says nothing about the design."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"this problem's harness is at fault, and not the design: {reason}")
+
+
+def verdict_of(ran: ProcessResult, events: list[Event], cpu_seconds: float) -> Verdict:
+    """Raises RejectedError for a design that cheats."""
+    for event in events:
+        if event["kind"] == "fault":
+            raise HarnessError(clip(event["text"], 600))
+        if event["kind"] == "rejected":
+            raise RejectedError(event["text"])
+    failure = _last_failure(events, cpu_seconds)
+    if not ran.status:
+        # A harness may expect one failure, but a design that has passed no test has earned nothing.
+        has_passed = any(event["kind"] == "passed" for event in events)
+        return failure if failure and not has_passed else Verdict("pass")
+    if failure:
+        return failure
+    raised = next((event for event in events if event["kind"] == "raised"), None)
+    if raised and raised["is_verdict"]:
+        return Verdict("mismatch", clip(raised["text"], 1000), cause="assertion failed")
+    last_lines = " ".join(f"{ran.stdout}\n{ran.stderr}".split())[-400:]
+    raise HarnessError(clip(raised["text"], 600) if raised else f"it ended with: {last_lines}")
+
+
+def compiler_failure(status: int, said: str, cpu_seconds: float) -> Verdict:
+    if status in (-signal.SIGXCPU, _BY_A_SIGNAL + signal.SIGXCPU) and "CPU time" in said:
+        return Verdict("timeout", f"compiling took more than {cpu_seconds:g} s of CPU time")
+    # Otherwise iverilog's status is the number of errors.
+    if -status in _KILLED or re.search(r"^(Killed|Terminated)$", said, re.MULTILINE):
+        raise SandboxKilledError("iverilog was killed")
+    ProcessResult(status, "", said, {}).refuse_past_limits()
+    return messages.failure(said, broke=True)
+
+
+def _last_failure(events: list[Event], cpu_seconds: float) -> Verdict | None:
+    failure, parameters, simulation = None, "", list[Event]()
+    for event in events:
+        found = None
+        if event["kind"] == "parameters":
+            parameters = event["text"]
+        elif event["kind"] == "not compiled":
+            found = compiler_failure(event["status"], event["text"], cpu_seconds)
+        elif event["kind"] == "started":
+            simulation = []
+        elif event["kind"] == "ended":
+            found = _of_a_simulation(simulation, event, cpu_seconds)
+        else:
+            simulation.append(event)
+        if found and parameters:
+            lead = f"with {parameters}:" + ("\n" if event["kind"] == "not compiled" else " ")
+            found = Verdict(found.verdict, lead + found.message, found.kind, found.cause)
+        failure = found or failure
+    return failure
+
+
+def _of_a_simulation(events: list[Event], end: Event, cpu_seconds: float) -> Verdict | None:
+    status, printed = end["status"], end["text"]
+    if -status in _KILLED:
+        raise SandboxKilledError(f"vvp was killed by signal {-status}")
+    for event in events:
+        if event["kind"] == "hung":
+            cause = (
+                "zero-delay loop" if "zero-delay" in event["text"] else "the test waits for ever"
+            )
+            return Verdict("timeout", f"{event['test']}: {event['text']}", cause=cause)
+        if event["kind"] == "failed":
+            return _of_a_test(event, printed)
+    if status == -signal.SIGXCPU:
+        return Verdict("timeout", f"one simulation took more than {cpu_seconds:g} s of CPU time")
+    ProcessResult(status, "", printed, {}).refuse_past_limits()
+    if status < 0:
+        return messages.failure(f"the simulator crashed with signal {-status}", broke=True)
+    if not events and _NOT_RUNNABLE.search(printed):
+        # As with a system task that vvp does not have.
+        return messages.failure(printed, broke=True)
+    if not events:
+        raise HarnessError(f"cocotb did not start: {' '.join(printed.split())[-400:]}")
+    if status:
+        return Verdict("mismatch", f"the simulation failed:\n{printed[-400:].strip()}")
+    return None
+
+
+def _of_a_test(event: Event, printed: str) -> Verdict:
+    error, text = event["error"], clip(event["text"].strip(), 1000)
+    if error == "SimFailure" and _ENDED_BY_THE_DESIGN.search(printed):
+        raise RejectedError(f"it ends the simulation during the test {event['test']}")
+    if error == "SimFailure":
+        fatal = re.search(r"^FATAL: .*", printed, re.MULTILINE)
+        text = fatal[0] if fatal else "nothing was left to happen while the test still waited"
+    lead = "" if error in ("AssertionError", "SimFailure") else f"{error}: "
+    lines = [f"{event['test']}: {lead}{text}"]
+    if event["place"] and error != "SimFailure":
+        lines.append(f"  at {clip(event['place'], 300)}")
+    return Verdict("mismatch", "\n".join(lines), cause=_cause(error, text))
+
+
+def _cause(error: str, text: str) -> str:
+    if error == "SimFailure":
+        return "simulation ended early"
+    if error == "SimTimeoutError":
+        return "no response in time"
+    if error == "AttributeError" and "no child object" in text:
+        return "a name that the test uses is missing"
+    if _UNKNOWN_BITS.search(text):
+        return "output is x or z"
+    return "assertion failed" if error == "AssertionError" else "the test raised an exception"

@@ -1,0 +1,20 @@
+"""CVDP's harnesses, which compile and simulate by themselves."""
+
+from msgspec.structs import replace
+
+from pytest_rtlbench.judging.harnesses.base import Method
+from pytest_rtlbench.records import Testbench
+
+_DEEP_SEEDS = (2, 3, 4)
+
+
+class CvdpHarness(Method):
+    """judging/cvdp runs it. Its tools are pinned and its draws seeded, so verdicts can be saved."""
+
+    runs_by_itself = True
+
+    def __init__(self, testbench: Testbench) -> None:
+        self.testbench = testbench
+
+    def harder_testbenches(self) -> list[Testbench]:
+        return [replace(self.testbench, seed=seed) for seed in _DEEP_SEEDS]

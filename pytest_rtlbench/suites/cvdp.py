@@ -1,0 +1,200 @@
+"""CVDP's layout: JSON Lines of a request, the files that it gives, and a harness for Docker."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pytest_rtlbench.config.catalog import Sampling
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.judging.cvdp import tools
+from pytest_rtlbench.judging.cvdp.services import lacking_tools, services_of
+from pytest_rtlbench.records import Answer, File, Problem, Prompt, Reply, Testbench
+from pytest_rtlbench.replies.design import design_for
+from pytest_rtlbench.replies.files import fences, files_in_fences, files_in_json, first_fence
+from pytest_rtlbench.replies.text import final_text
+from pytest_rtlbench.suites import cvdp_prompts
+from pytest_rtlbench.suites.base import FindFile, Style
+from pytest_rtlbench.suites.designs import DesignSuite
+from pytest_rtlbench.suites.sources import file_digest
+from pytest_rtlbench.support.files import read_jsonl
+from pytest_rtlbench.support.text import encodable
+from pytest_rtlbench.verilog.modules import module_names
+
+_VERILOG = (".v", ".sv", ".vh", ".svh")
+# No answer fits into less.
+_FEWEST_TOKENS_TO_ANSWER = 64
+
+
+class _Input(Struct):
+    """What a row asks, and the files that it gives."""
+
+    prompt: str | None = None
+    context: dict[str, str] | None = None
+
+
+class _Output(Struct):
+    """The files to write. Their texts are withheld."""
+
+    context: dict[str, str | None]
+
+
+class _Harness(Struct):
+    """A row's tests, by their paths."""
+
+    files: dict[str, str | None]
+
+
+class _Row(Struct):
+    """One line of the data set."""
+
+    id: str
+    categories: list[str]
+    input: _Input
+    output: _Output
+    harness: _Harness
+
+
+class Cvdp(DesignSuite):
+    """It has no references. A problem's task id is upstream's `id`."""
+
+    # A reply to a debugging problem repeats a file of up to 8,000 tokens.
+    sampling = Sampling(temperature=0.8, top_p=0.95, top_k=0, max_tokens=8192)
+    template = "{description}"
+    has_references = False
+    own_tools = f"Icarus {tools.ICARUS}", tools.BESIDE_ICARUS
+    fits_prompts = True
+    test_version = 1
+    _wording = cvdp_prompts.OUR_WORDING
+
+    def read(self) -> Iterator[Problem]:
+        for place, content in read_jsonl(self.path):
+            try:
+                row = msgspec.convert(content, _Row)
+            except msgspec.ValidationError as error:
+                raise RtlbenchError(f"{place}: this is no row of CVDP's: {error}") from None
+            yield self._problem(row, place)
+
+    def _problem(self, row: _Row, place: str) -> Problem:
+        harness = {name: encodable(text or "") for name, text in row.harness.files.items()}
+        given = {name: encodable(text) for name, text in (row.input.context or {}).items()}
+        paths = tuple(row.output.context)
+        for name in (*harness, *given, *paths):
+            if name.startswith("/") or ".." in PurePosixPath(name).parts or "\0" in name:
+                raise RtlbenchError(f"{place}: the path {name!r} leads out of the problem")
+        if not paths:
+            raise RtlbenchError(f"{place}: it asks for no file, so it is not for generating code")
+        top = ""
+        # A harness that cannot be read is an error of its own item.
+        with suppress(RtlbenchError):
+            tops = (each.environment.get("TOPLEVEL") for each in services_of(harness))
+            top = next(filter(None, tops), "")
+            if lacking := lacking_tools(harness):
+                self.left_out[row.id] = f"its harness needs {' and '.join(lacking)}"
+        files = {n if n.startswith("src/") else f"code/{n}": text for n, text in harness.items()}
+        files |= {f"code/{name}": text for name, text in given.items()}
+        top = top or PurePosixPath(paths[0]).stem
+        testbench = Testbench(
+            "cvdp",
+            "",
+            top,
+            None,
+            {name: text.encode() for name, text in files.items()},
+            design_top=top,
+            paths_to_write=paths,
+        )
+        shown = tuple(File(*pair) for pair in given.items())
+        return Problem(
+            row.id,
+            encodable(row.input.prompt or ""),
+            testbench,
+            module=top,
+            given=tuple(f for f in shown if f.name not in paths and f.name.endswith(_VERILOG)),
+            shown_files=shown,
+            files_to_write=paths,
+            tags=tuple(row.categories),
+        )
+
+    def identify(self) -> str:
+        return file_digest(self.path)
+
+    def install_tools(self) -> None:
+        tools.tools_folder()
+
+    def with_translation(self, problem: Problem) -> Problem:
+        """A harness compiles by itself, and may look inside the design."""
+        self.translates = False
+        return problem
+
+    @property
+    def assesses(self) -> bool:
+        return True
+
+    @property
+    def data_note(self) -> str | None:
+        size = self.entry.size
+        if size and len(self.problems) < size:
+            return f"a PARTIAL file: {len(self.problems):,} of the official {size:,} problems"
+        return super().data_note
+
+    def use_upstream_wording(self, find: FindFile) -> None:
+        scripts = (find(cvdp_prompts.SOURCE, *pair) for pair in cvdp_prompts.SCRIPTS.items())
+        self.upstream_wording = self._wording = cvdp_prompts.read_wording(*scripts)
+
+    def wording(self, style: Style) -> list[object]:
+        return [*super().wording(style), self._wording]
+
+    def prompt(self, problem: Problem, style: Style) -> Prompt:
+        if not problem.question.strip():
+            raise RtlbenchError(f"{problem.task_id} has no prompt to ask from")
+        paths = problem.files_to_write
+        category = next((int(tag[3:]) for tag in problem.tags if tag[3:].isdecimal()), 0)
+        question = self._wording.question(problem.shown_files, problem.question, paths)
+        text, system = self.fill(description=question, module=problem.module), self.entry.system
+        if system is None:
+            system = self._wording.system(category, paths)
+        size = style.count_tokens(system + text) if style.budget else 0
+        if style.budget and size + _FEWEST_TOKENS_TO_ANSWER > style.budget:
+            raise RtlbenchError(
+                f"this problem does not fit the model's context: its prompt has {size:,} tokens, "
+                f"where there is room for {style.budget:,} with the answer. Give the model more "
+                f"context, or leave it out with -k 'not {problem.task_id}'."
+            )
+        return Prompt(text, system)
+
+    def answer(self, problem: Problem, reply: Reply) -> Answer:
+        """A reply may also replace a file that the problem gives, as it may upstream."""
+        paths = [*problem.files_to_write, *(file.name for file in problem.given)]
+        text = final_text(reply.text).raw if reply.raw else reply.text
+        files = files_in_json(text, paths)
+        if files is None and len(problem.files_to_write) > 1:
+            files = files_in_fences(reply.text, paths)
+        elif files is None:
+            files = {paths[0]: _only_file(problem, reply)}
+        written = tuple(File(path, encodable(files[path])) for path in paths if path in files)
+        return Answer(written, tuple(file for file in problem.given if file.name not in files))
+
+    def truncated(self, problem: Problem, reply: Reply) -> bool:
+        if len(problem.files_to_write) > 1:
+            return reply.finish_reason == "length"
+        return super().truncated(problem, reply)
+
+
+def _only_file(problem: Problem, reply: Reply) -> str:
+    """Upstream's rule, unless a raw reply has its design somewhere else than in one fence."""
+    if not reply.raw:
+        return first_fence(reply.text)
+    blocks = list(fences(reply.text))
+    if len(blocks) == 1 and "endmodule" in blocks[0].code:
+        return blocks[0].code
+    shown = "\n".join(f.text for f in problem.shown_files if f.name in problem.files_to_write)
+    names = tuple(module_names(shown))
+    module = names[0] if names and problem.module not in names else problem.module
+    asked = replace(problem, module=module, names_to_write=names)
+    return design_for(asked, reply.text, shown).answer.code
+
+
+SUITE = Cvdp
