@@ -36,6 +36,30 @@ sources:
       - Miscellaneous/RISC-V/alu/reference.dat
       - Miscellaneous/Signal generation/signal_generator/tri_gen.txt
     sha256: fe0b73d188aef7116f46354af8c3574e6e26ae99beec0e25449e1e8355c51a0b
+  rtllm-1.1:
+    url: https://github.com/hkust-zhiyao/RTLLM/archive/f6d03dee61fd80b868eddc3bf3e675424726a68f.tar.gz
+    files:
+      - "[a-zJR]*/design_description.txt"
+      - "[a-zJR]*/testbench.v"
+      - "[a-zJR]*/verified_*.v"
+      - alu/reference.dat
+      - asyn_fifo/rempty.txt
+      - asyn_fifo/tdata.txt
+      - asyn_fifo/wfull.txt
+      - calendar/reference.txt
+      - multi_booth_8bit/test_data.dat
+      - signal_generator/tri_gen.txt
+    sha256: 97c52fc6dd17108735003cc2db5b418f9b0d943299b6d6bb79519ea8f4d4ed80
+  chipbench:
+    url: https://github.com/zhongkaiyu/ChipBench/archive/74fe7d283225ae030ef59326a06111c9d372b48e.tar.gz
+    files:
+      - Verilog Gen/dataset_*/Prob*_prompt.txt
+      - Verilog Gen/dataset_*/Prob*_ref.sv
+      - Verilog Gen/dataset_*/Prob*_test.sv
+      - Verilog Debugging/dataset_debug_zero_shot_*/Prob*_prompt.txt
+      - Verilog Debugging/dataset_debug_zero_shot_*/Prob*_ref.sv
+      - Verilog Debugging/dataset_debug_zero_shot_*/Prob*_test.sv
+    sha256: 246be543a198f43216ba175fe8851e928dbae6942fce160220738138b1e0f199
   cvdp:
     dataset: nvidia/cvdp-benchmark-dataset
     revision: 5b807d945f6a99aa645f7e43a64a2115e281b4bf
@@ -88,6 +112,21 @@ suites:
     path: .
     sha256: 0ef98d4777dbe82725bb29f3131244708a669c3866b90e9706b68f19bb52ff29
     unwinnable: [asyn_fifo, clkgenerator, radix2_div, ring_counter]
+  rtllm_v1:
+    kind: rtllm
+    source: rtllm-1.1
+    path: .
+    sha256: aa002475769d9f465de16c610f41ee6184bcd2d2e355e217fb5c89eb06d47504
+  chipbench_gen:
+    kind: chipbench
+    source: chipbench
+    path: Verilog Gen
+    sha256: 24613c03f5b4938c8667b014ce442c7e2e60525edff764cf1751769f9abbe3ff
+  chipbench_debug:
+    kind: chipbench
+    source: chipbench
+    path: Verilog Debugging
+    sha256: 8ba514994f7aa992b86f8f289b437e81893f8cf531939fe5a8e9b2410c128ee6
   cvdp:
     kind: cvdp
     source: cvdp

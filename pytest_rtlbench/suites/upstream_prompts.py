@@ -7,8 +7,7 @@ from typing import NamedTuple
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.support.files import read_text
 
-SOURCE, SCRIPT = "verilog-eval-v2", "scripts/sv-generate"
-SCRIPT_SHA256 = "08a1c40599fa401eb7d70e6e89ff3510c6577e40978f5b80e087d01471b83c86"
+SCRIPT = "scripts/sv-generate"
 
 
 class Wording(NamedTuple):

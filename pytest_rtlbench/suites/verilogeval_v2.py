@@ -2,16 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from pytest_rtlbench.records import Answer, Problem, Prompt, Testbench
 from pytest_rtlbench.suites.base import FindFile, Style
-from pytest_rtlbench.suites.upstream_prompts import (
-    SCRIPT,
-    SCRIPT_SHA256,
-    SOURCE,
-    Wording,
-    read_wording,
-)
+from pytest_rtlbench.suites.upstream_prompts import SCRIPT, Wording, read_wording
 from pytest_rtlbench.suites.verilogeval import VerilogEval
 from pytest_rtlbench.support.files import read_text
 
@@ -21,14 +16,12 @@ _PART = re.compile(r"([^.].*)_(?:prompt\.txt|ref\.sv|test\.sv)")
 class VerilogEvalV2(VerilogEval):
     """The design is named TopModule, and the reference RefModule."""
 
+    # The source whose script has upstream's wording, and that script's SHA-256.
+    script = "verilog-eval-v2", "08a1c40599fa401eb7d70e6e89ff3510c6577e40978f5b80e087d01471b83c86"
+
     def read(self) -> Iterator[Problem]:
-        # Any one part names a problem, so that a missing part is an error and not a smaller suite.
-        names = {part[1] for path in self.path.glob("*") if (part := _PART.fullmatch(path.name))}
-        for name in sorted(names):
-            question, reference, test = (
-                read_text(self.path / f"{name}_{part}")
-                for part in ("prompt.txt", "ref.sv", "test.sv")
-            )
+        for name in names_in(self.path):
+            question, reference, test = parts_of(self.path, name)
             interface = self.path / f"{name}_ifc.txt"
             header = read_text(interface) if interface.exists() else ""
             if header and "module TopModule" in question:
@@ -38,9 +31,10 @@ class VerilogEvalV2(VerilogEval):
             yield Problem(name, question, testbench, module="TopModule", header=header)
 
     def use_upstream_wording(self, find: FindFile) -> None:
-        if self.entry.source == SOURCE:
+        source, sha256 = self.script
+        if self.entry.source == source:
             has_header = any(problem.header for problem in self.problems.values())
-            wording = read_wording(find(SOURCE, SCRIPT, SCRIPT_SHA256), has_header=has_header)
+            wording = read_wording(find(source, SCRIPT, sha256), has_header=has_header)
             self.upstream_wording, self.system = wording, wording.system
 
     def prompt(self, problem: Problem, style: Style) -> Prompt:
@@ -52,6 +46,16 @@ class VerilogEvalV2(VerilogEval):
         else:
             text = wording.spec_to_rtl(self.examples(style), problem.question)
         return Prompt(text, self.system_message(style))
+
+
+def names_in(folder: Path) -> list[str]:
+    """Any one part names a problem, so that a missing part is an error and not a smaller suite."""
+    return sorted({part[1] for path in folder.glob("*") if (part := _PART.fullmatch(path.name))})
+
+
+def parts_of(folder: Path, name: str) -> list[str]:
+    """The prompt, the reference and the testbench."""
+    return [read_text(folder / f"{name}_{part}") for part in ("prompt.txt", "ref.sv", "test.sv")]
 
 
 SUITE = VerilogEvalV2

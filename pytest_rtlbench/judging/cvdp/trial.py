@@ -15,6 +15,8 @@ from pytest_rtlbench.verilog.modules import has_delays
 
 # Filling a large memory also keeps time still, and passes upstream. So this is generous.
 _STALLS_IN_THE_LIMIT = 6
+# One right design's simulation takes 20 s on a slow core, which is too near to the usual limit.
+_TIMES_THE_LIMIT = 4
 
 
 def harness_verdict(
@@ -28,11 +30,12 @@ def harness_verdict(
     settings = {"RTLBENCH_SEED": str(testbench.seed), "RTLBENCH_STALL_SECONDS": str(stall)}
     if _may_have_delays(testbench, answer):
         settings["RTLBENCH_HAS_DELAYS"] = "1"
+    cpu_seconds = limits.cpu_seconds * _TIMES_THE_LIMIT
     for service in _services(testbench):
-        ran, events = container.run_service(service, settings, limits.cpu_seconds)
+        ran, events = container.run_service(service, settings, cpu_seconds)
         events = [event | {"text": container.readable(event["text"])} for event in events]
         try:
-            verdict = verdict_of(ran, events, limits.cpu_seconds)
+            verdict = verdict_of(ran, events, cpu_seconds)
         except RejectedError as reason:
             return Verdict("rejected", str(reason))
         except HarnessError as error:

@@ -83,16 +83,15 @@ def _of_a_simulation(events: list[Event], end: Event, cpu_seconds: float) -> Ver
         raise SandboxKilledError(f"vvp was killed by signal {-status}")
     for event in events:
         if event["kind"] == "hung":
-            cause = (
-                "zero-delay loop" if "zero-delay" in event["text"] else "the test waits for ever"
-            )
-            return Verdict("timeout", f"{event['test']}: {event['text']}", cause=cause)
+            return Verdict("timeout", f"{event['test']}: {event['text']}", cause=event["cause"])
         if event["kind"] == "failed":
             return _of_a_test(event, printed)
     if status == -signal.SIGXCPU:
         return Verdict("timeout", f"one simulation took more than {cpu_seconds:g} s of CPU time")
     ProcessResult(status, "", printed, {}).refuse_past_limits()
     if status < 0:
+        if "Traceback" in printed and "pytest_rtlbench" in printed:
+            raise RtlbenchError(f"rtlbench failed inside the simulator: {printed[-600:]}")
         return messages.failure(f"the simulator crashed with signal {-status}", broke=True)
     if not events and _NOT_RUNNABLE.search(printed):
         # As with a system task that vvp does not have.

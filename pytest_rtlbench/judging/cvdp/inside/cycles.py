@@ -40,10 +40,17 @@ class CycleSearch:
         self._states: list[tuple[list[tuple[str, object]], object]] = []
         # The variables that can change what the test does. Others only count, or are shown.
         self._deciding: set[str] = set()
-        self._place = ""
         scheduler._sim_react = self._react
 
     def _react(self, trigger: Any) -> None:
+        try:
+            self._look(trigger)
+        except Exception:
+            # The search only saves time. A fault in it must never reach the test.
+            self._stop()
+        type(self._scheduler)._sim_react(self._scheduler, trigger)
+
+    def _look(self, trigger: Any) -> None:
         if not self.is_over and self._signals is None:
             self._start()
         now = _simulated_time()
@@ -51,7 +58,6 @@ class CycleSearch:
         if not self.is_over and now != self._now and isinstance(trigger, self._timer):
             self._note_state(now)
         self._now = now
-        type(self._scheduler)._sim_react(self._scheduler, trigger)
 
     def _start(self) -> None:
         def prime(timer: Any, callback: Any) -> None:
@@ -150,7 +156,9 @@ def _frames(coroutine: Any) -> Iterator[FrameType]:
 
 
 def _value(value: Any) -> object:
-    if isinstance(value, int | float | str) or type(value).__module__.startswith("cocotb.types"):
+    if isinstance(value, int | str):
+        return type(value), value
+    if isinstance(value, float) or type(value).__module__.startswith("cocotb.types"):
         return repr(value)
     # An object that is made anew may get the address of an old one, so it is kept.
     return _Identity(value), len(value) if isinstance(value, list | dict | set) else 0

@@ -4,11 +4,13 @@ import os
 import sys
 import threading
 import time
+from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
 from pytest_rtlbench.judging.cvdp.inside.cycles import CycleSearch
 from pytest_rtlbench.judging.cvdp.inside.events import tell
+from pytest_rtlbench.judging.cvdp.inside.loops import LoopWatch
 
 _PAUSE_SECONDS = 0.05
 # Each search for a cycle comes four times as late as the last, and may take four times the steps.
@@ -25,7 +27,7 @@ def _watch(main_thread: int) -> None:
     longest_stall = float(os.environ["RTLBENCH_STALL_SECONDS"])
     moment, moved_at = None, time.process_time()
     search_at, steps = moved_at + _FIRST_SEARCH_SECONDS, _FIRST_STEPS
-    search = None
+    search, loops = None, LoopWatch()
     while True:
         time.sleep(_PAUSE_SECONDS)
         now, used = simulator.get_sim_time(), time.process_time()
@@ -33,14 +35,16 @@ def _watch(main_thread: int) -> None:
         if now != moment or main_thread in sys._current_frames():
             moment, moved_at = now, used
         elif used - moved_at > longest_stall:
-            _end("simulated time stopped: the design has a zero-delay loop")
+            _end("zero-delay loop", "simulated time stopped: the design has a zero-delay loop")
+        if reason := loops.hopeless_loop(used):
+            _end("the test would run for hours", reason)
         scheduler = getattr(cocotb, "_scheduler_inst", None)
         if used > search_at and scheduler and (not search or search.is_over):
-            search = CycleSearch(scheduler, steps, _end)
+            search = CycleSearch(scheduler, steps, partial(_end, "the test waits for ever"))
             search_at, steps = used * _GROWTH, min(steps * _GROWTH, _MOST_STEPS)
 
 
-def _end(reason: str) -> NoReturn:
+def _end(cause: str, reason: str) -> NoReturn:
     test = import_module("cocotb")._regression_manager._test.name
-    tell("hung", reason, test=test)
+    tell("hung", reason, test=test, cause=cause)
     os._exit(1)

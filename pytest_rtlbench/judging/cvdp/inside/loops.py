@@ -1,0 +1,71 @@
+"""Noticing a test's loop that is far too long for any machine, such as a count to 2 ** 32."""
+
+import ast
+import gc
+from collections.abc import Iterator
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import CoroutineType, FrameType, GeneratorType
+from typing import Any
+
+from pytest_rtlbench.judging.cvdp.inside.events import is_harness
+
+# Twenty times upstream's limit, so that no faster machine would reach the loop's end either.
+_HOPELESS_SECONDS = 20 * 600
+_MEASURED_SECONDS = 1
+_COUNTERS = (type(iter(range(1))), type(iter(range(1 << 64))))
+# With one of these, a test may get out of a loop early and still pass.
+_WAYS_OUT = (ast.Break, ast.Return, ast.Try, ast.With)
+
+
+class LoopWatch:
+    """The loops over a range in which the test itself stands, and their pace."""
+
+    def __init__(self) -> None:
+        # For each loop's counter, the CPU time when it was first seen and its rounds left then.
+        self._first_seen: dict[Any, tuple[float, int]] = {}
+
+    def hopeless_loop(self, now: float) -> str:
+        """What is wrong, or nothing."""
+        manager = getattr(import_module("cocotb"), "_regression_manager", None)
+        task = getattr(getattr(manager, "_running_test", None), "_main_task", None)
+        place = ""
+        for frame, counters in _awaited(task and task._coro):
+            if is_harness(frame.f_code.co_filename):
+                if _has_a_way_out(frame.f_code.co_filename, frame.f_lineno):
+                    break
+                place = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+            for counter in counters:
+                left = counter.__length_hint__()
+                start, left_then = self._first_seen.setdefault(counter, (now, left))
+                spent, done = now - start, left_then - left
+                if spent > _MEASURED_SECONDS and done and left * spent / done > _HOPELESS_SECONDS:
+                    return f"its loop at {place} has more rounds than could be run in hours"
+        return ""
+
+
+def _awaited(waiter: Any) -> Iterator[tuple[FrameType, list[Any]]]:
+    """From the test inwards, each waiting function and the counters of the loops that it is in."""
+    while waiter is not None:
+        # A loop's counter is on the function's stack, which only the garbage collector shows.
+        held = gc.get_referents(waiter)
+        if isinstance(waiter, CoroutineType) and waiter.cr_frame:
+            yield waiter.cr_frame, [each for each in held if isinstance(each, _COUNTERS)]
+            waiter = waiter.cr_await
+        elif isinstance(waiter, GeneratorType):
+            waiter = waiter.gi_yieldfrom
+        else:
+            is_wrapper = type(waiter).__name__ == "coroutine_wrapper"
+            waiter = held[0] if is_wrapper else None
+
+
+@cache
+def _has_a_way_out(file: str, line: int) -> bool:
+    for node in ast.walk(ast.parse(Path(file).read_bytes())):
+        if not isinstance(node, ast.For | ast.Try | ast.With):
+            continue
+        is_around = node.lineno <= line <= (node.end_lineno or line)
+        if is_around and any(isinstance(each, _WAYS_OUT) for each in ast.walk(node)):
+            return True
+    return False
