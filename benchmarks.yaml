@@ -111,22 +111,39 @@ suites:
     source: rtllm
     path: .
     sha256: 0ef98d4777dbe82725bb29f3131244708a669c3866b90e9706b68f19bb52ff29
-    unwinnable: [asyn_fifo, clkgenerator, radix2_div, ring_counter]
+    unwinnable:
+      asyn_fifo: its testbench uses break, which Icarus 12 lacks
+      clkgenerator: its testbench reads the clock as it changes
+      radix2_div: its reference divides wrongly, and its testbench drives a port that is not described
+      ring_counter: its testbench does not compile
   rtllm_v1:
     kind: rtllm
     source: rtllm-1.1
     path: .
     sha256: aa002475769d9f465de16c610f41ee6184bcd2d2e355e217fb5c89eb06d47504
+    unwinnable:
+      asyn_fifo: its testbench uses break, which Icarus 12 lacks
+      div_16bit: its testbench declares expected_result twice
+      pe: its reference declares c twice, which does not keep a right design from passing
+      radix2_div: its reference divides wrongly, and its testbench drives a port that is not described
   chipbench_gen:
     kind: chipbench
     source: chipbench
     path: Verilog Gen
     sha256: 24613c03f5b4938c8667b014ce442c7e2e60525edff764cf1751769f9abbe3ff
+    unwinnable:
+      Prob006_cpu_top: its testbench has an assignment pattern, which Icarus 12 lacks
+      Prob013_least_common_multiple: &z >-
+        its reference drives lcm_out with z, which its testbench takes for a mismatch
   chipbench_debug:
     kind: chipbench
     source: chipbench
     path: Verilog Debugging
     sha256: 8ba514994f7aa992b86f8f289b437e81893f8cf531939fe5a8e9b2410c128ee6
+    unwinnable:
+      arithmetic-Prob013_least_common_multiple: *z
+      assignment-Prob013_least_common_multiple: *z
+      timing-Prob013_least_common_multiple: *z
   cvdp:
     kind: cvdp
     source: cvdp

@@ -131,7 +131,8 @@ class SuiteEntry(ProblemSettings, frozen=True, kw_only=True):
     examples: str | None = None
     # The number of problems in the official set.
     size: Positive | None = None
-    unwinnable: tuple[str, ...] = ()
+    # The problems whose references fail, or for each of them the reason.
+    unwinnable: tuple[str, ...] | dict[str, str] = ()
     # Tags for all its problems, or for each tag the task ids that have it.
     tags: tuple[str, ...] | dict[str, tuple[str, ...]] = ()  # type: ignore[assignment]
     columns: Columns = Columns()

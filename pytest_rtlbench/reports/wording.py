@@ -144,6 +144,12 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
         )
     if suite.unwinnable:
         yield f"no design can pass, as the reference itself fails: {some(suite.unwinnable, 8)}"
+        unexplained = {
+            task_id: reason
+            for task_id, reason in suite.unwinnable_because.items()
+            if task_id not in suite.known_faults
+        }
+        yield from _listed("{} is unwinnable: {}", unexplained, "unwinnable_because")
         if (suite.setup.simulator or "").startswith("Icarus 13") and not suite.setup.errata:
             yield "Icarus 13 compiles VerilogEval's testbenches only with --rtlbench-errata"
     if suite.unseen is not None:

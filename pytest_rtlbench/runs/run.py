@@ -244,6 +244,8 @@ class Run:
         counted = tally(rows, self._tallies)[name][task_id]
         if judged.reference and not judged.reference.passed:
             self._summary.suites[name].unwinnable.append(task_id)
+            reason = self.suites[name].why_unwinnable(task_id, judged.reference)
+            self._summary.suites[name].unwinnable_because[task_id] = reason
         if judged.assessment.empty_passes:
             self._summary.suites[name].passed_by_empty.append(task_id)
         if judged.assessment.weak:
@@ -276,6 +278,7 @@ class Run:
             suite = replace(
                 suite,
                 unwinnable=sorted(set(suite.unwinnable)),
+                unwinnable_because=dict(sorted(suite.unwinnable_because.items())),
                 passed_by_empty=sorted(set(suite.passed_by_empty)),
                 weak=dict(sorted(suite.weak.items())),
                 controls=dict(sorted(suite.controls.items())),

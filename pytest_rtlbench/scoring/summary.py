@@ -129,6 +129,7 @@ class SuiteSummary(Scores, kw_only=True):
     scored_references: bool = False
     # Problems whose own reference does not pass.
     unwinnable: list[str] = []
+    unwinnable_because: dict[str, str] = {}
     # The problems that were found in the training data, and the scores on the others.
     seen: list[str] = []
     unseen: Scores | None = None

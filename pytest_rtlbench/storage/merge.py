@@ -33,6 +33,9 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> Scored:
             selected=sum(part.selected for part in parts),
             cut_prompts=sum(part.cut_prompts for part in parts),
             unwinnable=sorted({task_id for part in parts for task_id in part.unwinnable}),
+            unwinnable_because=dict(
+                sorted(pair for part in parts for pair in part.unwinnable_because.items())
+            ),
             known_faults=dict(
                 sorted(fault for part in parts for fault in part.known_faults.items())
             ),

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import Sampling, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Answer, Problem, Prompt, ReferenceCheck, Reply
+from pytest_rtlbench.records import Answer, Problem, Prompt, ReferenceCheck, Reply, Verdict
 from pytest_rtlbench.suites.topics import tags_of
 from pytest_rtlbench.support.text import suggestion
 
@@ -189,6 +189,14 @@ class Suite(ABC):
         if task_id in self.entry.unwinnable:
             return "try"
         return "must pass" if self.is_users_own else "trust"
+
+    def why_unwinnable(self, task_id: str, reference: Verdict) -> str:
+        """`reference` is the verdict that its reference got."""
+        listed = self.entry.unwinnable
+        stated = listed.get(task_id) if isinstance(listed, dict) else None
+        first_line = reference.message.partition("\n")[0]
+        found = f"its reference gets {reference.verdict}: {first_line}"
+        return stated or self.problems[task_id].known_fault or found
 
     @property
     def is_users_own(self) -> bool:

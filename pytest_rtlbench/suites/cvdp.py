@@ -17,7 +17,9 @@ from pytest_rtlbench.replies.design import design_for
 from pytest_rtlbench.replies.files import fences, files_in_fences, files_in_json, first_fence
 from pytest_rtlbench.replies.text import final_text
 from pytest_rtlbench.suites import cvdp_prompts
+from pytest_rtlbench.suites import errata as repairs
 from pytest_rtlbench.suites.base import FindFile, Style
+from pytest_rtlbench.suites.cvdp_errata import unnamed_in_the_prompt
 from pytest_rtlbench.suites.designs import DesignSuite
 from pytest_rtlbench.suites.sources import file_digest
 from pytest_rtlbench.support.files import read_jsonl
@@ -27,6 +29,8 @@ from pytest_rtlbench.verilog.modules import module_names
 _VERILOG = (".v", ".sv", ".vh", ".svh")
 # No answer fits into less.
 _FEWEST_TOKENS_TO_ANSWER = 64
+# Any seed would do. One harness draws its design's size, and with this one that stays moderate.
+_SEED = 4
 
 
 class _Input(Struct):
@@ -71,6 +75,8 @@ class Cvdp(DesignSuite):
     _wording = cvdp_prompts.OUR_WORDING
 
     def read(self) -> Iterator[Problem]:
+        # For each problem, the file that has its cocotb tests.
+        self._tests: dict[str, str] = {}
         for place, content in read_jsonl(self.path):
             try:
                 row = msgspec.convert(content, _Row)
@@ -90,8 +96,10 @@ class Cvdp(DesignSuite):
         top = ""
         # A harness that cannot be read is an error of its own item.
         with suppress(RtlbenchError):
-            tops = (each.environment.get("TOPLEVEL") for each in services_of(harness))
-            top = next(filter(None, tops), "")
+            settings = (each.environment for each in services_of(harness))
+            stated = next((each for each in settings if each.get("TOPLEVEL")), {})
+            top = stated.get("TOPLEVEL", "")
+            self._tests[row.id] = f"src/{stated.get('MODULE')}.py"
             if lacking := lacking_tools(harness):
                 self.left_out[row.id] = f"its harness needs {' and '.join(lacking)}"
         files = {n if n.startswith("src/") else f"code/{n}": text for n, text in harness.items()}
@@ -103,6 +111,7 @@ class Cvdp(DesignSuite):
             top,
             None,
             {name: text.encode() for name, text in files.items()},
+            seed=_SEED,
             design_top=top,
             paths_to_write=paths,
         )
@@ -120,6 +129,15 @@ class Cvdp(DesignSuite):
 
     def identify(self) -> str:
         return file_digest(self.path)
+
+    def adapt(self, problem: Problem, errata: bool) -> Problem:
+        assert problem.testbench
+        if self.entry.source != "cvdp":
+            return problem
+        self.errata = repairs.VERSION if errata else None
+        test = problem.testbench.files.get(self._tests.get(problem.task_id, ""), b"").decode()
+        erratum = unnamed_in_the_prompt(problem, test) if problem.question else None
+        return repairs.with_errata(problem, erratum, repair=errata)
 
     def install_tools(self) -> None:
         tools.tools_folder()

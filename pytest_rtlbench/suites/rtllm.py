@@ -1,4 +1,4 @@
-"""RTLLM 2.0: a folder for each design, with a testbench that prints whether it passed."""
+"""RTLLM: a folder for each design, with a testbench that prints whether it passed."""
 
 import re
 from collections.abc import Iterator
@@ -43,13 +43,13 @@ class Rtllm(DesignSuite):
 
     def adapt(self, problem: Problem, errata: bool) -> Problem:
         assert problem.testbench
-        stated = stimulus_of(problem, "rtllm")
+        stated, erratum = stimulus_of(problem, "rtllm"), repairs.erratum_of(problem)
         defaults = {"once_a_cycle": True, "exact": stated is not None}
         stimulus = msgspec.convert(defaults | (stated or {}), Stimulus)
         testbench = replace(problem.testbench, design_top=problem.module, stimulus=stimulus)
         problem = replace(problem, testbench=testbench)
         self.errata = repairs.VERSION if errata else None
-        return repairs.with_errata(problem, repair=errata)
+        return repairs.with_errata(problem, erratum, repair=errata)
 
 
 SUITE = Rtllm

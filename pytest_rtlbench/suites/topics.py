@@ -8,6 +8,7 @@ from typing import Any
 from pytest_rtlbench.config.catalog import SuiteEntry, read_yaml
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Problem
+from pytest_rtlbench.suites.official import official_suites, plain_name
 
 
 def tags_of(problem: Problem, entry: SuiteEntry) -> tuple[str, ...]:
@@ -17,8 +18,9 @@ def tags_of(problem: Problem, entry: SuiteEntry) -> tuple[str, ...]:
         tags += [tag for tag, names in entry.tags.items() if problem.task_id in names]
     elif not problem.tags:
         tags += entry.tags
-    if entry.source and problem.testbench:
-        name = _plain_name(problem)
+    # Some of ChipBench's problems have the names of other problems.
+    if entry.source and problem.testbench and entry.kind != "chipbench":
+        name = plain_name(problem)
         tags += [tag for tag, names in _built_in().items() if name in names]
     for tag in tags:
         if not re.fullmatch(r"[A-Za-z]\w*", tag) or tag in (
@@ -35,12 +37,9 @@ def tags_of(problem: Problem, entry: SuiteEntry) -> tuple[str, ...]:
 
 
 def stimulus_of(problem: Problem, benchmark: str) -> dict[str, Any] | None:
-    """What stimulus.yaml says of a built-in problem."""
-    return _read("stimulus.yaml")[benchmark].get(_plain_name(problem))  # type: ignore[no-any-return]
-
-
-def _plain_name(problem: Problem) -> str:
-    return re.sub(r"^Prob\d+_", "", problem.task_id)
+    """What stimulus.yaml says of an official problem, which must be as it was read."""
+    stated: dict[str, Any] | None = _read("stimulus.yaml")[benchmark].get(plain_name(problem))
+    return stated if stated is not None and official_suites(problem) else None
 
 
 @cache

@@ -15,10 +15,10 @@ class VerilogEval(DesignSuite):
         if problem.header:
             self.system, self.template = FINISH_SYSTEM, FINISH_TEMPLATE
         assert problem.testbench
-        stated = stimulus_of(problem, "verilogeval") if self.entry.source else None
+        stated, erratum = stimulus_of(problem, "verilogeval"), repairs.erratum_of(problem)
         testbench = replace(
             problem.testbench, design_top=problem.module, stimulus=Stimulus(**stated or {})
         )
         problem = replace(problem, testbench=testbench)
         self.errata = repairs.VERSION if errata else None
-        return repairs.with_errata(problem, repair=errata)
+        return repairs.with_errata(problem, erratum, repair=errata)

@@ -1,5 +1,6 @@
 """The way of a design to its verdict under a CVDP harness."""
 
+import math
 import re
 
 from msgspec.structs import replace
@@ -15,8 +16,10 @@ from pytest_rtlbench.verilog.modules import has_delays
 
 # Filling a large memory also keeps time still, and passes upstream. So this is generous.
 _STALLS_IN_THE_LIMIT = 6
-# One right design's simulation takes 20 s on a slow core, which is too near to the usual limit.
-_TIMES_THE_LIMIT = 4
+# One right design keeps its test in a single wait for 20 s, which is near to the usual limit.
+_LIMITS_IN_A_WAIT = 4
+# A test that gets on has what upstream allows, which is 600 s for the usual 30.
+_LIMITS_IN_A_SIMULATION = 20
 
 
 def harness_verdict(
@@ -27,10 +30,15 @@ def harness_verdict(
         return verdict
     container.lay_out(testbench, answer)
     stall = max(limits.cpu_seconds / _STALLS_IN_THE_LIMIT, 1)
-    settings = {"RTLBENCH_SEED": str(testbench.seed), "RTLBENCH_STALL_SECONDS": str(stall)}
+    settings = {
+        "RTLBENCH_SEED": str(testbench.seed),
+        "RTLBENCH_STALL_SECONDS": str(stall),
+        "RTLBENCH_WAIT_SECONDS": str(limits.cpu_seconds * _LIMITS_IN_A_WAIT),
+        "RTLBENCH_COMPILE_SECONDS": str(math.ceil(limits.cpu_seconds)),
+    }
     if _may_have_delays(testbench, answer):
         settings["RTLBENCH_HAS_DELAYS"] = "1"
-    cpu_seconds = limits.cpu_seconds * _TIMES_THE_LIMIT
+    cpu_seconds = limits.cpu_seconds * _LIMITS_IN_A_SIMULATION
     for service in _services(testbench):
         ran, events = container.run_service(service, settings, cpu_seconds)
         events = [event | {"text": container.readable(event["text"])} for event in events]

@@ -63,7 +63,7 @@ def _last_failure(events: list[Event], cpu_seconds: float) -> Verdict | None:
         if event["kind"] == "parameters":
             parameters = event["text"]
         elif event["kind"] == "not compiled":
-            found = compiler_failure(event["status"], event["text"], cpu_seconds)
+            found = compiler_failure(event["status"], event["text"], event["seconds"])
         elif event["kind"] == "started":
             simulation = []
         elif event["kind"] == "ended":

@@ -54,10 +54,10 @@ def _guessed_ports(testbench: Testbench) -> str:
     for name, text in testbench.files.items():
         with suppress(SyntaxError, ValueError):
             nodes += ast.walk(ast.parse(text)) if name.endswith(".py") else []
-    names = sorted(set(filter(None, map(_name_in_the_design, nodes))))
+    names = sorted(set(filter(None, map(name_in_the_design, nodes))))
     calls = [node for node in nodes if isinstance(node, ast.Call) and node.args]
     clocked = [call for call in calls if getattr(call.func, "id", "") in _TAKE_ONE_BIT]
-    bits = {_name_in_the_design(call.args[0]) for call in clocked}
+    bits = {name_in_the_design(call.args[0]) for call in clocked}
     keys = {
         ast.unparse(key)[1:-1] for n in nodes if isinstance(n, ast.Dict) for key in n.keys if key
     }
@@ -67,7 +67,7 @@ def _guessed_ports(testbench: Testbench) -> str:
     return f"module {testbench.design_top}({', '.join(ports)});\n{body}endmodule\n"
 
 
-def _name_in_the_design(node: ast.AST) -> str:
+def name_in_the_design(node: ast.AST) -> str:
     if not isinstance(node, ast.Attribute) or node.attr.startswith("_"):
         return ""
     owner = getattr(node.value, "id", None) or getattr(node.value, "attr", None)

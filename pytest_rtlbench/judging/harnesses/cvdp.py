@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from pytest_rtlbench.judging.harnesses.base import Method
 from pytest_rtlbench.records import Testbench
 
-_DEEP_SEEDS = (2, 3, 4)
+# With these too, the harness that draws its design's size takes seconds and not minutes.
+_DEEP_SEEDS = (31, 39, 42)
 
 
 class CvdpHarness(Method):

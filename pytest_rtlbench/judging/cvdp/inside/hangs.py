@@ -25,7 +25,9 @@ def watch_for_hangs() -> None:
 def _watch(main_thread: int) -> None:
     cocotb, simulator = import_module("cocotb"), import_module("cocotb.simulator")
     longest_stall = float(os.environ["RTLBENCH_STALL_SECONDS"])
+    longest_wait = float(os.environ["RTLBENCH_WAIT_SECONDS"])
     moment, moved_at = None, time.process_time()
+    got_on_at = moved_at
     search_at, steps = moved_at + _FIRST_SEARCH_SECONDS, _FIRST_STEPS
     search, loops = None, LoopWatch()
     while True:
@@ -36,6 +38,11 @@ def _watch(main_thread: int) -> None:
             moment, moved_at = now, used
         elif used - moved_at > longest_stall:
             _end("zero-delay loop", "simulated time stopped: the design has a zero-delay loop")
+        if loops.is_somewhere_new():
+            got_on_at = used
+        elif used - got_on_at > longest_wait:
+            reason = f"it was still in the same wait after {longest_wait:g} s of CPU time"
+            _end("the test waits too long", reason)
         if reason := loops.hopeless_loop(used):
             _end("the test would run for hours", reason)
         scheduler = getattr(cocotb, "_scheduler_inst", None)

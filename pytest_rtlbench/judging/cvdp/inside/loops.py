@@ -1,4 +1,4 @@
-"""Noticing a test's loop that is far too long for any machine, such as a count to 2 ** 32."""
+"""Following a test through its loops: whether it gets on, and whether it can ever reach the end."""
 
 import ast
 import gc
@@ -25,13 +25,23 @@ class LoopWatch:
     def __init__(self) -> None:
         # For each loop's counter, the CPU time when it was first seen and its rounds left then.
         self._first_seen: dict[Any, tuple[float, int]] = {}
+        self._places: set[object] = set()
+
+    def is_somewhere_new(self) -> bool:
+        """Whether the test stands at a line, or in a round of a loop, where it was not seen yet."""
+        known = len(self._places)
+        self._places.add(
+            tuple(
+                (frame.f_code, frame.f_lineno, *(each.__length_hint__() for each in counters))
+                for frame, counters in _awaited(_running_test())
+            )
+        )
+        return len(self._places) > known
 
     def hopeless_loop(self, now: float) -> str:
-        """What is wrong, or nothing."""
-        manager = getattr(import_module("cocotb"), "_regression_manager", None)
-        task = getattr(getattr(manager, "_running_test", None), "_main_task", None)
+        """Words for a loop such as a count to 2 ** 32, or nothing."""
         place = ""
-        for frame, counters in _awaited(task and task._coro):
+        for frame, counters in _awaited(_running_test()):
             if is_harness(frame.f_code.co_filename):
                 if _has_a_way_out(frame.f_code.co_filename, frame.f_lineno):
                     break
@@ -43,6 +53,12 @@ class LoopWatch:
                 if spent > _MEASURED_SECONDS and done and left * spent / done > _HOPELESS_SECONDS:
                     return f"its loop at {place} has more rounds than could be run in hours"
         return ""
+
+
+def _running_test() -> Any:
+    manager = getattr(import_module("cocotb"), "_regression_manager", None)
+    task = getattr(getattr(manager, "_running_test", None), "_main_task", None)
+    return getattr(task, "_coro", None)
 
 
 def _awaited(waiter: Any) -> Iterator[tuple[FrameType, list[Any]]]:

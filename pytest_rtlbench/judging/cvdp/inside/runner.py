@@ -66,11 +66,13 @@ def _compile(runner: Any, command: list[str], cwd: str, log: TextIO | None) -> i
     for source in [*runner.sources, *runner.verilog_sources]:
         if not source.exists():
             tell("fault", f"it compiles {source}, which the problem neither gives nor asks for")
-    ran = subprocess.run(command, cwd=cwd, env=runner.env, capture_output=True, check=False)
+    seconds = int(os.environ["RTLBENCH_COMPILE_SECONDS"])
+    limited = ["/bin/sh", "-c", f'ulimit -S -t {seconds}; exec "$@"', "sh", *command]
+    ran = subprocess.run(limited, cwd=cwd, env=runner.env, capture_output=True, check=False)
     said = (ran.stdout + ran.stderr).decode(errors="replace")
     print(said, end="", file=log)
     if ran.returncode:
-        tell("not compiled", said, status=ran.returncode)
+        tell("not compiled", said, status=ran.returncode, seconds=seconds)
     return ran.returncode
 
 
