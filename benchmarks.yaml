@@ -120,6 +120,7 @@ suites:
     kind: rtllm
     source: rtllm-1.1
     path: .
+    size: 29
     sha256: aa002475769d9f465de16c610f41ee6184bcd2d2e355e217fb5c89eb06d47504
     unwinnable:
       asyn_fifo: its testbench uses break, which Icarus 12 lacks

@@ -27,6 +27,9 @@ Context = Annotated[int, Meta(ge=128)]
 SuiteKinds = dict[str, Callable[[Path], list[dict[str, Any]]]]
 Mode = Literal["chat", "completion"]
 
+# Earlier releases had no such suites, so a project may have its own by these names.
+_NAMES_ONCE_FREE = ("cvdp", "chipbench_gen", "chipbench_debug", "rtllm_v1")
+
 
 class Entry(Struct, frozen=True, forbid_unknown_fields=True):
     """A part of benchmarks.yaml. An unknown key in it is an error."""
@@ -198,6 +201,8 @@ def load_config(path: Path | None, root: Path) -> Config:
             if isinstance(sampling := given.get("sampling"), dict):
                 given["sampling"] = {k: as_number(v) for k, v in sampling.items()}
             base = entries.get(key, {})
+            if key in _NAMES_ONCE_FREE and "kind" in given:
+                base = {}
             if "path" in given:
                 # The user's own files: everything that pointed into the download no longer holds.
                 of_the_download = ("source", "descriptions", "examples", "size")

@@ -161,7 +161,7 @@ class Simulations:
         if method_for(testbench).runs_by_itself:
             from pytest_rtlbench.judging.cvdp.weakness import assess_harness
 
-            return assess_harness(testbench, passing, passes)
+            return assess_harness(testbench, passing, lambda t, a: self.verdicts(t, [a])[0])
         return self.lesson(
             "assessment", testbench, Assessment, lambda: assess(testbench, of_variant, passes)
         )

@@ -1,5 +1,6 @@
 """The ways in which other tools leave a model's output, each read into rows of one form."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -12,6 +13,8 @@ PlacedRows = Iterator[tuple[str, Row]]
 # What `rtlbench export --batch` puts between a request's suite, task and sample.
 BATCH_SEPARATOR = "::"
 _ANSWER_KEYS = {"completion", "response", "files"}
+# Where agents keep the text in a response.json.
+_REPLY_KEYS = ("code", "completion", "response", "content", "text")
 # RTLLM's own saved output misspells this design.
 _RTLLM_NAMES = {"calender": "calendar"}
 _TURTLE_SUITES = {
@@ -42,7 +45,8 @@ def saved_rows(path: Path) -> PlacedRows:
 
 def _folder_rows(folder: Path) -> PlacedRows:
     built = [p for p in folder.glob("[!.]*/[!.]*_sample*.sv") if re.search(r"_sample\d+$", p.stem)]
-    tries = [path for path in folder.glob("t[0-9]*") if path.is_dir()]
+    parts = sorted(path for path in folder.glob("[!.]*") if path.is_dir())
+    tries = [path for path in parts if re.match(r"t\d|test_\d", path.name)]
     if built:
         for path in sorted(built, key=lambda path: in_number_order(path.name)):
             yield (
@@ -51,10 +55,13 @@ def _folder_rows(folder: Path) -> PlacedRows:
             )
     elif tries:
         yield from _rtllm_rows(sorted(tries, key=lambda path: in_number_order(path.name)))
+    elif by_an_agent := [row for part in parts if (row := _agent_row(part))]:
+        yield from by_an_agent
     else:
         raise RtlbenchError(
             f"{folder} is not a run folder, since it has no summary.json. Nor does it have "
-            "VerilogEval's NAME/NAME_sample01.sv, or RTLLM's t1/NAME.v."
+            "VerilogEval's NAME/NAME_sample01.sv, RTLLM's t1/NAME.v or test_1/NAME.v, or an "
+            "agent's NAME/TopModule.v or NAME/response.json."
         )
 
 
@@ -74,6 +81,32 @@ def _rtllm_rows(tries: list[Path]) -> PlacedRows:
             yield str(found.get(name, folder / f"{name}.v")), {"task_id": name, "completion": code}
 
 
+def _agent_row(folder: Path) -> tuple[str, Row] | None:
+    """The design that the agent left counts before its last reply."""
+    row: Row = {"task_id": folder.name.removeprefix("problem_")}
+    for path in (folder / "TopModule.v", folder / "TopModule.sv"):
+        if path.is_file():
+            return str(path), row | {"completion": read_text(path)}
+    path = folder / "response.json"
+    if not path.is_file():
+        return None
+    try:
+        saved = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise RtlbenchError(f"{path}: this is not JSON: {error}") from None
+    if isinstance(saved, str):
+        return str(path), row | {"response": saved}
+    if isinstance(saved, dict) and ("choices" in saved or saved.get("error")):
+        return str(path), row | _of_a_server(saved, f"{path}: the server")
+    for key in _REPLY_KEYS:
+        if isinstance(saved, dict) and isinstance(saved.get(key), str):
+            return str(path), row | {"response": saved[key]}
+    raise RtlbenchError(
+        f"{path}: expected a server's answer with 'choices', or the reply under one of the keys "
+        f"{', '.join(_REPLY_KEYS)}"
+    )
+
+
 def _turtle_row(row: Row, place: str) -> Row:
     test = PurePosixPath(text_field(row, "test_path", place).replace("\\", "/"))
     code = "" if row["generation"] is None else text_field(row, "generation", place)
@@ -86,19 +119,22 @@ def _turtle_row(row: Row, place: str) -> Row:
 
 
 def _batch_row(row: Row, place: str) -> Row:
-    from pytest_rtlbench.models.received import Received
-
     name = text_field(row, "custom_id", place)
     response: Any = row.get("response") if isinstance(row.get("response"), dict) else {}
-    received = Received(f"{place}: for {name}, the server")
-    received.add({"error": row["error"]} if row.get("error") else response.get("body"))
+    body = {"error": row["error"]} if row.get("error") else response.get("body")
+    *suite, task_id = name.split(BATCH_SEPARATOR)[:2] if name.count(BATCH_SEPARATOR) > 1 else [name]
+    names = {"suite": suite[0] if suite else None, "task_id": task_id, "custom_id": name}
+    return names | _of_a_server(body, f"{place}: for {name}, the server")
+
+
+def _of_a_server(body: Any, server: str) -> Row:
+    from pytest_rtlbench.models.received import Received
+
+    received = Received(server)
+    received.add(body)
     received.add(None)
     reply = received.reply()
-    *suite, task_id = name.split(BATCH_SEPARATOR)[:2] if name.count(BATCH_SEPARATOR) > 1 else [name]
     return {
-        "suite": suite[0] if suite else None,
-        "task_id": task_id,
-        "custom_id": name,
         "response": reply.text,
         "finish_reason": reply.finish_reason,
         "prompt_tokens": reply.prompt_tokens,

@@ -150,6 +150,9 @@ def _guess_suites(saved: SavedReplies, settings: Settings, config: Config) -> li
     if named := [name for name in saved.suite_names if name in config.suites]:
         return named
     here = [name for name, entry in config.suites.items() if find(entry, config, settings.data)]
+    # RTLLM 2.0 has all of 1.1's names, so a part of them is taken for a part of 2.0.
+    if settings.partial or len(saved.task_ids) != config.suites["rtllm_v1"].size:
+        here = [name for name in here if name != "rtllm_v1"]
     holds: dict[str, set[str]] = {}
     for candidates in (here, [name for name in _likely_suites(saved) if name not in here]):
         for name in candidates:

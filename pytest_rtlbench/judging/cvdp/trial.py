@@ -16,8 +16,8 @@ from pytest_rtlbench.verilog.modules import has_delays
 
 # Filling a large memory also keeps time still, and passes upstream. So this is generous.
 _STALLS_IN_THE_LIMIT = 6
-# One right design keeps its test in a single wait for 20 s, which is near to the usual limit.
-_LIMITS_IN_A_WAIT = 4
+# A wait that cannot be proven endless may be one for a slow but right design.
+_LIMITS_IN_A_WAIT = 2
 # A test that gets on has what upstream allows, which is 600 s for the usual 30.
 _LIMITS_IN_A_SIMULATION = 20
 
@@ -35,7 +35,7 @@ def harness_verdict(
         "RTLBENCH_STALL_SECONDS": str(stall),
         "RTLBENCH_WAIT_SECONDS": str(limits.cpu_seconds * _LIMITS_IN_A_WAIT),
         "RTLBENCH_COMPILE_SECONDS": str(math.ceil(limits.cpu_seconds)),
-    }
+    } | testbench.environment
     if _may_have_delays(testbench, answer):
         settings["RTLBENCH_HAS_DELAYS"] = "1"
     cpu_seconds = limits.cpu_seconds * _LIMITS_IN_A_SIMULATION

@@ -6,19 +6,26 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.records import Answer, Assessment, File, Testbench
+from pytest_rtlbench.records import Answer, Assessment, File, Testbench, Verdict
 from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.modules import emptied
 
 _UNCHANGED_PASSES = "the code that the problem gives passes unchanged, so leave the problem out"
 _EMPTY_PASSES = "a module with only ports passes, so leave the problem out"
+# These designs often keep a test waiting for ever, and no verdict depends on them.
+_SHORT_WAITS = {"RTLBENCH_WAIT_SECONDS": "2"}
 _TAKE_ONE_BIT = ("Clock", "RisingEdge", "FallingEdge", "ClockCycles")
 
 
 def assess_harness(
-    testbench: Testbench, passing: Answer | None, passes: Callable[[Answer], bool]
+    testbench: Testbench, passing: Answer | None, judged: Callable[[Testbench, Answer], Verdict]
 ) -> Assessment:
     """`passing` is a sample that has passed, and so shows what the ports are."""
+    impatient = replace(testbench, environment=_SHORT_WAITS)
+
+    def passes(answer: Answer) -> bool:
+        return judged(impatient, answer).passed
+
     given = [path for path in testbench.paths_to_write if f"code/{path}" in testbench.files]
     unchanged = Answer(tuple(File(p, testbench.files[f"code/{p}"].decode()) for p in given))
     if any(map(passes, _with_only_ports(testbench, unchanged, passing))):

@@ -9,12 +9,11 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from types import FrameType
 from typing import Any
 
 from pytest_rtlbench.judging.cvdp.inside.design_state import design_signals, values_of
-from pytest_rtlbench.judging.cvdp.inside.events import is_harness
+from pytest_rtlbench.judging.cvdp.inside.events import is_harness, tree_of
 
 # A test may call into these modules, and use these built-in functions. None has a state.
 _PLAIN_MODULES = (
@@ -180,7 +179,7 @@ class _Identity:
 @cache
 def _deciding_names(file: str, line: int) -> set[str] | None:
     """The names that a line's statements act on. None if they may change more than variables."""
-    statements = [node for node in ast.walk(_tree(file)) if isinstance(node, ast.stmt)]
+    statements = [node for node in ast.walk(tree_of(file)) if isinstance(node, ast.stmt)]
     shared = {n for s in statements if isinstance(s, ast.Global | ast.Nonlocal) for n in s.names}
     names: set[str] = set()
     for statement in (each for each in statements if line in _own_lines(each)):
@@ -223,8 +222,3 @@ def _own_lines(statement: ast.stmt) -> range:
     body = getattr(statement, "body", None)
     last = max(body[0].lineno - 1, statement.lineno) if body else statement.end_lineno
     return range(statement.lineno, (last or statement.lineno) + 1)
-
-
-@cache
-def _tree(file: str) -> ast.Module:
-    return ast.parse(Path(file).read_bytes())

@@ -1,7 +1,10 @@
 """Telling the judge what happens in a harness, through a file that no design can write."""
 
+import ast
 import json
 import os
+from functools import cache
+from pathlib import Path
 
 EVENTS = "events.jsonl"
 
@@ -13,6 +16,11 @@ def folder() -> str:
 
 def is_harness(file: str) -> bool:
     return file.startswith(f"{folder()}/")
+
+
+@cache
+def tree_of(file: str) -> ast.Module:
+    return ast.parse(Path(file).read_bytes())
 
 
 def tell(kind: str, text: str = "", **facts: object) -> None:

@@ -5,11 +5,10 @@ import gc
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 from types import CoroutineType, FrameType, GeneratorType
 from typing import Any
 
-from pytest_rtlbench.judging.cvdp.inside.events import is_harness
+from pytest_rtlbench.judging.cvdp.inside.events import is_harness, tree_of
 
 # Twenty times upstream's limit, so that no faster machine would reach the loop's end either.
 _HOPELESS_SECONDS = 20 * 600
@@ -32,7 +31,7 @@ class LoopWatch:
         known = len(self._places)
         self._places.add(
             tuple(
-                (frame.f_code, frame.f_lineno, *(each.__length_hint__() for each in counters))
+                (frame.f_code, frame.f_lineno, *_counts(frame, counters))
                 for frame, counters in _awaited(_running_test())
             )
         )
@@ -53,6 +52,15 @@ class LoopWatch:
                 if spent > _MEASURED_SECONDS and done and left * spent / done > _HOPELESS_SECONDS:
                     return f"its loop at {place} has more rounds than could be run in hours"
         return ""
+
+
+def _counts(frame: FrameType, counters: list[Any]) -> list[object]:
+    """How far a function is in its loops, by their counters and the numbers that they test."""
+    file = frame.f_code.co_filename
+    names = _tested_by_loops(file, frame.f_lineno) if is_harness(file) else []
+    numbers = [frame.f_locals.get(name) for name in names]
+    rounds = [each.__length_hint__() for each in counters]
+    return [*rounds, *(each for each in numbers if type(each) is int)]
 
 
 def _running_test() -> Any:
@@ -77,11 +85,17 @@ def _awaited(waiter: Any) -> Iterator[tuple[FrameType, list[Any]]]:
 
 
 @cache
+def _tested_by_loops(file: str, line: int) -> list[str]:
+    tests = [node.test for node in _around(file, line) if isinstance(node, ast.While)]
+    return [each.id for test in tests for each in ast.walk(test) if isinstance(each, ast.Name)]
+
+
+@cache
 def _has_a_way_out(file: str, line: int) -> bool:
-    for node in ast.walk(ast.parse(Path(file).read_bytes())):
-        if not isinstance(node, ast.For | ast.Try | ast.With):
-            continue
-        is_around = node.lineno <= line <= (node.end_lineno or line)
-        if is_around and any(isinstance(each, _WAYS_OUT) for each in ast.walk(node)):
-            return True
-    return False
+    blocks = [n for n in _around(file, line) if isinstance(n, ast.For | ast.Try | ast.With)]
+    return any(isinstance(each, _WAYS_OUT) for block in blocks for each in ast.walk(block))
+
+
+def _around(file: str, line: int) -> list[ast.stmt]:
+    statements = (node for node in ast.walk(tree_of(file)) if isinstance(node, ast.stmt))
+    return [each for each in statements if each.lineno <= line <= (each.end_lineno or line)]

@@ -6,10 +6,9 @@ import os
 import sys
 import traceback
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
-from pytest_rtlbench.judging.cvdp.inside.events import is_harness, tell
+from pytest_rtlbench.judging.cvdp.inside.events import is_harness, tell, tree_of
 from pytest_rtlbench.judging.cvdp.inside.hangs import watch_for_hangs
 from pytest_rtlbench.judging.cvdp.inside.seeds import fix_randomness
 from pytest_rtlbench.sandbox.confinement import die_with_parent
@@ -88,6 +87,6 @@ def _is_the_harness_fault(error: BaseException, frames: list[traceback.FrameSumm
 
 
 def _is_conditional(frame: traceback.FrameSummary) -> bool:
-    nodes = ast.walk(ast.parse(Path(frame.filename).read_bytes()))
+    nodes = ast.walk(tree_of(frame.filename))
     spans = ((n.lineno, n.end_lineno or n.lineno) for n in nodes if isinstance(n, _CONDITIONS))
     return any(first <= (frame.lineno or 0) <= last for first, last in spans)
