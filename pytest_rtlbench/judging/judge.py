@@ -1,6 +1,7 @@
 """From a problem and its answers to verdicts. This is all that an xdist worker does."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -17,6 +18,7 @@ from pytest_rtlbench.records import (
     Finding,
     Problem,
     ReferenceCheck,
+    Testbench,
     Verdict,
 )
 from pytest_rtlbench.support.machine import cores
@@ -96,6 +98,21 @@ class Judge:
         if testbench is None:
             return TaskResult([judge_line(answer.code, problem.target) for answer in task.answers])
         simulations = self.simulations(task.icarus)
+        if testbench.reference or not task.assesses:
+            return self._judge_designs(task, testbench, simulations)
+        # With no reference to wait for, a long test is tried on an empty module meanwhile.
+        with ThreadPoolExecutor(1) as meanwhile:
+            assessing = meanwhile.submit(simulations.assessment, testbench)
+            result = self._judge_designs(replace(task, assesses=False), testbench, simulations)
+        assessment, pairs = assessing.result(), zip(task.answers, result.verdicts, strict=True)
+        passing = next((answer for answer, verdict in pairs if verdict.passed), None)
+        if passing and not assessment.weak:
+            assessment = simulations.assessment(testbench, passing)
+        return replace(result, assessment=assessment)
+
+    def _judge_designs(
+        self, task: Task, testbench: Testbench, simulations: "Simulations"
+    ) -> TaskResult:
         reference = None
         if task.reference != "trust" and testbench.reference:
             (reference,) = simulations.verdicts(testbench, [testbench.reference])
@@ -111,7 +128,7 @@ class Judge:
         pairs = list(zip(task.answers, verdicts, strict=True))
         findings: dict[Answer, dict[str, Finding]] = {a: {} for a, v in pairs if v.passed}
         for name in task.checks if findings else ():
-            found = CHECKS[name].run(simulations, problem, list(findings))
+            found = CHECKS[name].run(simulations, task.problem, list(findings))
             for answer, finding in zip(findings, found, strict=True):
                 findings[answer][name] = finding
         verdicts = [replace(verdict, findings=findings.get(a, {})) for a, verdict in pairs]
@@ -120,9 +137,7 @@ class Judge:
         return TaskResult(
             verdicts,
             reference,
-            simulations.assessment(testbench, next(iter(findings), None))
-            if assesses
-            else Assessment(),
+            simulations.assessment(testbench) if assesses else Assessment(),
             dict(zip(task.first_turns, first_turns, strict=True)),
         )
 

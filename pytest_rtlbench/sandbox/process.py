@@ -55,6 +55,9 @@ class ProcessResult(NamedTuple):
 class Sandbox:
     """A scratch folder in which commands run confined. One thread at a time may use it."""
 
+    # A short job starts on its owner's core. A job's own children would never leave that core.
+    has_short_jobs = True
+
     def __init__(
         self,
         readable: Iterable[str],
@@ -130,7 +133,7 @@ class Sandbox:
         logging.getLogger(__name__).debug("running %s", " ".join(command))
         self.remove("out.log")
         self.remove("err.log")
-        core = libc.sched_getcpu() if sys.platform == "linux" else 0
+        core = libc.sched_getcpu() if self.has_short_jobs and sys.platform == "linux" else None
         status, report = self._ask((command, job, math.ceil(cpu_seconds), core))
         if -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             raise SandboxKilledError(f"{command[0]} was killed by signal {-status}")

@@ -50,7 +50,7 @@ def serve(warm_up: Callable[[Any], dict[str, Any]] | None = None) -> None:
         except (EOFError, OSError):
             _leave()
         # The owner waits, so its core is free. A short job is a tenth slower on any other.
-        _move(0, {core})
+        _move(0, _ALL_CORES if core is None else {core})
         report_from, report_to = os.pipe()
         if job is not None:
             job["report_to"] = report_to

@@ -81,7 +81,7 @@ def read_wording(helpers: Path, processor: Path) -> CvdpWording:
         _, opening, joining, _, closing = _added_to("system_prompt", nodes)
         joint = next(n.value for n in ast.walk(joining) if isinstance(n, ast.Constant))
         json_format = _template(opening) + str(joint).join(schemas) + _template(closing)
-        parts = _added_to("prompt", _nodes(processor, "create_context"))[:4]
+        parts = _added_to("prompt", _nodes(processor))[:4]
         return CvdpWording(folders, tasks, json_format, *map(_template, parts))
     except (SyntaxError, ValueError, KeyError, TypeError, StopIteration):
         raise RtlbenchError(
@@ -89,12 +89,8 @@ def read_wording(helpers: Path, processor: Path) -> CvdpWording:
         ) from None
 
 
-def _nodes(script: Path, function: str = "") -> list[ast.AST]:
-    """All of them, or those of the first function with this name."""
-    root: ast.AST = ast.parse(read_text(script))
-    if function:
-        root = next(n for n in ast.walk(root) if getattr(n, "name", "") == function)
-    return list(ast.walk(root))
+def _nodes(script: Path) -> list[ast.AST]:
+    return list(ast.walk(ast.parse(read_text(script))))
 
 
 def _added_to(variable: str, nodes: list[ast.AST]) -> list[ast.expr]:

@@ -24,6 +24,7 @@ LAYOUTS = {
         "saved/majority3/majority3_sample1": b"\xff",
     },
     "rtllm": {f"saved/t{n}/majority3.v": code for n, code in enumerate(CODES, 1)},
+    "a fork of rtllm": {f"saved/test_{n}/majority3.v": code for n, code in enumerate(CODES, 1)},
     "array": {"saved": "\ufeff" + json.dumps(completions("majority3", *CODES), indent=1)},
     "turtle": {
         "saved": json.dumps(
@@ -49,6 +50,20 @@ def test_a_design_that_one_of_rtllms_tries_lacks_is_a_failed_sample(project):
     project.write("t2/accu.v", "two")
     rows = [(row["task_id"], row["completion"]) for _, row in saved_rows(project.path)]
     assert rows == [("accu", ""), ("accu", "two"), ("calendar", "one"), ("calendar", "")]
+
+
+def test_an_agents_folder_for_each_problem(project):
+    project.write("a/TopModule.v", "left")
+    project.write("a/response.json", '{"response": "said"}')
+    project.write("b/response.json", json.dumps(batch_row("b", "asked")["response"]["body"]))
+    project.write("problem_c/response.json", '\ufeff{"code": "kept"}')
+    project.write("logs/run.txt", "")
+    rows = [row for _, row in saved_rows(project.path)]
+    texts = {row["task_id"]: row.get("completion") or row["response"] for row in rows}
+    assert texts == {"a": "left", "b": "asked", "c": "kept"}
+    project.write("d/response.json", '{"error": {"message": "overloaded"}}')
+    with pytest.raises(RtlbenchError, match=r"d/response\.json: the server gave up.*overloaded"):
+        list(saved_rows(project.path))
 
 
 def test_a_failed_request_of_a_batch_is_not_scored(project):

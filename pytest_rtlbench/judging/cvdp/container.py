@@ -31,6 +31,8 @@ _SHELL_SYNTAX = re.compile(r"[;&|<>$`*?(~\n]")
 class Container(Sandbox):
     """Its folder has the container's /code, /src and /rundir. Warm, its server is inside vvp."""
 
+    has_short_jobs = False
+
     def __init__(self, *, warm: bool) -> None:
         self.tools, self._is_warm = tools_folder(), warm
         if not os.access(_BOOT / "vvp", os.X_OK):

@@ -1,7 +1,7 @@
 """Whether a CVDP harness passes a design that has earned nothing. No reference is needed."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -20,30 +20,23 @@ _TAKE_ONE_BIT = ("Clock", "RisingEdge", "FallingEdge", "ClockCycles")
 def assess_harness(
     testbench: Testbench, passing: Answer | None, judged: Callable[[Testbench, Answer], Verdict]
 ) -> Assessment:
-    """`passing` is a sample that has passed, and so shows what the ports are."""
+    """A sample that is `passing` shows what the ports are. With one, only they are tried."""
     impatient = replace(testbench, environment=_SHORT_WAITS)
-
-    def passes(answer: Answer) -> bool:
-        return judged(impatient, answer).passed
-
-    given = [path for path in testbench.paths_to_write if f"code/{path}" in testbench.files]
+    paths = testbench.paths_to_write
+    given = [path for path in paths if f"code/{path}" in testbench.files]
     unchanged = Answer(tuple(File(p, testbench.files[f"code/{p}"].decode()) for p in given))
-    if any(map(passes, _with_only_ports(testbench, unchanged, passing))):
+    empty = _emptied(unchanged, testbench.design_top)
+    if passing:
+        empty = None if empty else _emptied(passing, testbench.design_top)
+    elif not given:
+        empty = Answer(
+            (File(paths[0], _guessed_ports(testbench)), *(File(p, "") for p in paths[1:]))
+        )
+    if empty and judged(impatient, empty).passed:
         return Assessment(_EMPTY_PASSES, empty_passes=True)
-    return Assessment(_UNCHANGED_PASSES if given and passes(unchanged) else "")
-
-
-def _with_only_ports(
-    testbench: Testbench, unchanged: Answer, passing: Answer | None
-) -> Iterator[Answer]:
-    if empty := _emptied(unchanged, testbench.design_top):
-        yield empty
-        return
-    first, *others = testbench.paths_to_write
-    if not unchanged.written:
-        yield Answer((File(first, _guessed_ports(testbench)), *(File(p, "") for p in others)))
-    if passing and (empty := _emptied(passing, testbench.design_top)):
-        yield empty
+    if given and not passing and judged(impatient, unchanged).passed:
+        return Assessment(_UNCHANGED_PASSES)
+    return Assessment()
 
 
 def _emptied(answer: Answer, top: str) -> Answer | None:
@@ -65,10 +58,9 @@ def _guessed_ports(testbench: Testbench) -> str:
     calls = [node for node in nodes if isinstance(node, ast.Call) and node.args]
     clocked = [call for call in calls if getattr(call.func, "id", "") in _TAKE_ONE_BIT]
     bits = {name_in_the_design(call.args[0]) for call in clocked}
-    keys = {
-        ast.unparse(key)[1:-1] for n in nodes if isinstance(n, ast.Dict) for key in n.keys if key
-    }
-    parameters = [name for name in names if name in keys and name.isupper()]
+    keys = [key for n in nodes if isinstance(n, ast.Dict) for key in n.keys if key]
+    words = {key.value for key in keys if isinstance(key, ast.Constant)}
+    parameters = sorted(w for w in words if isinstance(w, str) and w.isidentifier() and w.isupper())
     ports = [f"input {'' if n in bits else '[255:0] '}{n}" for n in names if n not in parameters]
     body = "".join(f"  parameter {name} = 8;\n" for name in parameters)
     return f"module {testbench.design_top}({', '.join(ports)});\n{body}endmodule\n"

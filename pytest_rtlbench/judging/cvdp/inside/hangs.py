@@ -46,7 +46,8 @@ def _watch(main_thread: int) -> None:
         if reason := loops.hopeless_loop(used):
             _end("the test would run for hours", reason)
         scheduler = getattr(cocotb, "_scheduler_inst", None)
-        if used > search_at and scheduler and (not search or search.is_over):
+        is_due = used > search_at and used - got_on_at > _FIRST_SEARCH_SECONDS / 2
+        if is_due and scheduler and (not search or search.is_over):
             search = CycleSearch(scheduler, steps, partial(_end, "the test waits for ever"))
             search_at, steps = used * _GROWTH, min(steps * _GROWTH, _MOST_STEPS)
 

@@ -1,6 +1,7 @@
 """Watching cocotb inside one simulation: its first failure, and whose fault that is."""
 
 import ast
+import gc
 import logging
 import os
 import sys
@@ -13,6 +14,7 @@ from pytest_rtlbench.judging.cvdp.inside.hangs import watch_for_hangs
 from pytest_rtlbench.judging.cvdp.inside.seeds import fix_randomness
 from pytest_rtlbench.sandbox.confinement import die_with_parent
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _CONDITIONS = (ast.If, ast.IfExp, ast.While, ast.Assert, ast.ExceptHandler, ast.BoolOp, ast.Match)
 
 
@@ -30,6 +32,9 @@ def start(arguments: list[str]) -> None:
     fix_randomness(int(os.environ["RTLBENCH_SEED"]))
     if "RTLBENCH_QUIET" in os.environ:
         logging.disable(logging.INFO)
+    # Otherwise cocotb's C code calls Python for every line of tracing that it then drops.
+    os.environ.setdefault("GPI_LOG_LEVEL", "INFO")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     manager = _manager()
     discover, record_failure = manager.discover_tests, manager._record_test_failed
     record_pass, record_bad_start = manager._record_test_passed, manager._record_test_init_failed

@@ -1,0 +1,112 @@
+"""CVDP's harnesses in the sandbox: verdicts, forgeries, hangs and the harness's own faults."""
+
+import pytest
+from cvdp_rows import CHECKS, COMPOSE, LOGIC, PATH, RUNNER, design, row
+
+from pytest_rtlbench import Reward, RtlbenchError, load_suite
+
+
+@pytest.fixture
+def suite_of(project):
+    def load(*rows):
+        project.write("rows.jsonl", list(rows))
+        config = project.write("benchmarks.yaml", "suites: {own: {kind: cvdp, path: rows.jsonl}}")
+        return load_suite("own", config=config)
+
+    return load
+
+
+def test_a_failure_names_its_test_parameters_and_assertion_and_is_the_same_each_time(suite_of):
+    suite = suite_of(row())
+    narrow = design(LOGIC.replace("a + a", "a[3:0] * 2"))
+    first, again = (suite.check("doubler", narrow) for _ in range(2))
+    assert first == again and first.verdict == "mismatch"
+    assert first.message.startswith("with WIDTH=9: doubles: twice ")
+    assert "src/test_doubler.py:19: assert dut.y.value == 2 * a" in first.message
+    replies = [f"Here it is:\n```systemverilog\n{design()}```", narrow, "I cannot."]
+    assert Reward(suite)(completions=replies, task_id=["doubler"] * 3) == [1, 0, 0]
+    assert "rtl/doubler.sv:3: syntax error" in suite.compile("doubler", design("assign;")).message
+
+
+@pytest.mark.parametrize(
+    ("logic", "reason"),
+    [
+        ("initial $finish;", "it ends the simulation"),
+        ("always @(posedge start) $finish;", "it ends the simulation"),
+        ('integer f; initial f = $fopen("results.xml", "w");', "it uses files, with $fopen"),
+        ('initial $system("true");', "it runs a command"),
+        ("initial begin force a = 0; done = 1; y = 0; end", "it forces a"),
+    ],
+)
+def test_a_forged_pass_is_rejected(suite_of, logic, reason):
+    result = suite_of(row()).check("doubler", design(logic))
+    assert result.verdict == "rejected" and reason in result.message
+
+
+@pytest.mark.parametrize(
+    ("checks", "logic", "reason"),
+    [
+        (CHECKS, "initial done = 0;", "it waits for something that never happens, at src/"),
+        ("await ClockCycles(dut.clk, 2**40)", LOGIC, "more rounds than could be run in hours"),
+    ],
+)
+def test_a_hang_is_noticed_before_any_limit(suite_of, checks, logic, reason):
+    result = suite_of(row(checks=checks)).check("doubler", design(logic))
+    assert result.verdict == "timeout" and reason in result.message
+
+
+def test_a_long_wait_that_ends_is_no_hang(suite_of):
+    # The test's own numbers are too large to print, which the search for a cycle must survive.
+    checks = "large = 7**9000\nwhile dut.done.value != 1:\n    await FallingEdge(dut.clk)"
+    logic = "integer n = 0; always @(posedge clk) begin n <= n + 1; done <= n == 12000; end"
+    assert suite_of(row(checks=checks)).check("doubler", design(logic)).passed
+
+
+def test_the_deep_check_draws_other_numbers(suite_of):
+    suite = suite_of(row(checks="assert dut.y.value == random.getrandbits(30), 'drew'"))
+    first = suite.check("doubler", design()).message.split("== ")[1].split()[0]
+    suite = suite_of(row(checks=f"assert random.getrandbits(30) == {first} or len(dut.a) == 9"))
+    assert suite.check("doubler", design()).passed
+    assert not suite.check("doubler", design(), deep=True).passed
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"checks": "import no_such_package"}, "No module named 'no_such_package'"),
+        ({"checks": "print(misspelt)"}, "NameError: name 'misspelt' is not defined"),
+        ({"checks": "def"}, "its tests cannot be loaded: SyntaxError"),
+        ({"harness": {"src/test_runner.py": RUNNER + "1 / 0"}}, "ZeroDivisionError"),
+        ({"harness": {"docker-compose.yml": COMPOSE.replace("pytest", "xrun")}}, "xrun"),
+    ],
+)
+def test_a_harness_that_is_at_fault_is_an_error(suite_of, changes, reason):
+    with pytest.raises(RtlbenchError, match="harness is at fault, and not the design") as raised:
+        suite_of(row(**changes)).check("doubler", design())
+    assert reason in str(raised.value)
+
+
+def test_a_test_that_passes_an_empty_or_unchanged_design_is_weak(suite_of):
+    wrong = {PATH: design(LOGIC.replace("a + a", "a"))}
+    checks_little = "assert dut.done.value == 0 and dut.y.value == 0"
+    suite = suite_of(
+        row("asserts_nothing", checks="pass"),
+        row("misses_the_fault", checks=checks_little, given=wrong),
+        row("finds_the_fault", given=wrong),
+    )
+    assert suite.strong_ids == ["finds_the_fault"]
+
+
+def test_several_files_as_json_or_as_named_fences(suite_of):
+    helper = "module twice(input [31:0] a, output [32:0] y); assign y = a + a; endmodule\n"
+    top = design("wire [32:0] t; twice u(32'(a), t);\n" + LOGIC.replace("a + a", "t"))
+    suite = suite_of(row(paths=(PATH, "rtl/twice.sv")))
+    as_json = repr({"code": [{PATH: "TOP"}, {"twice.sv": helper}]}).replace("'", '"')
+    assert suite.check("doubler", as_json.replace("TOP", top)).passed
+    fenced = f"**rtl/twice.sv**\n```\n{helper}```\n```verilog\n// {PATH}\n{top}```"
+    assert suite.check("doubler", fenced).passed
+    lacking = suite.check("doubler", f"```\n{top}```")
+    assert (lacking.verdict, lacking.message) == (
+        "no_code",
+        "the reply lacks the file rtl/twice.sv",
+    )
