@@ -20,7 +20,7 @@ from pytest_rtlbench.judging.cvdp.tools import tools_folder
 from pytest_rtlbench.suites import open_suite
 
 
-def plainly(testbench, sample):
+def plainly(testbench, sample, **settings):
     """Whether it passes, and the seconds that its tests took after cocotb had started."""
     with tempfile.TemporaryDirectory() as root:
 
@@ -36,12 +36,16 @@ def plainly(testbench, sample):
             Path(root, name).write_text(text)
         status, printed = 0, ""
         for service in services_of({n.removeprefix("code/"): text for n, text in files.items()}):
-            environment = service.environment | {
-                "PATH": f"{tools_folder()}/bin:/usr/bin:/bin",
-                "PYTHONPATH": f"{root}/src",
-                "PYTEST_PLUGINS": "seeded",
-                "COCOTB_RANDOM_SEED": str(1000 * testbench.seed),
-            }
+            environment = (
+                service.environment
+                | settings
+                | {
+                    "PATH": f"{tools_folder()}/bin:/usr/bin:/bin",
+                    "PYTHONPATH": f"{root}/src",
+                    "PYTEST_PLUGINS": "seeded",
+                    "COCOTB_RANDOM_SEED": str(1000 * testbench.seed),
+                }
+            )
             command = ["sh", "-c", service.command]
             ran = subprocess.run(
                 command, cwd=f"{root}/code/rundir", env=environment, capture_output=True
@@ -84,8 +88,17 @@ def main(shared, folder):
     agree = sum(
         passed == row["upstream_passed"] for row, (passed, _) in zip(others, ran, strict=True)
     )
-    floor = sum(seconds for passed, seconds in ran if passed) / 2
-    print(f"plain loop: {plain:.0f} s, {agree} of {len(others)} agree; floor {floor:.0f} s")
+    print(f"plain loop: {plain:.0f} s, {agree} of {len(others)} agree")
+
+    def in_its_tests(row):
+        settings = {"PYTEST_ADDOPTS": "-s", "GPI_LOG_LEVEL": "INFO"}
+        return plainly(suite.problems[row["id"]].testbench, row, **settings)[1]
+
+    with ThreadPoolExecutor(2) as threads:
+        tests = list(threads.map(in_its_tests, (row for row in others if row["upstream_passed"])))
+    print(
+        f"floor: {sum(tests) / 2:.0f} s in the passing designs' tests, the longest {max(tests):.0f} s"
+    )
 
     seconds, agree = ours(others, shared, folder, "--rtlbench-no-cache")
     print(f"ours: {seconds:.0f} s, {agree} agree: {plain / seconds:.2f} times as fast")
