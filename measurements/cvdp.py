@@ -96,9 +96,7 @@ def main(shared, folder):
 
     with ThreadPoolExecutor(2) as threads:
         tests = list(threads.map(in_its_tests, (row for row in others if row["upstream_passed"])))
-    print(
-        f"floor: {sum(tests) / 2:.0f} s in the passing designs' tests, the longest {max(tests):.0f} s"
-    )
+    print(f"floor: {sum(tests) / 2:.0f} s in the passing tests, the longest {max(tests):.0f} s")
 
     seconds, agree = ours(others, shared, folder, "--rtlbench-no-cache")
     print(f"ours: {seconds:.0f} s, {agree} agree: {plain / seconds:.2f} times as fast")

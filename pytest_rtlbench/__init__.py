@@ -8,19 +8,21 @@ if TYPE_CHECKING:
     from pytest_rtlbench.api import (
         Benchmark,
         Result,
-        Reward,
         RtlbenchError,
+        check_against,
         evaluate,
         load_suite,
         pass_at_k,
         score_lines,
     )
+    from pytest_rtlbench.rewards.reward import Reward
 
 __all__ = [
     "Benchmark",
     "Result",
     "Reward",
     "RtlbenchError",
+    "check_against",
     "evaluate",
     "load_suite",
     "pass_at_k",
@@ -31,7 +33,8 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # Lazy, since every pytest run on the machine imports this package.
     if name in __all__:
-        from pytest_rtlbench import api
+        from importlib import import_module
 
-        return getattr(api, name)
+        module = "rewards.reward" if name == "Reward" else "api"
+        return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

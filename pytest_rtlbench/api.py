@@ -1,43 +1,38 @@
 """The Python API. Its objects hold only data, so they pickle; simulators belong to a process."""
 
-import atexit
 import os
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pytest_rtlbench.config.catalog import load_config
+from pytest_rtlbench.config.catalog import FILE_NAME, SuiteEntry, load_config
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task, TaskResult, judge_line
-from pytest_rtlbench.judging.limits import Limits
-from pytest_rtlbench.records import Answer, Problem, Reply
+from pytest_rtlbench.judging.judge import Task, judge_line
+from pytest_rtlbench.models.base import messages_of
+from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
 from pytest_rtlbench.runs.broken_problems import broken_problems
-from pytest_rtlbench.runs.evaluate import evaluate
+from pytest_rtlbench.runs.evaluate import evaluate_suites
+from pytest_rtlbench.runs.process_judges import process_judge
 from pytest_rtlbench.scoring.metrics import pass_at_k
-from pytest_rtlbench.scoring.reward import shaped_reward
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.support.machine import cores
-from pytest_rtlbench.support.text import encodable, suggestion
+from pytest_rtlbench.support.text import encodable
 
 __all__ = [
     "Benchmark",
     "Result",
-    "Reward",
     "RtlbenchError",
+    "check_against",
     "evaluate",
     "load_suite",
     "pass_at_k",
     "score_lines",
 ]
-
-_lock = threading.Lock()
-# By process id: a forked child must not speak to its parent's simulators.
-_judges: dict[tuple[int, str | None, bool], Judge] = {}
 
 
 @dataclass(frozen=True)
@@ -58,8 +53,9 @@ class Result:
 class Benchmark:
     """A loaded suite, from `load_suite`. Safe to use from several threads."""
 
-    def __init__(self, suite: Suite, iverilog: str | None) -> None:
-        self._suite, self._iverilog = suite, iverilog
+    def __init__(self, suite: Suite, options: dict[str, Any]) -> None:
+        """`options` are those with which it was loaded, for `evaluate` to load it alike."""
+        self._suite, self._options, self._iverilog = suite, options, options.get("iverilog")
 
     @property
     def task_ids(self) -> list[str]:
@@ -68,7 +64,7 @@ class Benchmark:
     @property
     def winnable_ids(self) -> list[str]:
         """`task_ids` without those that no design can pass. Your own references are run to tell."""
-        broken = broken_problems(self._suite, self.task_ids, _judge(self._iverilog))
+        broken = broken_problems(self._suite, self.task_ids, process_judge(self._iverilog))
         return [task_id for task_id in self.task_ids if task_id not in broken]
 
     @property
@@ -77,7 +73,7 @@ class Benchmark:
         winnable = self.winnable_ids
         if not self._suite.has_designs:
             return winnable
-        simulations = _judge(self._iverilog).simulations()
+        simulations = process_judge(self._iverilog).simulations()
 
         def is_weak(task_id: str) -> bool:
             testbench = self._problem(task_id).testbench
@@ -90,6 +86,11 @@ class Benchmark:
     def prompt(self, task_id: str) -> str:
         """The prompt that evaluation gives a base model, not cut to any context length."""
         return self._suite.prompt(self._problem(task_id), Style(shots=self._suite.entry.shots)).text
+
+    def messages(self, task_id: str) -> list[dict[str, str]]:
+        """The prompt as evaluation sends it to a chat model."""
+        style = Style(chat=True, shots=self._suite.entry.shots)
+        return messages_of(self._suite.prompt(self._problem(task_id), style))
 
     def reference(self, task_id: str) -> str:
         """The problem's own solution, or the target line."""
@@ -104,42 +105,58 @@ class Benchmark:
         of the simulator or the data raises RtlbenchError. The message shows what the test expects,
         so never give it to a model that is being scored. Use `compile` for that.
         """
-        (answer,), result = self._judged(task_id, [reply], extract=extract, deep=deep)
-        (verdict,) = result.verdicts
+        problem = self._problem(task_id)
+        answer = self._suite.answer(problem, Reply(encodable(reply), extract))
+        reference = self._suite.reference_check(problem.task_id)
+        task = Task(problem, [answer], ("deep",) if deep else (), reference)
+        (verdict,) = process_judge(self._iverilog).judge(task).verdicts
         for finding in verdict.findings.values():
             if not finding.passed:
                 return Result(False, "mismatch", finding.message, answer.code)
-        return Result(verdict.passed, verdict.verdict, verdict.message, answer.code, verdict.es)
+        return _result(verdict, answer)
 
     def compile(self, task_id: str, reply: str) -> Result:
-        """Compile the design in a reply by itself. `passed` means that it compiles.
+        """Compile the design in a reply by itself. `passed` means that it compiles, and has the
+        ports of the header that the prompt shows.
 
-        The message is the compiler's, and holds nothing of the testbench or the reference.
+        The message holds nothing of the testbench or the reference.
         """
+        from pytest_rtlbench.judging.header import with_ports_checked
+
+        problem, answer = self._design(task_id, reply)
+        assert problem.testbench
+        simulations = process_judge(self._iverilog).simulations()
+        verdict = simulations.compile_alone(problem.testbench, answer)
+        return _result(with_ports_checked(verdict, simulations, problem, answer), answer)
+
+    def simulate(self, task_id: str, design: str, testbench: str) -> Result:
+        """Run your own testbench on your own design, in the sandbox. `message` is what it printed.
+
+        `passed` only means that it ran to its end with no $error or $fatal. Nothing comes from
+        the problem's own test or reference, so a model that is being scored may read it.
+        """
+        from pytest_rtlbench.suites.rows import verilog_in
+
+        _, answer = self._design(task_id, design)
+        own = verilog_in(encodable(testbench), is_a_design=False)
+        simulations = process_judge(self._iverilog).simulations()
+        return _result(simulations.with_own_testbench(answer, own), answer)
+
+    def _design(self, task_id: str, reply: str) -> tuple[Problem, Answer]:
         problem = self._problem(task_id)
         if not problem.testbench:
             raise RtlbenchError(f"{self._suite.name} has next lines, which cannot be compiled")
-        answer = self._suite.answer(problem, Reply(encodable(reply)))
-        verdict = _judge(self._iverilog).simulations().compile_alone(problem.testbench, answer)
-        return Result(verdict.passed, verdict.verdict, verdict.message, answer.code)
+        return problem, self._suite.answer(problem, Reply(encodable(reply)))
 
-    def _judged(
-        self, task_id: str, replies: list[str], *, extract: bool, deep: bool, counts: bool = False
-    ) -> tuple[list[Answer], TaskResult]:
-        """With `counts`, each simulation runs to its end, and the reference is judged too."""
-        problem = self._problem(task_id)
-        answers = [self._suite.answer(problem, Reply(encodable(text), extract)) for text in replies]
-        reference = self._suite.reference_check(task_id)
-        if counts and reference == "trust":
-            reference = "try"
-        task = Task(problem, answers, ("deep",) if deep else (), reference)
-        return answers, _judge(self._iverilog, to_the_end=counts).judge(task)
+    def _task_id(self, given: object) -> str:
+        return self._suite.task_id_for(given)
 
     def _problem(self, task_id: str) -> Problem:
-        if task_id not in self._suite.problems:
-            hint = suggestion(str(task_id), self._suite.problems)
-            raise RtlbenchError(f"unknown task id {task_id!r} in {self._suite.name}.{hint}")
-        return self._suite.prepared(task_id)
+        return self._suite.prepared(self._task_id(task_id))
+
+
+def _result(verdict: Verdict, answer: Answer) -> Result:
+    return Result(verdict.passed, verdict.verdict, verdict.message, answer.code, verdict.es)
 
 
 def load_suite(
@@ -153,7 +170,51 @@ def load_suite(
     """Load a suite, downloading it if need be. The keywords mean what the pytest options do."""
     settings = parse_settings({"data": data, "config": config}, prefix="")
     suite = open_suite(name, load_config(settings.config, Path.cwd()), settings.data, errata=errata)
-    return Benchmark(suite, iverilog)
+    own = settings.config or Path(FILE_NAME)
+    paths = {"data": settings.data, "config": own if own.exists() else None}
+    options = {key: str(path.absolute()) for key, path in paths.items() if path}
+    return Benchmark(suite, options | {"errata": errata, "iverilog": iverilog})
+
+
+def check_against(reference: str, reply: str, *, deep: bool = False) -> Result:
+    """Compare the design in a reply with a reference, on generated stimulus. No suite is needed.
+
+    A reference that does not compile or run raises RtlbenchError.
+    """
+    benchmark = _of_a_reference(reference)
+    return benchmark.check(benchmark.task_ids[0], reply, deep=deep)
+
+
+@lru_cache(maxsize=256)
+def _of_a_reference(code: str) -> Benchmark:
+    from pytest_rtlbench.suites.folders import Folders
+
+    row = {"task_id": "reference", "description": "Write this module.", "code": code}
+    entry = SuiteEntry(kind="folders", path="reference")
+    return Benchmark(Folders("given", entry, Path(), translate=True, own_rows=[row]), {})
+
+
+def evaluate(
+    model: Any,
+    suites: str | Benchmark | Sequence[str | Benchmark],
+    *,
+    tokenizer: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    task_ids: Sequence[str | int] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Score a model in this process, and return the run's summary as in summary.json.
+
+    `model` is a spec as for --rtlbench-model, a function of a prompt, or a transformers model with
+    its `tokenizer`. `task_ids` choose a slice. The other keywords are the options' names, such as
+    `samples=10` or `baseline="old"`. A failed gate raises nothing: look at the summary's `gates`.
+    """
+    names = []
+    for suite in [suites] if isinstance(suites, str | Benchmark) else suites:
+        if isinstance(suite, Benchmark):
+            options = {key: value for key, value in suite._options.items() if value} | options
+        names.append(suite._suite.name if isinstance(suite, Benchmark) else suite)
+    return evaluate_suites(model, names, tokenizer, out, task_ids, options)
 
 
 def score_lines(predictions: Sequence[str], targets: Sequence[str]) -> dict[str, float]:
@@ -167,65 +228,3 @@ def score_lines(predictions: Sequence[str], targets: Sequence[str]) -> dict[str,
         "em": 100 * sum(verdict.passed for verdict in verdicts) / len(verdicts),
         "es": sum(verdict.es or 0 for verdict in verdicts) / len(verdicts),
     }
-
-
-class Reward:
-    """A reward function for TRL's GRPOTrainer: 1.0 for a reply that passes, else 0.0.
-
-    `shaped` gives a failing reply partial credit, and `deep` makes a pass need the deep check.
-    The training set needs a `task_id` column, which TRL passes as a keyword.
-    """
-
-    def __init__(self, benchmark: Benchmark, *, shaped: bool = False, deep: bool = False) -> None:
-        self._benchmark, self._shaped, self._deep = benchmark, shaped, deep
-        # TRL names its logs after this.
-        self.__name__ = f"rtlbench_{benchmark._suite.name}"
-
-    def __call__(
-        self,
-        prompts: object = None,
-        completions: Sequence[str | Sequence[Mapping[str, Any]]] = (),
-        *,
-        task_id: Sequence[str] | None = None,
-        **columns: object,
-    ) -> list[float]:
-        if task_id is None or len(task_id) != len(completions):
-            raise ValueError(
-                "Reward needs a task_id for each completion: add that column to the data set"
-            )
-        groups: dict[str, list[str]] = {}
-        for key, reply in zip(task_id, completions, strict=True):
-            groups.setdefault(key, []).append(
-                reply if isinstance(reply, str) else reply[-1]["content"] or ""
-            )
-        with ThreadPoolExecutor(cores()) as threads:
-            rewards = threads.map(self._rewards, groups, groups.values())
-            by_task = dict(zip(groups, map(iter, rewards), strict=True))
-        return [next(by_task[key]) for key in task_id]
-
-    def _rewards(self, task_id: str, replies: list[str]) -> list[float]:
-        _, result = self._benchmark._judged(
-            task_id, replies, extract=True, deep=self._deep, counts=self._shaped
-        )
-        verdicts = result.verdicts
-        if self._shaped:
-            return [shaped_reward(verdict, result.reference) for verdict in verdicts]
-        return [float(v.passed and all(f.passed for f in v.findings.values())) for v in verdicts]
-
-
-def _judge(iverilog: str | None, *, to_the_end: bool = False) -> Judge:
-    key = os.getpid(), iverilog, to_the_end
-    with _lock:
-        if key not in _judges:
-            # Training never sees the same code twice, and would only fill the saved verdicts.
-            _judges[key] = Judge(
-                JudgeSettings(iverilog, Limits(to_the_end=to_the_end), no_cache=True)
-            )
-        return _judges[key]
-
-
-@atexit.register
-def _close_judges() -> None:
-    for (process, *_), judge in _judges.items():
-        if process == os.getpid():
-            judge.close()

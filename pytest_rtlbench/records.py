@@ -231,6 +231,8 @@ class Reply(Struct, frozen=True):
     completion_tokens: int | None = None
     seed: int | None = None
     earlier: tuple[Turn, ...] = ()
+    # What an agent did on its way, as text or in any form that JSON has.
+    transcript: Any = None
 
 
 class Waveform(Struct, frozen=True):

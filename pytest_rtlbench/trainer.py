@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from transformers import Trainer, TrainerCallback
 
+from pytest_rtlbench.api import evaluate
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.runs.evaluate import evaluate
 
 __all__ = ["RtlbenchCallback"]
 

@@ -23,7 +23,7 @@ LAYERS = [
         "models",
         "scoring",
     ),
-    *("gates", "storage", "reports", "datasets", "importing", "runs", "plugin", "cli"),
+    *("gates", "storage", "reports", "datasets", "importing", "runs", "rewards", "plugin", "cli"),
 ]
 
 

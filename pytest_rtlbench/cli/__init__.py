@@ -157,7 +157,7 @@ def _parser() -> ArgumentParser:
 
     export = command(
         "export",
-        "write suites as prompt and completion JSONL",
+        "write suites, or a run's samples, as JSON Lines for training",
         "suite",
         "config",
         "data",
@@ -169,13 +169,20 @@ def _parser() -> ArgumentParser:
         action="store_true",
         help="write requests for OpenAI's batch API or vllm run-batch",
     )
+    export.add_argument("--run", type=Path, metavar="DIR", help="write this run's own samples")
+    export.add_argument(
+        "--as",
+        dest="form",
+        choices=("sft", "preferences"),
+        help="with --run: the samples that pass, or pairs of a pass and a failure",
+    )
     export.add_argument("suites", nargs="*", metavar="SUITE")
     export.add_argument(
         "--out", "-o", dest="output", type=Path, metavar="FILE", help="default: standard output"
     )
 
     overlap = command(
-        "overlap", "find benchmark problems in training data", "suite", "config", "data"
+        "overlap", "find benchmark problems in training data", "suite", "config", "data", "iverilog"
     )
     overlap.add_argument(
         "train", nargs="+", type=Path, metavar="TRAIN", help="JSON Lines, JSON, parquet or a folder"
@@ -189,6 +196,18 @@ def _parser() -> ArgumentParser:
         help="write the data without the rows found",
     )
     overlap.add_argument("--json", action="store_true", help="print the finds as JSON")
+
+    serve = command(
+        "serve",
+        "give rewards over HTTP, in OpenRLHF's protocol",
+        *("config", "data", "errata", "iverilog", "timeout", "deep", "reasoning"),
+    )
+    serve.add_argument("suites", nargs="+", metavar="SUITE")
+    serve.add_argument("--port", type=int, default=5000, metavar="N", help="default: 5000")
+    serve.add_argument(
+        "--host", default="127.0.0.1", type=_given, help="default: 127.0.0.1, this machine alone"
+    )
+    serve.add_argument("--shaped", action="store_true", help="give a failing reply partial credit")
 
     history = command("history", "show the scores of many runs, by step or time")
     history.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="run folders")
@@ -212,6 +231,7 @@ def _parser() -> ArgumentParser:
 _HELP = {
     "model": "the model whose tokenizer, context length and mode to use",
     "suite": "suites, as a list",
+    "deep": "a pass needs the deep check too",
     "config": "suites, models and gates (default: benchmarks.yaml here)",
 }
 

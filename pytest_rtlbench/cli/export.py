@@ -4,11 +4,14 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
+from pytest_rtlbench.cli.export_run import rows_of_a_run
 from pytest_rtlbench.config.catalog import ModelEntry, load_config
 from pytest_rtlbench.config.settings import Settings, parse_settings
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.judging.judge import Judge, judge_settings
 from pytest_rtlbench.models import model_entry
 from pytest_rtlbench.models.asking import Asking
 from pytest_rtlbench.models.base import Profile
@@ -18,9 +21,11 @@ from pytest_rtlbench.models.layouts import BATCH_SEPARATOR
 from pytest_rtlbench.models.profile import profile_of
 from pytest_rtlbench.models.tokenizer import openai_encoding
 from pytest_rtlbench.records import Problem, Prompt
+from pytest_rtlbench.runs.broken_problems import broken_problems
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Suite, Tokenizer
 from pytest_rtlbench.support.files import Row, write_jsonl
+from pytest_rtlbench.support.text import clip
 
 # Tokens merge only across the joint, so this much of each side is enough to see whether they do.
 _NEAR_THE_JOINT = 400
@@ -29,42 +34,52 @@ _NEAR_THE_JOINT = 400
 def run(arguments: Namespace) -> int:
     names = [*arguments.suites, *(arguments.suite or [])]
     settings = parse_settings(vars(arguments) | {"suite": names}, "--")
-    if not settings.suite:
-        raise RtlbenchError("name a suite, as in: rtlbench export rtl_repo_train --out=train.jsonl")
-    if arguments.batch and not settings.model:
-        raise RtlbenchError("--batch needs --model, the name that each request asks for")
     if arguments.output and arguments.output.exists():
         # It may be an earlier export, with replies added.
         raise RtlbenchError(f"{arguments.output} already exists. Choose another file.")
+    if bool(arguments.run) != bool(arguments.form) or (arguments.run and arguments.batch):
+        raise RtlbenchError("--run goes with --as=sft or --as=preferences, and without --batch")
+    if arguments.run:
+        rows = rows_of_a_run(arguments.run, arguments.form, settings)
+    else:
+        rows = _rows_of_suites(settings, as_requests=arguments.batch)
+    if arguments.output:
+        write_jsonl(arguments.output, rows)
+    else:
+        sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
+    return 0
+
+
+def _rows_of_suites(settings: Settings, *, as_requests: bool) -> Iterator[Row]:
+    if not settings.suite:
+        raise RtlbenchError("name a suite, as in: rtlbench export rtl_repo_train --out=train.jsonl")
+    if as_requests and not settings.model:
+        raise RtlbenchError("--batch needs --model, the name that each request asks for")
     config = load_config(settings.config, Path.cwd())
-    entry = model_entry(settings, config, must_exist=bool(settings.model) and not arguments.batch)
-    profile = profile_of(
-        entry, Checkpoint(entry.id), settings.data, chat_if_unknown=arguments.batch
-    )
+    entry = model_entry(settings, config, must_exist=bool(settings.model) and not as_requests)
+    profile = profile_of(entry, Checkpoint(entry.id), settings.data, chat_if_unknown=as_requests)
     parts = []
     for name in settings.suite:
         suite = open_suite(
             name, config, settings.data, errata=settings.errata, prompts=settings.prompts
         )
         asking = Asking(suite, profile, entry, settings)
+        if suite.has_rows:
+            with closing(Judge(judge_settings(settings))) as judge:
+                suite.left_out |= broken_problems(suite, suite.problems, judge)
         for note in asking.notes:
             _tell(note.replace("--rtlbench-", "--"))
-        if arguments.batch:
+        if as_requests:
             parts.append(_requests(suite, asking, entry, profile, settings))
             continue
         if not suite.has_references:
             _tell(f"{name} has no references, so its rows have a prompt and no completion.")
-        elif not name.endswith("_train"):
+        elif not name.endswith("_train") and not suite.has_rows:
             _tell(
                 f"{name} is a test suite, and these are the test's answers. Do not train on them."
             )
         parts.append(_rows(suite, asking, profile))
-    rows = (row for part in parts for row in part)
-    if arguments.output:
-        write_jsonl(arguments.output, rows)
-    else:
-        sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
-    return 0
+    return (row for part in parts for row in part)
 
 
 def _tell(message: str) -> None:
@@ -73,6 +88,9 @@ def _tell(message: str) -> None:
 
 def _problems(suite: Suite, asking: Asking) -> Iterator[tuple[Problem, Prompt]]:
     for task_id in list(suite.problems):
+        if task_id in suite.left_out:
+            _tell(f"{task_id} is left out: {clip(' '.join(suite.left_out[task_id].split()), 400)}")
+            continue
         try:
             problem = suite.prepared(task_id)
             yield problem, asking.prompt(problem)

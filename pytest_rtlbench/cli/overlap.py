@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from contextlib import closing
 from itertools import zip_longest
 from pathlib import Path
 
@@ -13,10 +14,17 @@ from pytest_rtlbench.config.settings import DEFAULT_SUITES, parse_settings
 from pytest_rtlbench.datasets.overlap import Find, find_overlap
 from pytest_rtlbench.datasets.training_data import data_files, write_without
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.judging.judge import Judge, judge_settings
+from pytest_rtlbench.records import Key
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.support.text import plural, visible
 
 _COLUMN, _MOST_LINES = 58, 12
+_NOT_FOUND = (
+    "This cannot find a paraphrased description, or a rewritten design that has other names for "
+    "its ports or does not pass the problem's test."
+)
+_NO_REFERENCES = "{} has no references, so only its descriptions were looked for."
 
 
 def run(arguments: Namespace) -> int:
@@ -28,13 +36,19 @@ def run(arguments: Namespace) -> int:
     suites = [open_suite(name, config, settings.data) for name in settings.suite or DEFAULT_SUITES]
     finds = []
     rows: dict[str, set[int]] = {}
-    for find in find_overlap(arguments.train, suites):
-        rows.setdefault(find.file, set()).add(find.row)
-        finds.append(
-            {key: value for key, value in find._asdict().items() if not key.endswith("_text")}
-        )
-        if not arguments.json:
-            print(visible(_side_by_side(find)))
+    solved: dict[Key, list[str]] = {}
+    with closing(Judge(judge_settings(settings))) as judge:
+        for find in find_overlap(arguments.train, suites, judge):
+            rows.setdefault(find.file, set()).add(find.row)
+            facts = {key: value for key, value in find._asdict().items() if "_text" not in key}
+            finds.append(facts | {"how": "code" if find.matched == "lines" else find.matched})
+            if find.matched == "solves":
+                solved.setdefault(find[:2], []).append(f"{find.file}, row {find.row}")
+            elif not arguments.json:
+                print(visible(_side_by_side(find)))
+    for (suite, task_id), places in () if arguments.json else sorted(solved.items()):
+        more = f", and {plural(len(places) - 1, 'other row')}" if places[1:] else ""
+        print(visible(f"solves {suite} {task_id}: {places[0]}{more}"))
     for file, copy in copies.items():
         write_without(file, rows.get(str(file), set()), copy)
     if arguments.json:
@@ -44,9 +58,13 @@ def run(arguments: Namespace) -> int:
         f"{plural(len(problems), 'problem')} found, in "
         f"{plural(sum(map(len, rows.values())), 'row')}"
     )
+    by_text = {(find["suite"], find["task_id"]) for find in finds if find["how"] != "solves"}
+    if problems - by_text:
+        result += f", {len(problems - by_text):,} of them only by simulating the rows' modules"
     if copies:
         result += f". The data without those rows is in {arguments.output}"
-    print(result, file=sys.stderr if arguments.json else sys.stdout)
+    limits = [_NOT_FOUND, *(_NO_REFERENCES.format(s.name) for s in suites if not s.has_references)]
+    print(*limits, result, sep="\n", file=sys.stderr if arguments.json else sys.stdout)
     return int(bool(finds))
 
 

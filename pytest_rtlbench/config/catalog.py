@@ -121,6 +121,7 @@ class Columns(Entry, frozen=True):
     description: str = "description"
     code: str = "code"
     task_id: str = "task_id"
+    testbench: str | None = None
 
 
 class SuiteEntry(ProblemSettings, frozen=True, kw_only=True):

@@ -83,9 +83,15 @@ _ALL = [
         "no-stop", None, "let the model run on after its answer is whole, to its end or the limit"
     ),
     Option(
+        "reasoning",
+        None,
+        "the prompt opens a thought, so a reply that never closes one has no answer (default: "
+        "what the chat template shows)",
+    ),
+    Option(
         "prompts",
         "WORDING",
-        "upstream: ask VerilogEval v2 in its authors' exact words (default: own)",
+        "upstream: ask VerilogEval v2, ChipBench and CVDP in their authors' words (default: own)",
     ),
     Option("turns", "N", "up to N replies for a design, with the compiler's messages between them"),
     Option("seed", "N", "the number from which each sample's seed is made (default: 0)"),

@@ -54,6 +54,7 @@ class Settings(Struct, frozen=True):
     top_k: TopK | None = None
     max_tokens: Positive | None = None
     no_stop: bool = False
+    reasoning: bool = False
     seed: int = 0
     prompts: Literal["own", "upstream"] = "own"
     shots: Shots | None = None

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy
 
 from pytest_rtlbench.datasets.fingerprints import CODE, WORDS, View, code_tokens, fingerprints
+from pytest_rtlbench.datasets.solutions import Solutions
 from pytest_rtlbench.datasets.training_data import TrainingRow, training_rows
+from pytest_rtlbench.judging.judge import Judge
 from pytest_rtlbench.records import Key, Problem
 from pytest_rtlbench.suites.base import Suite
 
@@ -31,7 +33,7 @@ class Find(NamedTuple):
     task_id: str
     file: str
     row: int
-    # "code", "description" or "lines".
+    # "code", "description", "lines" or "solves".
     matched: str
     share: float
     # The two texts, for showing side by side.
@@ -87,16 +89,19 @@ def _share(target: _Target, runs: Any) -> float:
     return len(numpy.unique(runs[places[start : ends[start]]])) / len(target.runs)
 
 
-def find_overlap(paths: Iterable[Path], suites: Iterable[Suite]) -> Iterator[Find]:
+def find_overlap(paths: Iterable[Path], suites: Iterable[Suite], judge: Judge) -> Iterator[Find]:
     """It reads the data a batch at a time, so its size does not matter."""
     suites = list(suites)
+    solutions, by_name = Solutions(suites, judge), {suite.name: suite for suite in suites}
     indexes = [
         _Index(CODE, [target for suite in suites for target in _code_targets(suite)]),
         _Index(WORDS, [target for suite in suites for target in _word_targets(suite)]),
     ]
     for batch in _batches(row for path in paths for row in training_rows(path)):
         views = [fingerprints([row.text for row in batch], index.view) for index in indexes]
-        for row, *row_runs in zip(batch, *views, strict=True):
+        # A module's header may be in a row's prompt, and its body in the reply.
+        solved = solutions.solved_by([list(dict.fromkeys([*r.parts, r.text])) for r in batch])
+        for row, solves, *row_runs in zip(batch, solved, *views, strict=True):
             found: dict[Key, Find] = {}
             for index, runs in zip(indexes, row_runs, strict=True):
                 for target, share in index.matches(runs):
@@ -110,6 +115,10 @@ def find_overlap(paths: Iterable[Path], suites: Iterable[Suite]) -> Iterator[Fin
                         row.text,
                     )
                     found.setdefault(target.key, find)
+            for key, code in solves.items():
+                reference = by_name[key[0]].problems[key[1]].required_reference().source
+                find = Find(key[0], key[1], row.file, row.number, "solves", 1.0, reference, code)
+                found.setdefault(key, find)
             yield from sorted(found.values())
 
 

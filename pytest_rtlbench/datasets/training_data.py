@@ -22,7 +22,8 @@ class TrainingRow(NamedTuple):
     file: str
     # From 0. A Verilog file is one row.
     number: int
-    # All the text in the row, whatever its columns are called.
+    # All the texts in the row, whatever its columns are called.
+    parts: list[str]
     text: str
 
 
@@ -48,13 +49,14 @@ def training_rows(path: Path) -> Iterator[TrainingRow]:
     for file in data_files(path):
         has_text = False
         for number, record in enumerate(_records(file)):
-            text = "\n".join(_texts(record))
+            parts = list(_texts(record))
+            text = "\n".join(parts)
             if len(text) > MOST_ROW_CHARACTERS:
                 raise RtlbenchError(
                     f"{file}: row {number} is above the limit of {MOST_ROW_CHARACTERS:,} characters"
                 )
             has_text = has_text or bool(text)
-            yield TrainingRow(str(file), number, text)
+            yield TrainingRow(str(file), number, parts, text)
         if not has_text and file == path:
             # Token ids, say. Finding nothing in them would be false comfort.
             raise RtlbenchError(f"{file} holds no text to look in")

@@ -174,6 +174,21 @@ class Simulations:
         """What the reference does in a generated comparison. None if it does not run."""
         return self._in_comparison(testbench, lambda trial, simulator: trial.recording(simulator))
 
+    def outputs(self, testbench: Testbench, answer: Answer, steps: int) -> bytes | None:
+        """What a design gives in the first steps of a generated comparison, if it runs."""
+        if testbench.translates:
+            answer = self._translator().design(testbench.generated(), answer)
+        return self._in_comparison(testbench, lambda trial, sim: trial.outputs(sim, answer, steps))
+
+    def with_own_testbench(self, answer: Answer, testbench: str) -> Verdict:
+        from pytest_rtlbench.judging.own_testbench import run_own_testbench
+
+        return (
+            _refusal(answer)
+            or _refusal(Answer.of(testbench))
+            or self._simulators().run(partial(run_own_testbench, self._tools(), answer, testbench))
+        )
+
     def telling_words(self, testbench: Testbench, answer: Answer) -> list[int]:
         """The stimulus of a generated comparison from its last reset to a design's mismatch."""
         if testbench.translates:

@@ -13,7 +13,8 @@ from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.base import Decoding, Profile, Request
 from pytest_rtlbench.models.tokenizer import STAND_IN, Tiktoken, estimated_tokens
-from pytest_rtlbench.records import Problem, Prompt
+from pytest_rtlbench.records import Problem, Prompt, Reply
+from pytest_rtlbench.replies.reasoning import with_thought_apart
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.support.text import digest
 
@@ -29,6 +30,9 @@ class Asking:
         self, suite: Suite, profile: Profile, entry: ModelEntry, settings: Settings
     ) -> None:
         self._suite, self._profile, self._settings = suite, profile, settings
+        self.thought = profile.thought
+        if settings.reasoning:
+            self.thought = self.thought._replace(is_opened=True)
         self._extra_body = entry.extra_body
         self.sampling = entry.sampling.over(suite.entry.sampling.over(suite.sampling))
         self.notes: list[str] = []
@@ -96,10 +100,14 @@ class Asking:
         name, task_id, decoding = self._suite.name, problem.task_id, self._decoding(prompt)
         is_whole = None
         if not self._settings.no_stop:
-            is_whole = partial(self._suite.can_stop, problem, chat=self._profile.chat)
+            is_whole = partial(self._can_stop, problem)
         for sample in range(samples):
             seed = int(digest(self._settings.seed, name, task_id, sample)[:8], 16) >> 1
             yield Request(name, task_id, sample, prompt, decoding, seed, is_whole)
+
+    def _can_stop(self, problem: Problem, text: str) -> bool:
+        answer = with_thought_apart(Reply(text), self.thought).text
+        return self._suite.can_stop(problem, answer, chat=self._profile.chat)
 
     def _decoding(self, prompt: Prompt) -> Decoding:
         sampling, context = self.sampling, self._profile.context

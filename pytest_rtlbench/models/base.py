@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from msgspec.structs import replace
 
 from pytest_rtlbench.records import Prompt, Reply, Turn
+from pytest_rtlbench.replies.reasoning import ThoughtFormat
 from pytest_rtlbench.suites.base import Tokenizer
 
 
@@ -16,6 +17,11 @@ class Decoding(NamedTuple):
     top_p: float | None
     top_k: int | None
     max_tokens: int
+
+
+def messages_of(prompt: Prompt) -> list[dict[str, str]]:
+    system = [{"role": "system", "content": prompt.system}] if prompt.system else []
+    return [*system, {"role": "user", "content": prompt.text}]
 
 
 class Request(NamedTuple):
@@ -33,8 +39,7 @@ class Request(NamedTuple):
 
     @property
     def messages(self) -> list[dict[str, str]]:
-        system = [{"role": "system", "content": self.prompt.system}] if self.prompt.system else []
-        messages = [*system, {"role": "user", "content": self.prompt.text}]
+        messages = messages_of(self.prompt)
         for turn in self.earlier:
             messages.append({"role": "assistant", "content": turn.response})
             messages.append({"role": "user", "content": turn.feedback})
@@ -63,6 +68,7 @@ class Profile(NamedTuple):
     fingerprint: str | None = None
     notes: tuple[str, ...] = ()
     concurrency: int = 16
+    thought: ThoughtFormat = ThoughtFormat()
 
     def describe(self) -> dict[str, str]:
         """The mode, context length and tokenizer, each with its origin, for the run's header."""

@@ -1,6 +1,7 @@
 """python:MODULE:FUNCTION, for a user's own stack or agent."""
 
 import inspect
+import json
 import pkgutil
 import sys
 import threading
@@ -118,9 +119,13 @@ class FunctionModel(Model):
             raise RtlbenchError(
                 f"{self._name} must return text, or a dict with `text` and perhaps "
                 f"`prompt_tokens`, "
-                f"`completion_tokens` and `finish_reason`: {error}"
+                f"`completion_tokens`, `finish_reason` and `transcript`: {error}"
             ) from None
-        return replace(reply, text=encodable(reply.text))
+        # An agent's messages may hold objects of its own library, which only their text stands for.
+        transcript = json.dumps(reply.transcript, default=str, skipkeys=True, ensure_ascii=False)
+        return replace(
+            reply, text=encodable(reply.text), transcript=json.loads(encodable(transcript))
+        )
 
     def close(self) -> None:
         if self._loop:

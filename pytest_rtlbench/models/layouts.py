@@ -136,6 +136,7 @@ def _of_a_server(body: Any, server: str) -> Row:
     reply = received.reply()
     return {
         "response": reply.text,
+        "reasoning": reply.reasoning,
         "finish_reason": reply.finish_reason,
         "prompt_tokens": reply.prompt_tokens,
         "completion_tokens": reply.completion_tokens,

@@ -145,7 +145,8 @@ class LocalModel(Model):
             job, tokens = batch[row], written[row]
             reason = self._ending(job.request, tokens, token)
             if reason:
-                text = self._text.continuation(job.tokens, tokens)
+                # The markers of a thought can be special tokens.
+                text = self._text.continuation(job.tokens, tokens, special_tokens=self.profile.chat)
                 job.reply.set_result(Reply(text, True, reason, None, len(job.tokens), len(tokens)))
             return not reason and not self._closed.is_set()
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.models.base import Profile
+from pytest_rtlbench.models.chat_template import thought_format
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.tokenizer import named_tokenizer, openai_encoding, own_tokenizer
 from pytest_rtlbench.suites.base import Tokenizer
@@ -32,7 +33,12 @@ def profile_of(
             f"asked in chat mode, though its files suggest a base model: {_FOR_A_BASE_MODEL}"
         )
     origins = {"mode": mode_origin, "context": context_origin, "tokenizer": tokenizer_origin}
-    return Profile(chat, context, tokenizer, origins, checkpoint.fingerprint(), tuple(notes))
+    profile = Profile(chat, context, tokenizer, origins, checkpoint.fingerprint(), tuple(notes))
+    if not chat:
+        return profile
+    template = checkpoint.chat_template or Checkpoint(entry.tokenizer or "").chat_template
+    arguments = entry.extra_body.get("chat_template_kwargs") or {}
+    return profile._replace(thought=thought_format(template, arguments))
 
 
 def _mode(entry: ModelEntry, checkpoint: Checkpoint, chat_if_unknown: bool) -> tuple[bool, str]:

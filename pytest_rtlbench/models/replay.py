@@ -203,6 +203,9 @@ def _reply(row: Row, place: str) -> Reply:
         raise _refusal(row, place)
     kinds = {"finish_reason": str, "prompt_tokens": int, "completion_tokens": int}
     facts = {key: row[key] for key, kind in kinds.items() if type(row.get(key)) is kind}
+    if isinstance(row.get("reasoning"), str):
+        facts["reasoning"] = text_field(row, "reasoning", place)
+    facts["transcript"] = row.get("transcript")
     return Reply(text_field(row, keys[0], place), is_raw, **facts)
 
 

@@ -104,10 +104,10 @@ class LoadedTokenizer(Tokenizer):
         with self._lock:
             return str(self._tokenizer.decode(ids, **options))
 
-    def continuation(self, prompt: list[int], reply: list[int]) -> str:
+    def continuation(self, prompt: list[int], reply: list[int], *, special_tokens: bool) -> str:
         """Decoded by itself, a reply would lose its first space with some tokenizers."""
-        before = self.decode(prompt[-1:], special_tokens=False)
-        return self.decode(prompt[-1:] + reply, special_tokens=False)[len(before) :]
+        before = self.decode(prompt[-1:], special_tokens=special_tokens)
+        return self.decode(prompt[-1:] + reply, special_tokens=special_tokens)[len(before) :]
 
 
 def openai_encoding(name: str) -> str | None:

@@ -120,8 +120,6 @@ class Controller:
     def _delivery(self, key: Key, replies: Future[list[Reply]]) -> Delivery:
         if key in self._run.left_out:
             reason = visible(self._run.left_out[key].partition("\n")[0])
-            if self._run.suites[key[0]].has_rows:
-                reason = f"its reference does not compile or run: {reason}"
             return Delivery(fault=Fault(reason, leaves_out=True))
         try:
             return Delivery(self._run.task(key, replies))

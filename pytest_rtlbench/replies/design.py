@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pytest_rtlbench.records import Answer, Problem
 from pytest_rtlbench.replies.items import STATEMENT, Item, find_items
+from pytest_rtlbench.replies.reasoning import STRIPPED_WITH_NO_END
 from pytest_rtlbench.replies.text import Text, final_text
 from pytest_rtlbench.verilog.files import defined_names
 from pytest_rtlbench.verilog.names import undefined_names
@@ -72,6 +73,8 @@ def find_design(
     if not versions:
         return Design(Answer.of(""))
 
+    has_a_module = any(item.kind == "module" and item.closed for item in versions)
+
     def is_whole(item: Item) -> bool:
         is_answer = item.names == (module,) or (item.kind == "body" and bool(header))
         return is_answer and item.has_logic and item.closed
@@ -82,8 +85,14 @@ def find_design(
 
     def rank(item: Item) -> tuple[bool, ...]:
         named, is_body = item.names == (module,), item.kind == "body" and bool(header)
-        return is_whole(item), goes_on(item), named, is_body, item.block.marked, item.block.fenced
+        # Prose can look like loose statements, and must not win over a module with another name.
+        is_code = not is_body or not has_a_module or (item.closed and item.has_logic)
+        set_apart = item.block.marked, item.block.fenced
+        return is_whole(item), goes_on(item), named, is_code, is_body, *set_apart
 
+    if reply.startswith(STRIPPED_WITH_NO_END):
+        # The answer comes after the sketches, so it is the last of equals.
+        versions = sorted(versions, key=rank)[-1:]
     # The first of equals, as upstream takes, unless the reply goes on to correct it.
     top = _corrected(max(versions, key=rank), list(filter(is_whole, versions)), text, items)
     kept = _all_that_it_needs(top, module, header, text, items, set(also))

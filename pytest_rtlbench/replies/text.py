@@ -8,13 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pytest_rtlbench.replies.reasoning import THOUGHT_ENDS, THOUGHT_STARTS
 from pytest_rtlbench.verilog.tokens import tokens
 
-_THINKING = "think|thinking|thought|reasoning|seed:think"
-_THOUGHT_ENDS = re.compile(rf"</(?:{_THINKING})>|\[/THINK\]|<\|channel\|>final<\|message\|>", re.I)
-_THOUGHT_STARTS = re.compile(rf"<(?:{_THINKING})>|\[THINK\]|<\|channel\|>analysis", re.I)
 _SPECIAL_TOKEN = re.compile(
     r"<[|\uff5c][\w\u2581 -]{1,40}[|\uff5c]>|</?s>|<eos>|<(?:end|start)_of_turn>|<EOT>|<file_sep>"
+    r"|<turn\|>"
 )
 # In an echoed prompt, these start the user's turn and the model's.
 _USERS_TURN = re.compile(
@@ -82,12 +81,12 @@ def _without_echo(text: Text) -> Text:
 
 def _without_reasoning(text: Text, wants_module: bool) -> Text:
     while True:
-        opened = next(text.markers(_THOUGHT_STARTS), None)
-        closed = next(text.markers(_THOUGHT_ENDS), None)
+        opened = next(text.markers(THOUGHT_STARTS), None)
+        closed = next(text.markers(THOUGHT_ENDS), None)
         if opened and not (closed and closed.start() < opened.start()):
             before = text.cut(0, opened.start())
             # Reasoning is prose, so what looks like a comment in it can run over its end.
-            in_raw = _THOUGHT_ENDS.search(text.raw, opened.end())
+            in_raw = THOUGHT_ENDS.search(text.raw, opened.end())
             if not in_raw or before.has_module:
                 return before
             text = Text.of(text.raw[(closed or in_raw).end() :])

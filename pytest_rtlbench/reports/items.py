@@ -105,6 +105,7 @@ def _details(row: Sample) -> Row:
         "code": _text(row.completion),
         "reply": None if row.response in (None, row.completion) else _text(row.response or ""),
         "earlier": [[_text(turn.response), _text(turn.feedback)] for turn in row.earlier],
+        "transcript": _transcript(row.transcript),
         "facts": [
             f"{key.replace('_', ' ')} {value}"
             for key, value in (facts | {"ES": row.es}).items()
@@ -112,6 +113,22 @@ def _details(row: Sample) -> Row:
         ],
         "wave": next((_wave(waveform) for waveform in waveforms if waveform), None),
     }
+
+
+def _transcript(transcript: Any) -> list[list[str]]:
+    """A title and a text for each step. It may be text, chat messages, or anything else."""
+    steps = []
+    for step in transcript if isinstance(transcript, list) else filter(None, [transcript]):
+        title = "Transcript"
+        if isinstance(step, dict) and "role" in step:
+            title, step = (
+                f"Transcript: {step['role']}",
+                {k: v for k, v in step.items() if k != "role"},
+            )
+            step = step["content"] if step.keys() == {"content"} else step
+        text = step if isinstance(step, str) else json.dumps(step, indent=1, ensure_ascii=False)
+        steps.append([_text(title), _text(text)])
+    return steps
 
 
 def _asked(row: Row) -> Row:

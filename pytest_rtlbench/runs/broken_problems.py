@@ -8,6 +8,12 @@ from pytest_rtlbench.judging.judge import Judge, Task
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.machine import cores
 
+_FAILURES = {
+    "mismatch": "does not pass its own test",
+    "timeout": "does not run to its end",
+    "rejected": "is rejected",
+}
+
 
 def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict[str, str]:
     """For each of these problems that no design can pass, the reason."""
@@ -21,7 +27,8 @@ def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict
             return explain(error)
         if reference is None or reference.passed:
             return ""
-        return f"{reference.verdict}: {reference.message}"
+        failure = _FAILURES.get(reference.verdict, "does not compile")
+        return f"its reference {failure}: {reference.message}"
 
     task_ids = list(task_ids)
     left_out = {

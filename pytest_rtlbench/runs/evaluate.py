@@ -21,20 +21,14 @@ from pytest_rtlbench.storage.format import summary_to_json
 from pytest_rtlbench.support.text import suggestion
 
 
-def evaluate(
+def evaluate_suites(
     model: Any,
-    suites: str | Sequence[str],
-    *,
-    tokenizer: Any = None,
-    out: str | os.PathLike[str] | None = None,
-    **options: Any,
+    suites: list[str],
+    tokenizer: Any,
+    out: str | os.PathLike[str] | None,
+    task_ids: Sequence[object] | None,
+    options: dict[str, Any],
 ) -> dict[str, Any]:
-    """Score a model in this process, and return the run's summary as in summary.json.
-
-    `model` is a spec as for --rtlbench-model, a function of a prompt, or a transformers model with
-    its `tokenizer`. The keywords are the options' names, such as `samples=10` or `baseline="old"`.
-    A failed gate raises nothing: look at the summary's `gates`.
-    """
     given = _options(options) | {"suite": suites, "out": out}
     if isinstance(tokenizer, str | os.PathLike):
         given["tokenizer"], tokenizer = os.fspath(tokenizer), None
@@ -59,7 +53,7 @@ def evaluate(
                 f"model must be a spec, a function or a transformers model, not {model!r}"
             )
         run = Run(replace(settings, model=name), Path.cwd(), make_model=make)
-        return summary_to_json(run_here(stack.enter_context(closing(run))))
+        return summary_to_json(run_here(stack.enter_context(closing(run)), task_ids))
 
 
 def _options(options: dict[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from pytest_rtlbench.models.asking import Asking
 from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.generation import Generation
 from pytest_rtlbench.records import Key, Reply, Verdict
+from pytest_rtlbench.replies.reasoning import with_thought_apart
 from pytest_rtlbench.runs.turns import converse
 from pytest_rtlbench.storage.writer import FolderWriter
 from pytest_rtlbench.suites.base import Suite
@@ -84,12 +85,15 @@ class Live:
         suite = self._suites[request.suite]
         problem = suite.prepared(request.task_id)
         if not (testbench := problem.testbench) or self._settings.turns == 1:
-            return self.model.reply(request)
+            return self._one_turn(request)
 
         def compiled(reply: Reply) -> Verdict:
             return self._judge.simulations().compile_alone(testbench, suite.answer(problem, reply))
 
-        return converse(self.model, request, self._settings.turns, compiled)
+        return converse(self._one_turn, self.model.profile, request, self._settings.turns, compiled)
+
+    def _one_turn(self, request: Request) -> Reply:
+        return with_thought_apart(self.model.reply(request), self.asking[request.suite].thought)
 
     def cut_prompts(self, name: str) -> int:
         return sum(suite == name for suite, _ in set(self.cut))

@@ -1,5 +1,6 @@
 """Driving a whole run in this process, with no pytest."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -13,11 +14,13 @@ from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import digest
 
 
-def run_here(run: Run) -> Summary:
+def run_here(run: Run, task_ids: Sequence[object] | None = None) -> Summary:
     """Judge every item on all cores. A fault is raised once the run folder has been written."""
-    keys = [
-        (name, task_id) for name, task_ids in run.inputs.task_ids.items() for task_id in task_ids
-    ]
+    keys = [(name, task_id) for name, own in run.inputs.task_ids.items() for task_id in own]
+    if task_ids is not None:
+        given = [task_ids] if isinstance(task_ids, str) else task_ids
+        wanted = {key for task_id in given for key in _keys_of(run, task_id)}
+        keys = [key for key in keys if key in wanted]
     if not keys:
         raise RtlbenchError("there is nothing to score")
     selection = digest(sorted(keys))
@@ -41,3 +44,16 @@ def run_here(run: Run) -> Summary:
             assert summary
             run.publish(summary)
     return summary
+
+
+def _keys_of(run: Run, task_id: object) -> list[Key]:
+    """In each of the run's suites that has such a problem. One of them must."""
+    keys, refusals = [], []
+    for name, suite in run.suites.items():
+        try:
+            keys.append((name, suite.task_id_for(task_id)))
+        except RtlbenchError as error:
+            refusals.append(error)
+    if not keys:
+        raise refusals[0]
+    return keys

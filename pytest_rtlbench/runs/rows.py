@@ -56,6 +56,7 @@ def _sample_row(
         completion_tokens=reply.completion_tokens,
         seed=reply.seed,
         earlier=reply.earlier,
+        transcript=reply.transcript,
     )
     return with_verdict(row, verdict)
 

@@ -25,6 +25,7 @@ from pytest_rtlbench.judging.judge import Judge, Task, TaskResult, judge_setting
 from pytest_rtlbench.models import model_entry, open_model
 from pytest_rtlbench.models.base import Model
 from pytest_rtlbench.records import Answer, Key, Problem, Reply
+from pytest_rtlbench.replies.reasoning import ThoughtFormat, with_thought_apart
 from pytest_rtlbench.runs.broken_problems import broken_problems
 from pytest_rtlbench.runs.inputs import open_inputs
 from pytest_rtlbench.runs.live import Live
@@ -108,7 +109,8 @@ class Run:
         settings = self.settings
         self.left_out = self._broken_rows(selected)
         selected = [key for key in selected if key not in self.left_out]
-        if self.left_out and not selected:
+        # A shard may get only such problems, and must still be there for the merge.
+        if self.left_out and not selected and not settings.shard:
             reason = next(iter(self.left_out.values()))
             if any(self.suites[name].has_rows for name, _ in self.left_out):
                 raise RtlbenchError(
@@ -168,8 +170,9 @@ class Run:
             return set()
         from pytest_rtlbench.datasets.overlap import find_overlap
 
-        finds = find_overlap(self.settings.train_data, self.suites.values())
-        return {(find.suite, find.task_id) for find in finds}
+        with closing(Judge(judge_settings(self.settings))) as judge:
+            finds = find_overlap(self.settings.train_data, self.suites.values(), judge)
+            return {(find.suite, find.task_id) for find in finds}
 
     def _sample_counts(self, selected: list[Key]) -> dict[Key, int]:
         saved = self.inputs.saved
@@ -195,7 +198,9 @@ class Run:
             return self.live.replies(key)
         ready: Future[list[Reply]] = Future()
         if self.inputs.saved:
-            ready.set_result(self.inputs.saved.replies(key, self._samples[key]))
+            saved = self.inputs.saved.replies(key, self._samples[key])
+            thought = ThoughtFormat(is_opened=self.settings.reasoning)
+            ready.set_result([with_thought_apart(reply, thought) for reply in saved])
         else:
             reference = Reply(self._problem(key).required_reference().code, raw=False)
             ready.set_result([reference] * self._samples[key])

@@ -46,6 +46,8 @@ class Sample(Struct, omit_defaults=True):
     # With several turns: those before the last, and whether the first one passed.
     earlier: tuple[Turn, ...] = ()
     first_passed: bool | None = None
+    # What a function says that it did on its way to the reply.
+    transcript: Any = None
     # By the name of each further check.
     findings: dict[str, Finding] = {}
 

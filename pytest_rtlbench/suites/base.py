@@ -153,6 +153,15 @@ class Suite(ABC):
         """Where a problem was read from, for a message about it."""
         return str(self.path)
 
+    def task_id_for(self, given: object) -> str:
+        """A data set may have a number where the suite has 0007, or that number as text."""
+        name = str(given)
+        spellings = [name, f"{int(name):04d}"] if re.fullmatch(r"[0-9]{1,18}", name) else [name]
+        if found := next((each for each in spellings if each in self.problems), None):
+            return found
+        hint = suggestion(name[:200], self.problems)
+        raise RtlbenchError(f"unknown task id {name[:200]!r} in {self.name}.{hint}")
+
     def prepared(self, task_id: str) -> Problem:
         """A problem that is about to be used. `problems` may hold only its outline until then."""
         if task_id in self.left_out:

@@ -14,13 +14,15 @@ from pytest_rtlbench.config.catalog import ProblemSettings, checked, read_yaml
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.records import STORED_STIMULUS, Answer, Problem, Prompt, Reply, Testbench
 from pytest_rtlbench.replies.design import design_for
+from pytest_rtlbench.replies.files import first_fence
 from pytest_rtlbench.replies.fragment import completed
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.designs import DesignSuite
 from pytest_rtlbench.suites.own import own_problem
 from pytest_rtlbench.suites.own_prompts import questions
 from pytest_rtlbench.suites.problem_files import problem_folders, read_folder
-from pytest_rtlbench.support.files import Row, read_records, read_text, text_field
+from pytest_rtlbench.suites.rows import RowTexts, rows_in, texts_of, verilog_in
+from pytest_rtlbench.support.files import Row, read_text, text_field
 from pytest_rtlbench.support.text import digest
 from pytest_rtlbench.verilog.comments import without_comments, without_licence
 from pytest_rtlbench.verilog.isolation import ParserError
@@ -54,7 +56,7 @@ class Folders(DesignSuite):
                 (f"{self.path}, problem {n}", row) for n, row in enumerate(self.own_rows)
             )
         elif self.has_rows:
-            yield from self._from_rows(read_records(self.path))
+            yield from self._from_rows(rows_in(self.path))
         else:
             yield from self._from_folders()
 
@@ -74,7 +76,7 @@ class Folders(DesignSuite):
                 raise
             except RtlbenchError as error:
                 self._unreadable[name] = _with_place(error, folder)
-                problem = _outline(name, "", "", self._settings[name])
+                problem = _outline(name, RowTexts(), self._settings[name])
             yield problem
         self._name_shared_references()
 
@@ -92,19 +94,23 @@ class Folders(DesignSuite):
     def _from_rows(self, rows: Iterable[tuple[str, Row]]) -> Iterator[Problem]:
         """A row's Verilog is not read until `prepared`, so that a large file opens quickly."""
         columns, plain = self.entry.columns, self._with_defaults({}, self.path)
+        is_any_read = has_testbenches = False
         for number, (place, row) in enumerate(rows):
-            if not isinstance(row, dict):
-                raise RtlbenchError(f"{place}: expected an object with a description and code")
             if number >= _MOST_ROWS:
                 raise RtlbenchError(f"{self.path} has more than the limit of {_MOST_ROWS:,} rows")
-            description, code = (
-                "" if row.get(key, "") is None else text_field(row, key, place)
-                for key in (columns.description, columns.code)
-            )
-            name = row.get(columns.task_id, number)
+            if not isinstance(row, dict):
+                raise RtlbenchError(f"{place}: expected an object with a description and code")
+            name = row.get(columns.task_id)
+            name = number if name is None else name
             task_id = (
                 f"{name:04d}" if type(name) is int else text_field(row, columns.task_id, place)
             )
+            try:
+                texts = texts_of(row, columns)
+                is_any_read = True
+            except RtlbenchError as error:
+                texts, self._unreadable[task_id] = RowTexts(), str(error)
+            has_testbenches |= columns.testbench in row
             # Training data has columns of its own, which must not be taken for settings.
             stated = (
                 {key: row[key] for key in self._defaults if key in row} if self.own_rows else {}
@@ -113,7 +119,13 @@ class Folders(DesignSuite):
                 self._with_defaults(stated, self.path) if stated else plain
             )
             self._places[task_id] = place
-            yield _outline(task_id, description, code, settings)
+            yield _outline(task_id, texts, settings)
+        # In every row, a fault is one of the suite's `columns`.
+        if self._unreadable and not is_any_read:
+            task_id, reason = next(iter(self._unreadable.items()))
+            raise RtlbenchError(f"{self._places[task_id]}: {reason}")
+        if columns.testbench and not has_testbenches:
+            raise RtlbenchError(f"{self.path}: no row has the column {columns.testbench!r}")
 
     def _with_defaults(self, stated: Row, path: Path) -> ProblemSettings:
         # An empty value must not take a test away unnoticed.
@@ -172,12 +184,14 @@ class Folders(DesignSuite):
         if not problem.module:
             if not problem.question.strip():
                 raise RtlbenchError("it has no description")
-            code = problem.required_reference().code
-            # Training rows often hold a chat reply, with the code in a fence.
-            code = "\n".join(re.findall(r"```\w*\r?\n(.*?)```", code, re.DOTALL)) or code
-            made = own_problem(
-                task_id, problem.question, {"design.sv": code}, {}, self._settings[task_id]
-            )
+            assert problem.testbench
+            verilog = {"design.sv": verilog_in(problem.required_reference().code, is_a_design=True)}
+            test, data = problem.testbench.source, {}
+            if re.search(r"^\s*(import|from) cocotb\b", test, re.MULTILINE):
+                data["test_row.py"] = first_fence(test).encode()
+            elif test.strip():
+                verilog["testbench.sv"] = verilog_in(test, is_a_design=False)
+            made = own_problem(task_id, problem.question, verilog, data, self._settings[task_id])
             made = self.with_translation(self._with_stored_stimulus(made))
             problem = self.problems[task_id] = replace(made, tags=problem.tags)
         return problem
@@ -241,10 +255,10 @@ def _as_stated(settings: ProblemSettings) -> Row:
     return {key: value for key, value in stated.items() if value or key not in _LATER_KEYS}
 
 
-def _outline(task_id: str, description: str, code: str, settings: ProblemSettings) -> Problem:
+def _outline(task_id: str, texts: RowTexts, settings: ProblemSettings) -> Problem:
     """A problem whose Verilog has not been read."""
-    testbench = Testbench("generated", "", "", Answer.of(code))
-    return Problem(task_id, description, testbench, tags=settings.tags)
+    testbench = Testbench("generated", texts.testbench, "", Answer.of(texts.code))
+    return Problem(task_id, texts.description, testbench, tags=settings.tags)
 
 
 SUITE = Folders

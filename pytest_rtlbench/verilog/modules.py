@@ -76,6 +76,21 @@ def has_delays(source: str) -> bool:
     return bool(found)
 
 
+@parses
+def with_constant_values(source: str, span: tuple[int, int], value: str) -> str:
+    """The text with `value` on the right of each assignment in a span, outside loops' headers."""
+    from pyslang.syntax import SyntaxKind
+
+    tree, found = parse(source), list[Any]()
+    kinds = SyntaxKind.AssignmentExpression, SyntaxKind.NonblockingAssignmentExpression
+    tree.root.visit(lookup_table=dict.fromkeys(kinds, found.append))
+    own = (each.right.sourceRange for each in found if each.parent.kind.name != "ForLoopStatement")
+    for start, end in sorted({(r.start.offset, r.end.offset) for r in own}, reverse=True):
+        if span[0] <= start < end <= span[1]:
+            source = source[:start] + value + source[end:]
+    return source
+
+
 def module_names(source: str) -> list[str]:
     return [module.name for module in modules(source)]
 

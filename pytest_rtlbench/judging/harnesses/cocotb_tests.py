@@ -68,15 +68,14 @@ class CocotbTests(Harness):
             raise RejectedError("it prints the testbench's verdict line")
         if not report["tests"]:
             return Verdict("mismatch", "no cocotb test ran")
-        counts = report["failed"], report["tests"]
         for name, result, kind, message in report["failures"]:
             if kind == "SimFailure" and outcome.design_can_end:
                 raise RejectedError(f"it ends the simulation during the test {name}")
             if result == "skipped":
                 return Verdict("mismatch", f"{name} was skipped, and every test must run")
             cause = "" if kind in (None, "AssertionError") else f"{kind}: "
-            return Verdict("mismatch", f"{name}: {cause}{clip(message, 1000)}", counts=counts)
-        return Verdict("pass", counts=counts)
+            return Verdict("mismatch", f"{name}: {cause}{clip(message, 1000)}")
+        return Verdict("pass")
 
     def harder_testbenches(self) -> list[Testbench]:
         return [replace(self.testbench, seed=seed) for seed in _DEEP_SEEDS]

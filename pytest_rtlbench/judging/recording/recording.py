@@ -50,12 +50,6 @@ class Recording(Struct, frozen=True):
         waveform = self._waveform(expected, actual, step)
         return Verdict("mismatch", describe(waveform, differing_first=True), waveform=waveform)
 
-    def wrong_steps(self, actual: bytes) -> int:
-        width = self.interface.output_bits
-        wrong, right = _wrong_bits(self._expected_of(actual), actual), bytes(width)
-        rows = range(0, len(wrong), width)
-        return sum(wrong[start : start + width] != right for start in rows)
-
     def never_driven(self, actual: bytes) -> str:
         """An output that the reference drives at some time and the design at none, in words."""
         expected = self.expected

@@ -51,7 +51,7 @@ class RecordedTrial:
             return study.failure
         reference = self._testbench.reference
         if reference and answer.files == reference.files:
-            return Verdict("pass", counts=self._counts(recording, 0))
+            return Verdict("pass")
         # The folder may still hold the reference, or its outputs.
         simulator.clear()
         image = self._compile(simulator, recording, answer)
@@ -63,6 +63,22 @@ class RecordedTrial:
         if self._play(simulator, recording, starting_at_zero(image)).passed:
             return Verdict("pass", f"unless its registers power up at 0, {verdict.message}")
         return verdict
+
+    def outputs(self, simulator: Simulator, answer: Answer, steps: int) -> bytes | None:
+        """What a design gives in the first steps. None if it does not get through them."""
+        if not (recording := self._recorded(simulator).recording):
+            return None
+        simulator.clear()
+        interface = recording.interface
+        try:
+            image = self._compile(simulator, recording, answer)
+        except RejectedError:
+            return None
+        if isinstance(image, Verdict):
+            return None
+        stimulus = recording.stimulus[: steps * interface.word_bytes]
+        written = self._player.play(simulator, image, interface, stimulus).written
+        return written if len(written) == steps * interface.output_bits else None
 
     def telling_words(self, simulator: Simulator, answer: Answer) -> list[int]:
         """The stimulus from the last reset to a design's first mismatch, if it has one."""
@@ -139,9 +155,9 @@ class RecordedTrial:
         return self._drivers[by_name]
 
     def _play(self, simulator: Simulator, recording: Recording, image: Image) -> Verdict:
-        is_exact, to_the_end = self._testbench.stimulus.exact, self._workbench.limits.to_the_end
+        is_exact = self._testbench.stimulus.exact
         interface, lengths = recording.interface, [recording.steps]
-        if is_exact and not to_the_end and recording.steps > _LONG_STEPS:
+        if is_exact and recording.steps > _LONG_STEPS:
             lengths.insert(0, _FIRST_STEPS + recording.optional_steps)
         for steps in lengths:
             stimulus = recording.stimulus[: steps * interface.word_bytes]
@@ -154,11 +170,7 @@ class RecordedTrial:
                     f"it ends the simulation after {done} of {recording.steps} steps"
                 )
             if is_exact and (mismatch := recording.first_mismatch(written)):
-                wrong = recording.wrong_steps(written) if to_the_end else 0
-                return replace(mismatch, counts=self._counts(recording, wrong))
+                return mismatch
         if not is_exact and (undriven := recording.never_driven(written)):
             return Verdict("mismatch", f"its output {undriven}")
-        return Verdict("pass", counts=self._counts(recording, 0))
-
-    def _counts(self, recording: Recording, wrong: int) -> tuple[int, int] | None:
-        return (wrong, recording.steps) if self._workbench.limits.to_the_end else None
+        return Verdict("pass")

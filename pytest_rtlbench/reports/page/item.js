@@ -19,6 +19,7 @@ function sampleView(item, details, number, open) {
     sample.message && html("pre", {}, sample.message),
     sample.wave && waveform(sample.wave),
     sample.earlier.map(([reply, feedback], turn) => [titled(`Turn ${turn + 1}`, reply), titled("The compiler's answer", feedback)]),
+    sample.transcript.map(([title, text]) => titled(title, text)),
     before && html("div", { class: "beside" }, before, titled(`This run (${outcome.verdict})`, sample.code)),
     (sample.reply !== null || !before) && titled("Reply", sample.reply ?? sample.code),
     item.isLine ? lineDiff(details.label, sample.code, passed) : details.reference && !passed && designDiff(details.reference, sample.code),

@@ -1,0 +1,1 @@
+"""Rewards for reinforcement learning, for TRL, verl and OpenRLHF."""

@@ -1,0 +1,17 @@
+"""The designs that a reply can copy from its prompt, and for which it must earn nothing."""
+
+from pytest_rtlbench.records import Answer, Problem, Reply
+from pytest_rtlbench.suites.base import Suite
+from pytest_rtlbench.verilog.modules import with_constant_values
+
+
+def designs_in_the_prompt(suite: Suite, problem: Problem) -> tuple[Answer, ...]:
+    """The faulty module of a repair, or the module around a gap with nothing useful in it."""
+    if gap := problem.gap:
+        whole, span = gap.filled(gap.code), (len(gap.before), len(gap.before + gap.code))
+        codes = [gap.filled(""), *(with_constant_values(whole, span, v) for v in ("'0", "'1"))]
+        reference = problem.required_reference()
+        return tuple(reference.with_code(code) for code in codes if code != whole)
+    own_files = [file.text for file in problem.shown_files if file.name in problem.files_to_write]
+    shown = "\n".join(own_files) or problem.question
+    return (suite.answer(problem, Reply(shown)),) if "endmodule" in shown else ()

@@ -1,0 +1,144 @@
+"""The reward function, in the form that TRL calls."""
+
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from pytest_rtlbench.api import Benchmark
+from pytest_rtlbench.config.settings import parse_settings
+from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.judging.judge import Judge, Task
+from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
+from pytest_rtlbench.replies.conversation import Completion, assistants_texts
+from pytest_rtlbench.replies.reasoning import ThoughtFormat, opens_a_thought
+from pytest_rtlbench.runs.process_judges import process_judge
+from pytest_rtlbench.support.machine import cores
+from pytest_rtlbench.verilog.tokens import declares_module
+
+# These hold every output against the reference's, so a lazy design passes only if it is right.
+_COMPARING_HARNESSES = ("generated", "verilogeval_v1", "verilogeval_v2")
+
+
+class Score(NamedTuple):
+    """One reply's reward, and its verdict. A broken problem gives no reward, and `error`."""
+
+    reward: float | None
+    verdict: str
+
+
+class Reward:
+    """A reward function for TRL's GRPOTrainer: 1.0 for a reply that passes, else 0.0.
+
+    `shaped` gives a failing reply partial credit, and `deep` makes a pass need the deep check.
+    `reasoning` says that the prompt opens a thought, and `timeout` is one simulation's CPU time.
+    The training set needs a `task_id` column, which TRL passes as a keyword. The reward is None
+    for a row with no task id, and for one whose problem is broken.
+    """
+
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        *,
+        shaped: bool = False,
+        deep: bool = False,
+        reasoning: bool = False,
+        timeout: float | None = None,
+    ) -> None:
+        self._benchmark, self._shaped, self._deep = benchmark, shaped, deep
+        self._reasoning = reasoning
+        self._timeout = parse_settings({"timeout": timeout}, prefix="").timeout
+        # TRL names its logs after this.
+        self.__name__ = f"rtlbench_{benchmark._suite.name}"
+
+    def __call__(
+        self,
+        prompts: object = None,
+        completions: Sequence[Completion] = (),
+        *,
+        task_id: Sequence[str | int | None] | None = None,
+        **columns: object,
+    ) -> list[float | None]:
+        if task_id is None or len(task_id) != len(completions):
+            raise ValueError(
+                "Reward needs a task_id for each completion: add that column to the data set"
+            )
+        has_prompts = isinstance(prompts, Sequence) and len(prompts) == len(completions)
+        asked = prompts if has_prompts and isinstance(prompts, Sequence) else [""] * len(task_id)
+        keys = [None if key is None else self._benchmark._task_id(key) for key in task_id]
+        groups: dict[str, list[tuple[object, Completion]]] = {}
+        for key, prompt, completion in zip(keys, asked, completions, strict=True):
+            if key is not None:
+                groups.setdefault(key, []).append((prompt, completion))
+        with ThreadPoolExecutor(cores()) as threads:
+            scores = threads.map(self._scores, groups, groups.values())
+            by_task = dict(zip(groups, map(iter, scores), strict=True))
+        return [None if key is None else next(by_task[key]).reward for key in keys]
+
+    def _scores(self, task_id: str, turns: Sequence[tuple[object, Completion]]) -> list[Score]:
+        """For each prompt and completion of one problem."""
+        suite, judge = (
+            self._benchmark._suite,
+            process_judge(self._benchmark._iverilog, self._timeout),
+        )
+        try:
+            problem = suite.prepared(task_id)
+            answers = [self._answer(problem, *turn) for turn in turns]
+            checks = ("deep",) if self._deep and problem.testbench else ()
+            task = Task(problem, answers, checks, suite.reference_check(task_id))
+            verdicts = dict(zip(answers, judge.judge(task).verdicts, strict=True))
+            rewards = {
+                answer: self._reward(judge, problem, answer, verdict)
+                for answer, verdict in verdicts.items()
+            }
+        except FatalError:
+            raise
+        except RtlbenchError as error:
+            warnings.warn(f"{suite.name} {task_id} gets no reward: {error}", stacklevel=1)
+            return [Score(None, "error")] * len(turns)
+        return [Score(rewards[answer], _name_of(verdicts[answer])) for answer in answers]
+
+    def _answer(self, problem: Problem, prompt: object, completion: Completion) -> Answer:
+        """The assistant's last design. Its later words, or a testbench, do not replace that."""
+        is_opened = self._reasoning or (isinstance(prompt, str) and opens_a_thought(prompt))
+        texts = assistants_texts(completion, ThoughtFormat(is_opened)) or [""]
+        answers = [self._benchmark._suite.answer(problem, Reply(text)) for text in texts]
+        if len(answers) == 1:
+            return answers[0]
+
+        def rank(answer: Answer) -> tuple[bool, bool]:
+            ends_the_header = bool(answer.header) and "endmodule" in answer.code
+            is_design = ends_the_header or declares_module(answer.code, problem.module)
+            return is_design, bool(answer.code.strip())
+
+        return max(reversed(answers), key=rank)
+
+    def _reward(self, judge: Judge, problem: Problem, answer: Answer, verdict: Verdict) -> float:
+        if not self._shaped:
+            return float(_name_of(verdict) == "pass")
+        # numpy is slow to import, and only partial credit needs it.
+        from pytest_rtlbench.judging.progress.meter import progress_of, reference_is_lazy
+        from pytest_rtlbench.rewards.copies import designs_in_the_prompt
+        from pytest_rtlbench.rewards.shaping import shaped_reward
+
+        if not (testbench := problem.testbench):
+            return shaped_reward(verdict, None)
+        simulations, progress = judge.simulations(), None
+        if verdict.verdict == "mismatch" or _keeps_the_test_waiting(verdict):
+            given = designs_in_the_prompt(self._benchmark._suite, problem)
+            progress = progress_of(simulations, testbench, answer, given)
+        # A weak testbench passes a lazy design, which has earned nothing by that.
+        may_be_unearned = verdict.passed and testbench.harness not in _COMPARING_HARNESSES
+        if may_be_unearned and not reference_is_lazy(simulations, testbench):
+            progress = progress_of(simulations, testbench, answer, ())
+        return shaped_reward(verdict, progress)
+
+
+def _name_of(verdict: Verdict) -> str:
+    is_caught = not all(finding.passed for finding in verdict.findings.values())
+    return "mismatch" if is_caught else verdict.verdict
+
+
+def _keeps_the_test_waiting(verdict: Verdict) -> bool:
+    """Any other design that runs out of time would do so again."""
+    return verdict.verdict == "timeout" and "wait" in verdict.message
