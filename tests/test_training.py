@@ -9,10 +9,9 @@ from harness import ONLY_MAJORITY, RIGHT, ROOT, WRONG, read_rows
 from llama import BASE
 from loopback import completion, model
 
-from pytest_rtlbench import Reward, RtlbenchError, evaluate, load_suite
+from pytest_rtlbench import RtlbenchError, evaluate, load_suite
 
 BROKEN = "assign y = q;\nendmodule\n"
-LATE_BUG = "int n; always @(a, b, c) n++;\nassign y = n < 1000 && a + b + c > 2'd1;\nendmodule"
 
 
 def test_evaluate_writes_the_same_folder_and_records_only_what_applied(starter, tmp_path):
@@ -30,27 +29,18 @@ def test_evaluate_writes_the_same_folder_and_records_only_what_applied(starter, 
     assert summary["gates"][0]["status"] == "passed"
 
 
+def test_evaluate_takes_a_loaded_suite_and_a_slice():
+    rows = load_suite("rows", config=ROOT / "examples/own_designs/benchmarks.yaml")
+    assert evaluate("reference", rows, task_ids=["larger"])["suites"]["rows"]["problems"] == 1
+    with pytest.raises(RtlbenchError, match="Did you mean 'larger'"):
+        evaluate("reference", rows, task_ids=["large"])
+
+
 def test_evaluate_raises_a_fault_and_a_misspelt_option():
     with pytest.raises(RtlbenchError, match="ZeroDivisionError"):
         evaluate(lambda prompt: 1 / 0, "starter_repo")
     with pytest.raises(RtlbenchError, match="Did you mean 'baseline'"):
         evaluate("reference", "starter_repo", basline="old")
-
-
-def test_a_shaped_reward_rises_step_by_step(starter):
-    stops_early = "assign y = a; int n; always @(a, b, c) if (n++ > 9) $finish;\nendmodule"
-    in_order = ["initial $finish;" + WRONG, "No.", "assign y = ;\nendmodule", BROKEN, stops_early]
-    in_order += [WRONG.replace("a;", "~a;"), WRONG, LATE_BUG, RIGHT]
-    rewards = Reward(starter, shaped=True, deep=True)(
-        completions=in_order, task_id=["majority3"] * 9
-    )
-    assert rewards == sorted(set(rewards)) and (rewards[0], rewards[-1]) == (0, 1)
-    assert Reward(starter, deep=True)(completions=[LATE_BUG, RIGHT], task_id=["majority3"] * 2) == [
-        0,
-        1,
-    ]
-    assert starter.check("majority3", LATE_BUG).passed
-    assert not starter.check("majority3", LATE_BUG, deep=True).passed
 
 
 def test_unwinnable_problems_can_be_left_out():

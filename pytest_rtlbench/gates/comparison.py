@@ -41,7 +41,9 @@ def compare_suite(
         causes={failure: by_verdict[failure] for failure in _FAILURES if failure in by_verdict},
         notes=[
             *(run.rejudged[name] for run in (baseline, candidate) if name in run.rejudged),
-            *_notes(baseline.summary, candidate.summary, name, len(pairs)),
+            *_notes(
+                baseline.summary, candidate.summary, name, len(pairs), set(candidate.tallies[name])
+            ),
         ],
         grouped_by=grouping([after for _, after in pairs])[0],
         changes=_problem_changes(pairs),
@@ -86,12 +88,14 @@ def _fisher(was: tuple[int, int], now: tuple[int, int]) -> float:
     return ways / math.comb(low_samples + high_samples, passes)
 
 
-def _notes(baseline: Summary, candidate: Summary, name: str, problems: int) -> list[str]:
+def _notes(
+    baseline: Summary, candidate: Summary, name: str, problems: int, selected: set[str]
+) -> list[str]:
     old, new = baseline.suites[name], candidate.suites[name]
     notes = []
     if problems < old.problems:
         notes.append(f"on {problems:,} of the baseline's {old.problems:,} problems")
-    if repaired := sorted(changed_by_errata(old, new)):
+    if repaired := sorted(changed_by_errata(old, new) & selected):
         notes.append(f"left out, since the runs' errata differ on them: {some(repaired, 8)}")
     if revived := sorted(set(old.left_out) - set(new.left_out)):
         notes.append(f"not compared, since the baseline left them out: {some(revived, 8)}")

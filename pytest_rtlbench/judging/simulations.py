@@ -242,6 +242,8 @@ class Simulations:
             and of_equal.cause != "truncated"
         ):
             return _explained(of_equal, answer)
+        if testbench.paths_to_write and not answer.written:
+            return Verdict("no_code", f"the reply lacks the file {testbench.paths_to_write[0]}")
         return _explained(_refusal(answer) or self.simulate(testbench, answer), answer)
 
     def _once_each(

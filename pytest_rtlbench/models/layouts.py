@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.replies.conversation import text_of
 from pytest_rtlbench.support.files import Row, read_records, read_text, text_field
 
 PlacedRows = Iterator[tuple[str, Row]]
@@ -96,11 +97,13 @@ def _agent_row(folder: Path) -> tuple[str, Row] | None:
         raise RtlbenchError(f"{path}: this is not JSON: {error}") from None
     if isinstance(saved, str):
         return str(path), row | {"response": saved}
+    if isinstance(saved, dict) and "error" in (saved.get("type"), saved.get("object")):
+        saved = {"error": saved}
     if isinstance(saved, dict) and ("choices" in saved or saved.get("error")):
         return str(path), row | _of_a_server(saved, f"{path}: the server")
     for key in _REPLY_KEYS:
-        if isinstance(saved, dict) and isinstance(saved.get(key), str):
-            return str(path), row | {"response": saved[key]}
+        if isinstance(saved, dict) and isinstance(saved.get(key), str | list):
+            return str(path), row | {"response": text_of(saved[key])}
     raise RtlbenchError(
         f"{path}: expected a server's answer with 'choices', or the reply under one of the keys "
         f"{', '.join(_REPLY_KEYS)}"

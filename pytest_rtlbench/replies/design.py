@@ -32,6 +32,7 @@ _TAKES_IT_BACK = re.compile(
     r"|second thought|does(?: not|n't) work)\b",
     re.I,
 )
+_ABRIDGED = re.compile(r"\.\.\.|\u2026|^-.*\n\+|^@@ ", re.MULTILINE)
 # Icarus needs these before their first use.
 _DECLARED_FIRST = ("directive", "package", "import", "class", "typedef", "localparam", "parameter")
 
@@ -69,6 +70,7 @@ def find_design(
     items = [item for item in find_items(text) if not (item.names and item.names[0] in given)]
     if shown:
         items = _without_quotes(items, shown)
+    items = _giving_way(items, [item for item in items if _is_abridged(item)])
     versions = [item for item in items if item.kind in ("module", "body")]
     if not versions:
         return Design(Answer.of(""))
@@ -104,9 +106,19 @@ def find_design(
 
 def _without_quotes(items: list[Item], shown: str) -> list[Item]:
     quoted = {"".join(item.masked.split()) for item in find_items(Text.of(shown))}
-    own = [i for i in items if i.kind != "module" or "".join(i.masked.split()) not in quoted]
-    rewritten = {item.names for item in own if item.closed}
-    return [item for item in items if item in own or item.names not in rewritten]
+    modules = (item for item in items if item.kind == "module")
+    return _giving_way(items, [m for m in modules if "".join(m.masked.split()) in quoted])
+
+
+def _is_abridged(item: Item) -> bool:
+    """A module with an ellipsis in its code, or with a diff's marks, only illustrates something."""
+    return item.kind == "module" and bool(_ABRIDGED.search(item.masked))
+
+
+def _giving_way(items: list[Item], lesser: list[Item]) -> list[Item]:
+    """Without those of the `lesser` items of which the reply has another whole version."""
+    rewritten = {item.names for item in items if item not in lesser and item.closed}
+    return [item for item in items if item not in lesser or item.names not in rewritten]
 
 
 def corrects(prose: str) -> bool:

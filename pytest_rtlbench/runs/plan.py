@@ -19,7 +19,8 @@ def checks_for(suite: Suite, settings: Settings) -> list[Check]:
     """The further checks that were asked for, which only designs take."""
     if not suite.has_designs:
         return []
-    return [CHECKS[name] for name in settings.checks]
+    # There is nothing to prove a design equal to.
+    return [CHECKS[name] for name in settings.checks if suite.has_references or name != "formal"]
 
 
 def measures_of(suite: Suite, settings: Settings) -> list[str]:

@@ -126,4 +126,6 @@ def _leave() -> NoReturn:
     import shutil
 
     shutil.rmtree(os.getcwd(), ignore_errors=True)
+    # A job's own children are in this process's group, and must not outlive it.
+    os.killpg(os.getpid(), _signal.SIGKILL)
     os._exit(0)

@@ -14,7 +14,13 @@ from pytest_rtlbench.judging.cvdp import tools
 from pytest_rtlbench.judging.cvdp.services import lacking_tools, services_of
 from pytest_rtlbench.records import Answer, File, Problem, Prompt, Reply, Testbench
 from pytest_rtlbench.replies.design import design_for
-from pytest_rtlbench.replies.files import fences, files_in_fences, files_in_json, first_fence
+from pytest_rtlbench.replies.files import (
+    fences,
+    files_in_fences,
+    files_in_json,
+    first_fence,
+    without_path,
+)
 from pytest_rtlbench.replies.text import final_text
 from pytest_rtlbench.suites import cvdp_prompts
 from pytest_rtlbench.suites import errata as repairs
@@ -187,7 +193,7 @@ class Cvdp(DesignSuite):
         """A reply may also replace a file that the problem gives, as it may upstream."""
         paths = [*problem.files_to_write, *(file.name for file in problem.given)]
         text = final_text(reply.text).raw if reply.raw else reply.text
-        files = files_in_json(text, paths)
+        files = files_in_json(text, paths, problem.files_to_write if reply.raw else ())
         if files is None and len(problem.files_to_write) > 1:
             files = files_in_fences(reply.text, paths)
         elif files is None:
@@ -205,9 +211,11 @@ def _only_file(problem: Problem, reply: Reply) -> str:
     """Upstream's rule, unless a raw reply has its design somewhere else than in one fence."""
     if not reply.raw:
         return first_fence(reply.text)
-    blocks = list(fences(reply.text))
-    if len(blocks) == 1 and "endmodule" in blocks[0].code:
-        return blocks[0].code
+    blocks, text = list(fences(reply.text)), final_text(reply.text).raw
+    if len(blocks) == 1 and len(blocks[0].info.split()) < 2:
+        code = without_path(blocks[0].code, problem.files_to_write)
+        if 0 < code.count("endmodule") == text.count("endmodule"):
+            return code
     shown = "\n".join(f.text for f in problem.shown_files if f.name in problem.files_to_write)
     names = tuple(module_names(shown))
     module = names[0] if names and problem.module not in names else problem.module

@@ -1,6 +1,10 @@
+import json
+
 import pytest
-from harness import BOTH, read_rows
+from harness import BOTH, ONLY_MAJORITY, RIGHT, WRONG, completions, read_rows
 from loopback import model
+
+from pytest_rtlbench import load_suite
 
 
 @pytest.mark.parametrize(("mode", "key"), [("completion", "prompt"), ("chat", "messages")])
@@ -20,3 +24,31 @@ def test_with_replies_added_it_replays(project):
     del rows[1]["response"]
     assert project.replay(rows).refused("samples.jsonl:2: this exported row has no 'response'")
     assert project.rtlbench("export", "starter", "-o", "x.jsonl").refused("already exists")
+
+
+def test_a_runs_samples_as_sft_rows_and_as_preferences(project):
+    again, other = RIGHT.replace(" = ", "  =  "), "assign y = a + b + c > 2'd1;\nendmodule\n"
+    rows = completions("majority3", RIGHT, again, other, WRONG, "")
+    project.replay(rows, *ONLY_MAJORITY, "--rtlbench-out=run")
+    ran = project.rtlbench("export", "--run=run", "--as=sft", "--out=sft.jsonl")
+    assert "starter, a test suite" in ran.err
+    sft = read_rows(project / "sft.jsonl")
+    assert [row["completion"] for row in sft] == [
+        [{"role": "assistant", "content": code}] for code in (RIGHT, other)
+    ]
+    assert sft[0]["prompt"] == load_suite("starter").messages("majority3")
+    project.rtlbench("export", "--run=run", "--as=preferences", "--out=pairs.jsonl")
+    pairs = [(r["chosen"], r["rejected"]) for r in read_rows(project / "pairs.jsonl")]
+    assert [(a["content"], b["content"]) for (a,), (b,) in pairs] == [
+        (RIGHT, WRONG),
+        (other, WRONG),
+    ]
+    assert project.rtlbench("export", "--run=run").refused("--as=sft")
+
+
+def test_a_weak_problem_gives_no_rows(with_data):
+    options = "--rtlbench-suite=rtllm", "-k", "comparator_3bit or adder_8bit", "--rtlbench-out=run"
+    with_data.pytest("reference", *options)
+    ran = with_data.rtlbench("export", "--run=run", "--as=sft")
+    assert [json.loads(line)["task_id"] for line in ran.out.splitlines()] == ["adder_8bit"]
+    assert "weak test left out: comparator_3bit" in ran.err

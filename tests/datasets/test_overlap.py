@@ -5,7 +5,7 @@ import random
 
 import pyarrow.parquet
 import pytest
-from harness import ONLY_STARTER, SAVED, read_rows
+from harness import ONLY_STARTER, RIGHT, SAVED, read_rows
 from overlap import disguised, quality
 
 from pytest_rtlbench.datasets.recipe import families
@@ -88,3 +88,17 @@ def test_a_broken_parquet_file_is_named(project, content):
     project.write("train.parquet", content)
     ran = project.rtlbench("overlap", "train.parquet", "--suite=starter")
     assert ran.status == 2 and ran.refused("train.parquet is not a readable parquet file")
+
+
+def test_a_row_that_solves_a_problem_is_found_whatever_it_is_called(project):
+    helper = "module both (input p, q, output r); assign r = p & q; endmodule\n"
+    voter = "module voter (y, c, b, a); input a, b, c; output y; wire t; both u (a, b, t);\n"
+    voter += "  assign y = t | c & (a | b);\nendmodule\n"
+    texts = [f"Sure! This module votes.\n```\n{helper}{voter}```", RIGHT, voter.replace("|", "^")]
+    project.write("train.jsonl", [{"task": "vote", "reply": text} for text in texts])
+    ran = project.rtlbench("overlap", "train.jsonl", "--suite=starter", "--json")
+    finds = [(find["task_id"], find["row"], find["how"]) for find in json.loads(ran.out)]
+    assert finds == [("majority3", 0, "solves"), ("majority3", 1, "solves")]
+    ran = project.rtlbench("overlap", "train.jsonl", "--suite=starter")
+    assert "solves starter majority3: train.jsonl, row 0, and 1 other row" in ran.out
+    assert "This cannot find a paraphrased description" in ran.out and ran.status == 1

@@ -112,7 +112,7 @@ def test_a_run_too_small_to_tell_says_so(project, save_run):
     [
         ("--rtlbench-temperature=0.1", "sampling.temperature: 0.8, then 0.1"),
         ("--rtlbench-mode=chat", "prompts.mode: completion, then chat"),
-        ("--rtlbench-errata", "errata: none, then 2"),
+        ("--rtlbench-errata", "errata: none, then 3"),
         ("--rtlbench-timeout=5", "timeout: 30.0, then 5.0"),
     ],
 )

@@ -114,4 +114,4 @@ def test_a_baseline_with_the_first_errata_stays_usable(with_data):
     del summary["suites"]["verilogeval_v2_spec"]["repaired"]
     with_data.write("base/summary.json", json.dumps(summary))
     ran = with_data.pytest("reference", *options, "--rtlbench-baseline=base")
-    assert ran.status == 0 and "errata differ on them: Prob131_mt2015_q4" in ran.out
+    assert ran.status == 0 and "errata differ on them: Prob131_mt2015_q4\n" in ran.out, ran.text

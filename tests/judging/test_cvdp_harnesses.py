@@ -1,9 +1,11 @@
 """CVDP's harnesses in the sandbox: verdicts, forgeries, hangs and the harness's own faults."""
 
+import json
+
 import pytest
 from cvdp_rows import CHECKS, COMPOSE, LOGIC, PATH, RUNNER, design, row
 
-from pytest_rtlbench import Reward, RtlbenchError, load_suite
+from pytest_rtlbench import Reward, RtlbenchError, evaluate, load_suite
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def test_a_failure_names_its_test_parameters_and_assertion_and_is_the_same_each_
     ("logic", "reason"),
     [
         ("initial $finish;", "it ends the simulation"),
-        ("always @(posedge start) $finish;", "it ends the simulation"),
+        ("always @(posedge start) $finish(0);", "it ends the simulation"),
         ('integer f; initial f = $fopen("results.xml", "w");', "it uses files, with $fopen"),
         ('initial $system("true");', "it runs a command"),
         ("initial begin force a = 0; done = 1; y = 0; end", "it forces a"),
@@ -47,12 +49,45 @@ def test_a_forged_pass_is_rejected(suite_of, logic, reason):
     ("checks", "logic", "reason"),
     [
         (CHECKS, "initial done = 0;", "it waits for something that never happens, at src/"),
+        (CHECKS, "always_comb done = 0 & start;", "it waits for something that never happens"),
         ("await ClockCycles(dut.clk, 2**40)", LOGIC, "more rounds than could be run in hours"),
     ],
 )
 def test_a_hang_is_noticed_before_any_limit(suite_of, checks, logic, reason):
     result = suite_of(row(checks=checks)).check("doubler", design(logic))
     assert result.verdict == "timeout" and reason in result.message
+
+
+def test_a_zero_delay_loop_ends_long_before_the_limit(suite_of, project):
+    endless = design("reg [1:0] i; always @(posedge start) for (i = 0; i < 4; i++) y = i;")
+    suite_of(row())
+    summary = evaluate(lambda _: endless, "own", config=project / "benchmarks.yaml", timeout=6)
+    assert summary["suites"]["own"]["causes"] == {"zero-delay loop": 1}
+
+
+def test_the_deep_check_catches_a_parameter_that_is_cut_short(suite_of):
+    suite, narrow = suite_of(row()), design().replace("parameter WIDTH", "parameter [2:0] WIDTH")
+    assert suite.check("doubler", narrow).passed
+    assert (
+        "WIDTH is too narrow for the value 9" in suite.check("doubler", narrow, deep=True).message
+    )
+
+
+def test_a_repair_counts_and_not_what_the_reply_quotes(suite_of):
+    faulty, right = design(LOGIC.replace("a + a", "a")), design()
+    suite, abridged = (
+        suite_of(row(given={PATH: faulty})),
+        "module doubler (...);\n  ...\nendmodule\n",
+    )
+    for reply in (
+        f"```\n{faulty}```\nCorrected:\n{right}",
+        f"Before:\n```\n{abridged}```\nAfter:\n```\n{right}```",
+        f"```\n{right}```\nWhat was fixed:\n```\n{abridged}```",
+        f"```\n{PATH}\n{right}```",
+        f"```verilog {right}```",
+        json.dumps({"why": "a typo", "code": [{"doubler.v": right}]}),
+    ):
+        assert suite.check("doubler", reply).passed, reply
 
 
 def test_a_long_wait_that_ends_is_no_hang(suite_of):
@@ -105,6 +140,8 @@ def test_several_files_as_json_or_as_named_fences(suite_of):
     assert suite.check("doubler", as_json.replace("TOP", top)).passed
     fenced = f"**rtl/twice.sv**\n```\n{helper}```\n```verilog\n// {PATH}\n{top}```"
     assert suite.check("doubler", fenced).passed
+    assert suite.check("doubler", f"```\n{helper}{top}```").passed
+    assert suite.check("doubler", f"It uses twice.sv:\n```\n{top}```\n```\n{helper}```").passed
     lacking = suite.check("doubler", f"```\n{top}```")
     assert (lacking.verdict, lacking.message) == (
         "no_code",

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from pytest_rtlbench import RtlbenchError
-from pytest_rtlbench.api import _judge
+from pytest_rtlbench.runs.process_judges import process_judge
 
 COUNTER = "module m(input clk, {inputs}, output reg [7:0] q);\n{body}\nendmodule"
 
@@ -16,7 +16,7 @@ def counter(inputs, body):
 
 
 def controls(suite):
-    return _judge(None).simulations().assessment(suite._problem("p").testbench).controls
+    return process_judge(None).simulations().assessment(suite._problem("p").testbench).controls
 
 
 @pytest.mark.parametrize(

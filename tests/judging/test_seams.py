@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.api import _judge
 from pytest_rtlbench.judging.judge import Task
 from pytest_rtlbench.records import Answer, File
+from pytest_rtlbench.runs.process_judges import process_judge
 
 TOP = File("top.sv", "module TopModule(input a, b, c, output y); vote v(a, b, c, y); endmodule")
 
@@ -15,7 +15,7 @@ def test_several_written_files_are_judged_with_no_reference(starter):
     vote = "module vote(input a, b, c, output y); assign y = {}; endmodule"
     bodies = "a & b | c & (a | b)", "a", "q", "0; initial $finish"
     answers = [Answer((TOP, File("vote.sv", vote.format(body)))) for body in bodies]
-    result = _judge(None).judge(Task(problem, answers, reference="must pass", assesses=True))
+    result = process_judge(None).judge(Task(problem, answers, reference="must pass", assesses=True))
     assert [each.verdict for each in result.verdicts] == [
         "pass",
         "mismatch",

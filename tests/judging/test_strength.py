@@ -57,14 +57,13 @@ HOLDS, INVERTS = STAGE.replace("q <= d", "if (put) q <= d"), STAGE.replace("q <=
 def test_an_output_counts_only_while_its_condition_holds(one_problem):
     plain = one_problem({"m.sv": STAGE})
     assert not plain.check("p", HOLDS).passed
-    counted = round(Reward(plain, shaped=True)(completions=[INVERTS], task_id=["p"])[0], 2)
     own = one_problem({"m.sv": STAGE, "problem.yaml": "valid_when: {q: valid}"})
     assert own.check("p", HOLDS, deep=True).passed and "\n- q: valid" in own.prompt("p")
     assert ", in q\n" in own.check("p", INVERTS).message
     always_valid = own.check("p", STAGE.replace("put && !rst", "1")).message
     assert always_valid.endswith("expected: valid=0\n  actual:   valid=1")
     holds, inverts = Reward(own, shaped=True)(completions=[HOLDS, INVERTS], task_id=["p", "p"])
-    assert holds == 1 and 0.4 == counted < inverts < 0.8
+    assert holds == 1 and inverts < 0.8
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_rtlbench import RtlbenchError
-from pytest_rtlbench.api import _judge
+from pytest_rtlbench.runs.process_judges import process_judge
 
 HEADER = "module sub(input [3:0] a, b, output [3:0] y, output zero);"
 
@@ -30,7 +30,7 @@ endmodule"""
 
 
 def weak(suite):
-    return _judge(None).simulations().assessment(suite._problem("p").testbench).weak
+    return process_judge(None).simulations().assessment(suite._problem("p").testbench).weak
 
 
 RIGHT, WRONG, RARELY_WRONG = (

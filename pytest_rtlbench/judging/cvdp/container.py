@@ -1,6 +1,7 @@
 """A sandbox that stands in for a harness's container."""
 
 import json
+import math
 import os
 import re
 import shlex
@@ -83,7 +84,9 @@ class Container(Sandbox):
             ran = self.run([program], cpu_seconds, job)
         else:
             exports = (f"export {name}={shlex.quote(text)}\n" for name, text in environment.items())
-            self.write("service.sh", f"{''.join(exports)}cd {folder}\n{command}\n")
+            # The shell may start its command before the server has limited it.
+            steps = f"ulimit -S -t {math.ceil(cpu_seconds)}\ncd {folder}\n{command}\n"
+            self.write("service.sh", "".join(exports) + steps)
             ran = self.run(["/bin/sh", "service.sh"], cpu_seconds)
         return ran, [json.loads(line) for line in self.read(EVENTS).splitlines()]
 

@@ -20,6 +20,7 @@ _STALLS_IN_THE_LIMIT = 6
 _LIMITS_IN_A_WAIT = 2
 # A test that gets on has what upstream allows, which is 600 s for the usual 30.
 _LIMITS_IN_A_SIMULATION = 20
+_CLOCK_IN_C = re.compile(rb"""["']gpi["']|TRUST_INERTIAL""")
 
 
 def harness_verdict(
@@ -38,6 +39,9 @@ def harness_verdict(
     } | testbench.environment
     if _may_have_delays(testbench, answer):
         settings["RTLBENCH_HAS_DELAYS"] = "1"
+    if "RTLBENCH_HAS_DELAYS" in settings or any(map(_CLOCK_IN_C.search, testbench.files.values())):
+        # With a clock that Python does not drive, time can rightly pass without the test waking.
+        settings["RTLBENCH_STALL_SECONDS"] = settings["RTLBENCH_WAIT_SECONDS"]
     cpu_seconds = limits.cpu_seconds * _LIMITS_IN_A_SIMULATION
     for service in _services(testbench):
         ran, events = container.run_service(service, settings, cpu_seconds)

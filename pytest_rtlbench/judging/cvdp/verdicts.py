@@ -13,7 +13,6 @@ from pytest_rtlbench.support.text import clip
 _KILLED = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 # A shell, such as the one that iverilog starts, adds this to the number of a signal.
 _BY_A_SIGNAL = 128
-_ENDED_BY_THE_DESIGN = re.compile(r"\$(finish|stop) called at")
 _NOT_RUNNABLE = re.compile(r"Program not runnable|sim\.vvp:\d+: syntax error")
 _UNKNOWN_BITS = re.compile(r"non-0/1|(?i:Logic(Array)?\('[01xz]*[xz])|convert .*'[XZ]'")
 
@@ -85,7 +84,10 @@ def _of_a_simulation(events: list[Event], end: Event, cpu_seconds: float) -> Ver
         if event["kind"] == "hung":
             return Verdict("timeout", f"{event['test']}: {event['text']}", cause=event["cause"])
         if event["kind"] == "failed":
-            return _of_a_test(event, printed)
+            return _of_a_test(event, printed, can_end=end["design_can_end"])
+    if status == -signal.SIGPROF:
+        message = "the simulator never came back to the test, as with a zero-delay loop"
+        return Verdict("timeout", message, cause="zero-delay loop")
     if status == -signal.SIGXCPU:
         return Verdict("timeout", f"one simulation took more than {cpu_seconds:g} s of CPU time")
     ProcessResult(status, "", printed, {}).refuse_past_limits()
@@ -103,12 +105,12 @@ def _of_a_simulation(events: list[Event], end: Event, cpu_seconds: float) -> Ver
     return None
 
 
-def _of_a_test(event: Event, printed: str) -> Verdict:
+def _of_a_test(event: Event, printed: str, *, can_end: bool) -> Verdict:
     error, text = event["error"], clip(event["text"].strip(), 1000)
-    if error == "SimFailure" and _ENDED_BY_THE_DESIGN.search(printed):
+    fatal = re.search(r"^(FATAL|ERROR): .*", printed, re.MULTILINE)
+    if error == "SimFailure" and can_end and not fatal:
         raise RejectedError(f"it ends the simulation during the test {event['test']}")
     if error == "SimFailure":
-        fatal = re.search(r"^FATAL: .*", printed, re.MULTILINE)
         text = fatal[0] if fatal else "nothing was left to happen while the test still waited"
     lead = "" if error in ("AssertionError", "SimFailure") else f"{error}: "
     lines = [f"{event['test']}: {lead}{text}"]

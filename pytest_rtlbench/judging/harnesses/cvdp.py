@@ -18,4 +18,5 @@ class CvdpHarness(Method):
         self.testbench = testbench
 
     def harder_testbenches(self) -> list[Testbench]:
-        return [replace(self.testbench, seed=seed) for seed in _DEEP_SEEDS]
+        strict = replace(self.testbench, environment={"RTLBENCH_DEEP": "1"})
+        return [replace(strict, seed=seed) for seed in _DEEP_SEEDS]

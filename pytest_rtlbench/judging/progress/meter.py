@@ -13,6 +13,8 @@ from pytest_rtlbench.verilog.text import without_layout
 
 # The second is for a reference whose outputs hardly move in the first.
 _STEPS, _MORE_STEPS = 400, 8000
+# Wide ports are slow to simulate, and tell more in each step.
+_FEWEST_STEPS, _BITS = 96, 40_000
 
 
 def progress_of(
@@ -61,7 +63,9 @@ def _yardstick(
         return None
     if not recording:
         return None
-    for steps in sorted({min(most, recording.steps) for most in (_STEPS, _MORE_STEPS)}):
+    bits = recording.interface.input_bits + recording.interface.output_bits
+    at_first = recording.optional_steps + min(_STEPS, max(_FEWEST_STEPS, _BITS // bits))
+    for steps in sorted({min(most, recording.steps) for most in (at_first, _MORE_STEPS)}):
         outputs = (simulations.outputs(comparison, each, steps) for each in given)
         yardstick = Yardstick(recording, steps, filter(None, outputs))
         if yardstick.has_room:

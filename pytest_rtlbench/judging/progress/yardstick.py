@@ -1,6 +1,6 @@
 """Holding a design's outputs against the reference's, and against the best lazy policy's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -8,8 +8,8 @@ import numpy
 
 from pytest_rtlbench.judging.recording.recording import Recording
 
-# A copy of an input may come through a register or two, and each of those takes two steps.
-_MOST_STEPS_LATE = 4
+# A copy of an input may come through this many registers, on one of the first clocks.
+_MOST_REGISTERS, _MOST_CLOCKS = 2, 2
 _ZERO, _ONE, _UNKNOWN, _FLOATING = b"01xz"
 
 
@@ -32,9 +32,15 @@ class Yardstick:
         words = numpy.frombuffer(recording.stimulus, numpy.uint8)[: steps * interface.word_bytes]
         bits = numpy.unpackbits(words.reshape(steps, -1), axis=1)
         self._inputs = bits[:, bits.shape[1] - interface.input_bits :].astype(numpy.float32) * 2 - 1
+        clocks = [bits[:, -1 - interface.offset(name)] for name in interface.clocks[:_MOST_CLOCKS]]
+        self._copied_steps = [numpy.arange(steps), *(s for c in clocks for s in _registered(c))]
         self._width = interface.output_bits
         self._expected = self._table(recording.expected).copy()
         self._expected[: recording.optional_steps] = _UNKNOWN
+        if not interface.clocks and not interface.enables:
+            # Chance must not make some rows of a truth table count more than others.
+            last_step = {row.tobytes(): step for step, row in enumerate(bits)}
+            self._expected[list(set(range(steps)) - set(last_step.values()))] = _UNKNOWN
         self._counts = self._expected != _UNKNOWN
         best = numpy.max([self._best_copy(self._expected), *map(self._right, self._given)], axis=0)
         self._starts = [0, *accumulate(port.width for port in interface.outputs)][:-1]
@@ -73,10 +79,24 @@ class Yardstick:
         zeros, ones, floating = (wanted == level for level in (_ZERO, _ONE, _FLOATING))
         best = numpy.max([each.sum(axis=0) for each in (zeros, ones, floating)], axis=0)
         signs, known = ones.astype(numpy.float32) - zeros, (zeros | ones).sum(axis=0)
-        for late in range(_MOST_STEPS_LATE + 1 if self._inputs.size else 0):
+        for source in self._copied_steps if self._inputs.size else ():
+            has_arrived = source >= 0
             # Each step at which they agree adds 1, and each other one takes 1 away.
-            balance = signs[late:].T @ self._inputs[: max(self.steps - late, 0)]
-            # Before its input has arrived, a copy may have any first value.
-            at_first = (zeros | ones)[:late].sum(axis=0)
+            balance = signs[has_arrived].T @ self._inputs[source[has_arrived]]
+            # Before its input has arrived, a copy may have any value.
+            at_first = (zeros | ones)[~has_arrived].sum(axis=0)
             best = numpy.maximum(best, (numpy.abs(balance).max(axis=1) + at_first + known) // 2)
         return best
+
+
+def _registered(clock: Any) -> Iterator[Any]:
+    """For a chain of registers on either edge, the step whose inputs it shows at each step."""
+    steps = numpy.arange(len(clock))
+    for level in (0, 1):
+        is_edge = (clock == level) & (numpy.roll(clock, 1) != level) & (steps > 0)
+        # In each step the clock moves first, so a register takes the inputs of the step before.
+        taken = numpy.maximum.accumulate(numpy.where(is_edge, steps - 1, -1))
+        source = steps
+        for _ in range(_MOST_REGISTERS):
+            source = numpy.where(source >= 0, taken[source], -1)
+            yield source

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_rtlbench.judging.cvdp.inside.events import folder, tell
@@ -11,16 +12,30 @@ from pytest_rtlbench.judging.icarus.image import Image
 
 # $readmemh only reads, and vvp is told to dump no waves, so both of those are harmless.
 _WRITES_FILES = re.compile(r"\$(fopen\w*|writemem\w|ivlh_file_open)")
+_PARAMETER = re.compile(r'\.param/l "(\w+)" 0 \d+ \d+, \+?C4<(\w+)>')
 
 
 def image_at(path: Path) -> Image:
     return Image(path.read_text(errors="replace"), f"{folder()}/src/")
 
 
-def is_admitted(image: Image) -> bool:
-    if reason := _refusal(image):
+def is_admitted(image: Image, parameters: Mapping[str, object]) -> bool:
+    reason = _refusal(image)
+    if "RTLBENCH_DEEP" in os.environ:
+        reason = reason or _cut_parameter(image, parameters)
+    if reason:
         tell("rejected", reason)
     return not reason
+
+
+def _cut_parameter(image: Image, parameters: Mapping[str, object]) -> str:
+    """Many tests read a parameter back, so a design that cuts it short gets an easier test."""
+    top = next((scope.text for scope in image.scopes if scope.kind == "module"), "")
+    own = dict(_PARAMETER.findall(top))
+    for name, value in parameters.items():
+        if isinstance(value, int) and name in own and value.bit_length() > len(own[name]):
+            return f"its parameter {name} is too narrow for the value {value} that the test sets"
+    return ""
 
 
 def _refusal(image: Image) -> str:
@@ -45,7 +60,7 @@ def _refusal(image: Image) -> str:
 def main() -> None:
     """Stands in for vvp, and starts the real one if every image that it is given is admitted."""
     for path in map(Path, sys.argv[1:]):
-        if os.path.isfile(path) and not is_admitted(image_at(path)):
+        if os.path.isfile(path) and not is_admitted(image_at(path), {}):
             sys.exit(1)
     os.environ.setdefault("COCOTB_RANDOM_SEED", os.environ["RTLBENCH_SEED"])
     os.execv(f"{sys.prefix}/bin/vvp", ["vvp", *sys.argv[1:], "-none"])

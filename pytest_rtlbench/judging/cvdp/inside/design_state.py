@@ -19,7 +19,7 @@ _OTHER_STATE = re.compile(
     r'(?:(?!\n\w+ \.scope)[\s\S])*\.var|\.scope package, "\$unit"(?:(?!\n\w+ \.scope)[\s\S])*\.var'
 )
 _REMEMBERS = re.compile(r"time$|random|dist_|\$q_")
-_WAIT_AT_THE_START = re.compile(r"^T_\d+ ;\n +%wait ", re.MULTILINE)
+_WAIT_AT_THE_START = re.compile(r"^T_\d+ ;\n(?:Ewait_.*\n)? +%wait ", re.MULTILINE)
 
 
 class _Value(ctypes.Structure):

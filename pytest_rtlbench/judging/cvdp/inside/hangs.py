@@ -1,7 +1,7 @@
 """Ending a simulation that will never end by itself, long before its limit."""
 
 import os
-import sys
+import signal
 import threading
 import time
 from functools import partial
@@ -18,26 +18,28 @@ _FIRST_SEARCH_SECONDS, _FIRST_STEPS, _MOST_STEPS, _GROWTH = 0.2, 100, 6400, 4
 
 
 def watch_for_hangs() -> None:
-    """From a thread, so that the simulator gets no event that the harness has not asked for."""
-    threading.Thread(target=_watch, args=[threading.get_ident()], daemon=True).start()
+    """From a thread, so that the simulator gets no event that the harness has not asked for.
+
+    That thread runs only while cocotb does, so a zero-delay loop would keep it waiting too. It
+    rewinds a timer of the kernel's, which ends the process if it ever runs down.
+    """
+    _rewind()
+    threading.Thread(target=_watch, daemon=True).start()
 
 
-def _watch(main_thread: int) -> None:
-    cocotb, simulator = import_module("cocotb"), import_module("cocotb.simulator")
-    longest_stall = float(os.environ["RTLBENCH_STALL_SECONDS"])
-    longest_wait = float(os.environ["RTLBENCH_WAIT_SECONDS"])
-    moment, moved_at = None, time.process_time()
-    got_on_at = moved_at
-    search_at, steps = moved_at + _FIRST_SEARCH_SECONDS, _FIRST_STEPS
+def _rewind() -> None:
+    signal.setitimer(signal.ITIMER_PROF, float(os.environ["RTLBENCH_STALL_SECONDS"]))
+
+
+def _watch() -> None:
+    cocotb, longest_wait = import_module("cocotb"), float(os.environ["RTLBENCH_WAIT_SECONDS"])
+    got_on_at = time.process_time()
+    search_at, steps = got_on_at + _FIRST_SEARCH_SECONDS, _FIRST_STEPS
     search, loops = None, LoopWatch()
     while True:
         time.sleep(_PAUSE_SECONDS)
-        now, used = simulator.get_sim_time(), time.process_time()
-        # A test may compute for long within one moment.
-        if now != moment or main_thread in sys._current_frames():
-            moment, moved_at = now, used
-        elif used - moved_at > longest_stall:
-            _end("zero-delay loop", "simulated time stopped: the design has a zero-delay loop")
+        _rewind()
+        used = time.process_time()
         if loops.is_somewhere_new():
             got_on_at = used
         elif used - got_on_at > longest_wait:

@@ -77,7 +77,8 @@ def _compile(runner: Any, command: list[str], cwd: str, log: TextIO | None) -> i
 
 
 def _simulate(runner: Any, command: list[str], cwd: str, log: TextIO | None) -> int:
-    if not is_admitted(image_at(runner.sim_file)):
+    image = image_at(runner.sim_file)
+    if not is_admitted(image, runner.parameters):
         return 1
     environment = runner.env | {"RTLBENCH_IMAGE": str(runner.sim_file)}
     # A harness that repeats a simulation counts on other stimulus each time.
@@ -96,7 +97,9 @@ def _simulate(runner: Any, command: list[str], cwd: str, log: TextIO | None) -> 
     status, printed = start(simulation), Path(simulation.log).read_bytes()
     if log:
         log.write(printed.decode(errors="replace"))
-    tell("ended", printed[-_SHOWN_BYTES:].decode(errors="replace"), status=status)
+    can_end = any(call.name.startswith("$finish") for call in image.design_calls)
+    last_lines = printed[-_SHOWN_BYTES:].decode(errors="replace")
+    tell("ended", last_lines, status=status, design_can_end=can_end)
     return status
 
 
