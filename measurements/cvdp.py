@@ -98,7 +98,10 @@ def main(shared, folder):
         tests = list(threads.map(in_its_tests, (row for row in others if row["upstream_passed"])))
     print(f"floor: {sum(tests) / 2:.0f} s in the passing tests, the longest {max(tests):.0f} s")
 
-    seconds, agree = ours(others, shared, folder, "--rtlbench-no-cache")
+    # The machine's speed varies, and so does the worker that gets the longest test.
+    seconds, agree = sorted(ours(others, shared, folder, "--rtlbench-no-cache") for _ in range(3))[
+        1
+    ]
     print(f"ours: {seconds:.0f} s, {agree} agree: {plain / seconds:.2f} times as fast")
     seconds, agree = ours(hangs, shared, folder, "--rtlbench-no-cache")
     print(f"the {len(hangs)} that hang: {seconds:.0f} s, {agree} agree")

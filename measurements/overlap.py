@@ -93,7 +93,7 @@ def speed(data, folder):
         texts[10 * number] = f"{header}\nwire spare{number};\n{row['completion']}"
     large = write_rows(folder / "large.jsonl", texts)
     command = [sys.executable, "-m", "pytest_rtlbench.cli", "overlap", large, f"--data={data}"]
-    return measure([*command, "--suite=verilogeval_human,verilogeval_v2_spec,rtllm"], folder)
+    return measure([*command, "--suite=verilogeval_human,verilogeval_machine,rtllm"], folder)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pytest_rtlbench.config.settings import DEFAULT_SUITES, parse_settings
 from pytest_rtlbench.datasets.overlap import Find, find_overlap
 from pytest_rtlbench.datasets.training_data import data_files, write_without
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.judge import Judge, judge_settings
+from pytest_rtlbench.judging.judge import Judge, JudgeSettings
 from pytest_rtlbench.records import Key
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.support.text import plural, visible
@@ -37,7 +37,8 @@ def run(arguments: Namespace) -> int:
     finds = []
     rows: dict[str, set[int]] = {}
     solved: dict[Key, list[str]] = {}
-    with closing(Judge(judge_settings(settings))) as judge:
+    # Verdicts on training data would only crowd the saved ones.
+    with closing(Judge(JudgeSettings(settings.iverilog, no_cache=True))) as judge:
         for find in find_overlap(arguments.train, suites, judge):
             rows.setdefault(find.file, set()).add(find.row)
             facts = {key: value for key, value in find._asdict().items() if "_text" not in key}

@@ -42,6 +42,8 @@ class _Target(NamedTuple):
     ports: _Ports
     # The ports that the reference's own body names.
     used: frozenset[str]
+    # The same for problems that differ only in their descriptions.
+    test: str
 
 
 class Solutions:
@@ -51,7 +53,7 @@ class Solutions:
         self._judge = judge
         self._by_ports: dict[frozenset[str], list[_Target]] = defaultdict(list)
         self._with_headers: list[_Target] = []
-        self._solves: dict[tuple[Key, str], bool] = {}
+        self._solves: dict[tuple[str, str], bool] = {}
         self._suites = {suite.name: suite for suite in suites if suite.has_designs}
         for target in (each for suite in self._suites.values() for each in _targets(suite)):
             self._by_ports[frozenset(target.ports)].append(target)
@@ -60,7 +62,7 @@ class Solutions:
     def solved_by(self, rows: list[list[str]]) -> list[dict[Key, str]]:
         """For each row, given as its texts, the problems that it solves and the code that does."""
         tries = [[each for text in texts for each in self._tries(text)] for texts in rows]
-        named = [[((t.key, digest(a.source.split())), t, a) for t, a in row] for row in tries]
+        named = [[((t.test, digest(a.source.split())), t, a) for t, a in row] for row in tries]
         new = {name: pair for row in named for name, *pair in row if name not in self._solves}
         if new:
             with ThreadPoolExecutor(cores()) as threads:
@@ -108,11 +110,13 @@ def _targets(suite: Suite) -> Iterator[_Target]:
                 problem = suite.prepared(task_id)
         if not (reference := problem.reference):
             continue
+        assert problem.testbench
+        test = digest(suite.name if suite.is_users_own else "", task_id, problem.testbench.source)
         for module in _MODULE.finditer(blanked(f"{reference.header}\n{reference.code}")):
             if module["name"] == problem.module:
                 ports = _ports(module["ports"])
                 used = ports.keys() & set(_NAME.findall(module.string[module.end("ports") :]))
-                yield _Target((suite.name, task_id), problem, ports, frozenset(used or ports))
+                yield _Target((suite.name, task_id), problem, ports, frozenset(used or ports), test)
 
 
 def _ports(header: str) -> _Ports:
