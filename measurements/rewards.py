@@ -18,7 +18,7 @@ from pytest_rtlbench.runs import process_judges
 from pytest_rtlbench.verilog.ports import ports_of
 
 GROUP = 8
-# For each output, what it is tied to. These three are no lazy policies by the reward's own rule.
+# What each output is tied to. The last two are not lazy by the reward's own rule.
 POLICIES = {
     "empty": None,
     "zero": "'0",

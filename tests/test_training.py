@@ -122,11 +122,11 @@ from peft import LoraConfig
 from pytest_rtlbench import Reward, evaluate, load_suite
 from trl import GRPOConfig, GRPOTrainer
 
-suite = load_suite("starter")
-prompt = suite.prompt("majority3").split("module Top")[1] + "  assign y = a;\\n "
-rows = Dataset.from_list([dict(task_id="majority3", prompt="module Top" + prompt)] * 2)
+suite = load_suite("rows")
+# So small a model writes a module only by repeating one.
+rows = Dataset.from_list([dict(task_id=0, prompt=suite.reference(0) * 3)] * 2)
 config = GRPOConfig("out", max_steps=2, num_generations=8, per_device_train_batch_size=8,
-    bf16=False, max_completion_length=10, logging_steps=1, report_to="none", save_strategy="no",
+    bf16=False, max_completion_length=20, logging_steps=1, report_to="none", save_strategy="no",
     model_init_kwargs=dict(dtype=torch.float32))
 trainer = GRPOTrainer({BASE!r}, Reward(suite, shaped=True), config, rows, peft_config=LoraConfig())
 trainer.train()
@@ -141,6 +141,9 @@ print("untouched", trainer.model.training and torch.equal(state, torch.get_rng_s
 
 @pytest.mark.slow
 def test_two_grpo_steps_have_a_gradient(project, online):
+    code = "module m(input a, output y); assign y = ~a; endmodule\n"
+    project.write("rows.jsonl", [{"description": "Invert.", "code": code}])
+    project.write("benchmarks.yaml", "suites: {rows: {kind: folders, path: rows.jsonl}}")
     ran = project.run(sys.executable, "-c", GRPO)
     assert "gradient True" in ran.out and "untouched True" in ran.out, ran.text
 
