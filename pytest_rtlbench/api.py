@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -73,14 +73,8 @@ class Benchmark:
         winnable = self.winnable_ids
         if not self._suite.has_designs:
             return winnable
-        simulations = process_judge(self._iverilog).simulations()
-
-        def is_weak(task_id: str) -> bool:
-            testbench = self._problem(task_id).testbench
-            return bool(testbench and simulations.assessment(testbench).weak)
-
         with ThreadPoolExecutor(cores()) as threads:
-            weak = list(threads.map(is_weak, winnable))
+            weak = list(threads.map(self._weakness, winnable))
         return [task_id for task_id, is_it in zip(winnable, weak, strict=True) if not is_it]
 
     def prompt(self, task_id: str) -> str:
@@ -148,6 +142,11 @@ class Benchmark:
             raise RtlbenchError(f"{self._suite.name} has next lines, which cannot be compiled")
         return problem, self._suite.answer(problem, Reply(encodable(reply)))
 
+    def _weakness(self, task_id: str) -> str:
+        testbench = self._problem(task_id).testbench
+        simulations = process_judge(self._iverilog).simulations()
+        return simulations.assessment(testbench).weak if testbench else ""
+
     def _task_id(self, given: object) -> str:
         return self._suite.task_id_for(given)
 
@@ -179,10 +178,15 @@ def load_suite(
 def check_against(reference: str, reply: str, *, deep: bool = False) -> Result:
     """Compare the design in a reply with a reference, on generated stimulus. No suite is needed.
 
-    A reference that does not compile or run raises RtlbenchError.
+    A reference that does not compile or run raises RtlbenchError. Where the stimulus is too weak
+    to trust, the message of a pass says so.
     """
     benchmark = _of_a_reference(reference)
-    return benchmark.check(benchmark.task_ids[0], reply, deep=deep)
+    (task_id,) = benchmark.task_ids
+    result = benchmark.check(task_id, reply, deep=deep)
+    if result.passed and (reason := benchmark._weakness(task_id)):
+        return replace(result, message=f"the test is weak: {reason}")
+    return result
 
 
 @lru_cache(maxsize=256)

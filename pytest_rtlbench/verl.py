@@ -1,6 +1,7 @@
 """A reward for verl: set its custom reward function's path to pkg://pytest_rtlbench.verl."""
 
 import re
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -17,7 +18,7 @@ _loaded = cache(load_suite)
 def compute_score(
     data_source: object,
     solution_str: str,
-    ground_truth: str,
+    ground_truth: object,
     extra_info: object = None,
     *,
     shaped: bool = False,
@@ -34,14 +35,18 @@ def compute_score(
     Gives `score`, `acc`, which is 1.0 for a pass, and `verdict`. verl needs a number for every
     reply, so a broken problem gives all of its replies 0.0, with the verdict `error`.
     """
+    if not isinstance(ground_truth, str | Mapping | None) and isinstance(ground_truth, Iterable):
+        # Public training rows often hold their one response in a list.
+        ground_truth = next(iter(ground_truth), None)
     if not isinstance(ground_truth, str | None):
         raise RtlbenchError(f"ground_truth must be code or SUITE/TASK_ID, not {ground_truth!r}")
-    named = _PROBLEM.fullmatch((ground_truth or "").strip())
+    ground_truth = ground_truth or ""
+    named = _PROBLEM.fullmatch(ground_truth.strip())
     if named and "endmodule" not in ground_truth:
         benchmark = _loaded(named[1], config=config, data=data, errata=errata)
         task_id = benchmark._task_id(named[2])
     else:
-        benchmark = _of_a_reference(ground_truth or "")
+        benchmark = _of_a_reference(ground_truth)
         (task_id,) = benchmark.task_ids
     reward = Reward(benchmark, shaped=shaped, deep=deep, reasoning=reasoning, timeout=timeout)
     (score,) = reward._scores(task_id, [("", solution_str)])

@@ -21,6 +21,9 @@ def test_simulate_gives_what_the_callers_own_testbench_prints(starter):
     assert (right.passed, right.message) == (True, "y is 0\n")
     wrong = starter.simulate("majority3", WRONG, BENCH)
     assert not wrong.passed and "own_testbench.sv:3: too soon" in wrong.message
+    for says, passes in {'$write("y"); $error("no")': False, '$display("ERROR: 0")': True}.items():
+        bench = f"module tb; initial begin {says}; end endmodule"
+        assert starter.simulate("majority3", RIGHT, bench).passed == passes
     for statement, reason in {
         "RefModule r (a, b, c, y);": "Unknown module type: RefModule",
         'integer f = $fopen("all.sv", "r");': "it uses files",

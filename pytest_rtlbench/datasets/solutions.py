@@ -20,7 +20,9 @@ _MODULE = re.compile(
     r"\bmodule\s+(?P<name>\w+)\s*(?:#\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*+\)\s*)?"
     r"\((?P<ports>[^;]*)\)\s*;(?:(?!\bmodule\b(?![^\n]*\bendmodule))[\s\S])*?\bendmodule\b"
 )
-_COMMENT = re.compile(r"//[^\n]*|/\*.{0,20000}?\*/", re.DOTALL)
+# A pattern of files in prose, such as src/*.v, starts no comment.
+_COMMENT = re.compile(r"//[^\n]*|/\*(?![.*]\w|\*/\*).{0,20000}?\*/", re.DOTALL)
+_KEYWORD = re.compile(r"\bmodule\b")
 _RANGE = re.compile(r"\[[^\]]*\]")
 _NUMBERS = re.compile(r"\[\s*(\d{1,9})\s*:\s*(\d{1,9})\s*\]")
 _DIRECTION = re.compile(r"\b(input|output|inout)\b")
@@ -74,7 +76,7 @@ class Solutions:
         if not self._by_ports or "endmodule" not in text:
             return
         code = _COMMENT.sub(" ", text)
-        found = [each for each in _MODULE.finditer(code) if len(each[0]) < _MOST_CHARACTERS]
+        found = [each for each in _modules_in(code) if len(each[0]) < _MOST_CHARACTERS]
         for module in found:
             ports = _ports(module["ports"])
             for target in self._by_ports.get(frozenset(ports), ()):
@@ -101,6 +103,16 @@ class Solutions:
             # No design can be scored on a broken problem, so none can leak.
             return False
         return verdict.passed and all(finding.passed for finding in verdict.findings.values())
+
+
+def _modules_in(code: str) -> Iterator[re.Match[str]]:
+    """Prose can read like a header, as "the module adder (below)" does, up to the real one."""
+    start = 0
+    while found := _MODULE.search(code, start):
+        inner = list(_KEYWORD.finditer(code, found.start("name"), found.end("ports")))
+        start = inner[-1].start() if inner else found.end()
+        if not inner:
+            yield found
 
 
 def _targets(suite: Suite) -> Iterator[_Target]:
@@ -144,15 +156,16 @@ def _as_an_answer(
 ) -> Answer:
     """The module under the problem's name, with the macros and the modules that it uses."""
     given = problem.required_reference()
-    texts = [
-        code[top.start() : top.start("name")] + problem.module + code[top.end("name") : top.end()]
-    ]
-    taken = {top["name"], problem.module}
+    texts, taken = [top[0]], {top["name"]}
     taken |= {each["name"] for file in given.given for each in _MODULE.finditer(file.text)}
     for text in texts:
         for other in others:
             if other["name"] not in taken and re.search(rf"\b{other['name']}\b", text):
                 taken.add(other["name"])
                 texts.append(other[0])
+    # A helper may have the problem's name, so that moves out of the way.
+    if top["name"] != problem.module:
+        texts = [re.sub(rf"\b{re.escape(problem.module)}\b", r"\g<0>_part", t) for t in texts]
+        texts[0] = re.sub(r"\s+\w+", f" {problem.module}", texts[0], count=1)
     macros = _MACRO.findall(code) if any("`" in text for text in texts) else []
     return given.with_code("\n".join([*macros, *texts]) + "\n")

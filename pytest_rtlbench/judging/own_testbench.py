@@ -15,7 +15,8 @@ from pytest_rtlbench.verilog.modules import module_names, top_module
 _MOST_CHARACTERS = 20_000
 # Most testbenches ask for waves, which no one could fetch from the sandbox.
 _DUMP = re.compile(r"\$dump\w+\s*(?:\([^;]*\))?\s*;")
-_COMPLAINT = re.compile(r"^(?:FATAL|ERROR): ", re.MULTILINE)
+# What Icarus prints for $fatal and $error, which may follow a $write on its line.
+_COMPLAINT = re.compile(r"(?:FATAL|ERROR): \S+:\d+: ")
 _FILE = "own_testbench.sv"
 
 

@@ -24,7 +24,7 @@ _MARKERS = [
 # Apriel's prompt ends with the first of these. Any other model may just say that.
 _IN_WORDS = "Here are my reasoning steps:", "[BEGIN FINAL RESPONSE]"
 # What is left of gpt-oss's and Muse's markers once their special tokens are stripped.
-_STRIPPED_STARTS = r"\A\s*(?:analysis(?=(?-i:[A-Z]))|to=self)"
+_STRIPPED_STARTS = r"\A\s*(?:analysis(?=(?-i:[A-Z])|\*\*\w|```)|to=self)"
 _STRIPPED_ENDS = r"assistantfinal|assistant to=user(?:<\|message\|>)?"
 # Gemma 4's thought then starts with this, and nothing shows where it ends.
 STRIPPED_WITH_NO_END = "thought\n"

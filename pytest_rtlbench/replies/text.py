@@ -93,7 +93,8 @@ def _without_reasoning(text: Text, wants_module: bool) -> Text:
         elif closed:
             # The chat template opened the reasoning, or else the tag is a stray one after the code.
             before, after = text.cut(0, closed.start()), text.cut(closed.end())
-            if wants_module and before.has_module and not after.has_module:
+            may_be_stray = closed[0].startswith(("</", "[/"))
+            if wants_module and may_be_stray and before.has_module and not after.has_module:
                 return before
             text = after
         else:

@@ -1,20 +1,25 @@
 """The reward function, in the form that TRL calls."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_rtlbench.api import Benchmark
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.judge import Judge, Task
-from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
+from pytest_rtlbench.records import Answer, Problem, Reply, Testbench, Verdict
 from pytest_rtlbench.replies.conversation import Completion, assistants_texts
 from pytest_rtlbench.replies.reasoning import ThoughtFormat, opens_a_thought
 from pytest_rtlbench.runs.process_judges import process_judge
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.verilog.tokens import declares_module
+
+if TYPE_CHECKING:
+    from pytest_rtlbench.judging.simulations import Simulations
 
 # These hold every output against the reference's, so a lazy design passes only if it is right.
 _COMPARING_HARNESSES = ("generated", "verilogeval_v1", "verilogeval_v2")
@@ -65,7 +70,7 @@ class Reward:
             )
         has_prompts = isinstance(prompts, Sequence) and len(prompts) == len(completions)
         asked = prompts if has_prompts and isinstance(prompts, Sequence) else [""] * len(task_id)
-        keys = [None if key is None else self._benchmark._task_id(key) for key in task_id]
+        keys = [None if is_missing(key) else self._benchmark._task_id(key) for key in task_id]
         groups: dict[str, list[tuple[object, Completion]]] = {}
         for key, prompt, completion in zip(keys, asked, completions, strict=True):
             if key is not None:
@@ -87,6 +92,9 @@ class Reward:
             checks = ("deep",) if self._deep and problem.testbench else ()
             task = Task(problem, answers, checks, suite.reference_check(task_id))
             verdicts = dict(zip(answers, judge.judge(task).verdicts, strict=True))
+            is_generated = problem.testbench and problem.testbench.harness == "generated"
+            if is_generated and any(verdict.passed for verdict in verdicts.values()):
+                self._mind_a_weak_test(judge, problem)
             rewards = {
                 answer: self._reward(judge, problem, answer, verdict)
                 for answer, verdict in verdicts.items()
@@ -124,14 +132,38 @@ class Reward:
         if not (testbench := problem.testbench):
             return shaped_reward(verdict, None)
         simulations, progress = judge.simulations(), None
+        measured = partial(progress_of, simulations, testbench, answer)
         if verdict.verdict == "mismatch" or _keeps_the_test_waiting(verdict):
-            given = designs_in_the_prompt(self._benchmark._suite, problem)
-            progress = progress_of(simulations, testbench, answer, given)
-        # A weak testbench passes a lazy design, which has earned nothing by that.
-        may_be_unearned = verdict.passed and testbench.harness not in _COMPARING_HARNESSES
-        if may_be_unearned and not reference_is_lazy(simulations, testbench):
-            progress = progress_of(simulations, testbench, answer, ())
+            progress = measured(designs_in_the_prompt(self._benchmark._suite, problem))
+        elif verdict.passed and testbench.harness not in _COMPARING_HARNESSES:
+            progress = None if reference_is_lazy(simulations, testbench) else measured(())
+            has_gained_nothing = progress and not progress.is_lazy and not progress.gain
+            if has_gained_nothing and _is_weak(simulations, testbench):
+                # A weak testbench lets such a design through, which has earned nothing by that.
+                verdict = Verdict("mismatch")
         return shaped_reward(verdict, progress)
+
+    def _mind_a_weak_test(self, judge: Judge, problem: Problem) -> None:
+        """Say so. Where the test cannot tell a lazy design from a right one, give no reward."""
+        from pytest_rtlbench.judging.progress.meter import reference_is_lazy
+
+        testbench, simulations = problem.testbench, judge.simulations()
+        assert testbench
+        if not (reason := simulations.assessment(testbench).weak):
+            return
+        if self._shaped and all(reference_is_lazy(simulations, v) for v in testbench.variants()):
+            raise RtlbenchError(f"its test is weak: {reason}")
+        name = self._benchmark._suite.name
+        warnings.warn(f"{name} {problem.task_id} has a weak test: {reason}", stacklevel=1)
+
+
+def _is_weak(simulations: "Simulations", testbench: Testbench) -> bool:
+    return bool(testbench.reference and simulations.assessment(testbench).weak)
+
+
+def is_missing(task_id: object) -> bool:
+    """An empty cell is None in Arrow, NaN in pandas and empty text in CSV."""
+    return task_id is None or task_id == "" or (isinstance(task_id, float) and math.isnan(task_id))
 
 
 def _name_of(verdict: Verdict) -> str:

@@ -1,6 +1,7 @@
 """A reward server in OpenRLHF's protocol. It answers with numbers, and never with a message."""
 
 import json
+import re
 import socket
 import sys
 import threading
@@ -12,7 +13,7 @@ from typing import Any
 import msgspec
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
-from pytest_rtlbench.rewards.reward import Reward, Score
+from pytest_rtlbench.rewards.reward import Reward, Score, is_missing
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import clip, plural, some
 
@@ -28,7 +29,7 @@ class _Batch(msgspec.Struct):
     """A request. Each query is a prompt with its reply, and each label names the problem."""
 
     query: list[str]
-    labels: list[str | int]
+    labels: list[str | int | None]
     prompts: list[str | None] | None = None
 
 
@@ -73,10 +74,14 @@ class RewardServer(ThreadingHTTPServer):
             raise RtlbenchError("each query needs one label and, if any has one, one prompt")
         if len(batch.query) > MOST_QUERIES:
             raise RtlbenchError(f"a request may have up to {MOST_QUERIES:,} queries")
-        problems = list(map(self._problem, batch.labels))
+        problems = [None if is_missing(label) else self._problem(label) for label in batch.labels]
         turns = list(map(_prompt_and_reply, batch.query, prompts))
+        if turns and not any(turns):
+            raise RtlbenchError("a query must be its prompt and then the reply, and none is")
 
-        def scored(problem: tuple[Reward, str], turn: tuple[str, str]) -> Score:
+        def scored(problem: tuple[Reward, str] | None, turn: tuple[str, str] | None) -> Score:
+            if not problem or not turn:
+                return Score(None, "error")
             return problem[0]._scores(problem[1], [turn])[0]
 
         scores = list(self._judging.map(scored, problems, turns))
@@ -86,7 +91,7 @@ class RewardServer(ThreadingHTTPServer):
         logs = {"passed": passed, "broken_problem": broken}
         return {"rewards": rewards, "scores": passed, "extra_logs": logs}
 
-    def _problem(self, label: str | int) -> tuple[Reward, str]:
+    def _problem(self, label: object) -> tuple[Reward, str]:
         name, _, task_id = str(label).partition("/")
         if task_id and name in self._rewards:
             return self._rewards[name], self._rewards[name]._benchmark._task_id(task_id)
@@ -103,14 +108,14 @@ class RewardServer(ThreadingHTTPServer):
         super().server_close()
 
 
-def _prompt_and_reply(query: str, prompt: str | None) -> tuple[str, str]:
+def _prompt_and_reply(query: str, prompt: str | None) -> tuple[str, str] | None:
     """Code in the prompt, such as an example, must never be taken for the reply's."""
     if not prompt or query.startswith(prompt):
         return prompt or "", query.removeprefix(prompt or "")
-    _, found, reply = query.partition(prompt[-_END_OF_A_PROMPT:])
-    if not found:
-        raise RtlbenchError("a query must be its prompt and then the reply, and one is not")
-    return prompt, reply
+    # Decoding may also have added or dropped spaces, as around special tokens.
+    end = "".join(prompt[-_END_OF_A_PROMPT:].split())
+    found = re.search(r"\s*+".join(map(re.escape, end)), query)
+    return (prompt, query[found.end() :]) if found else None
 
 
 class _Handler(BaseHTTPRequestHandler):

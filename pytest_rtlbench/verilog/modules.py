@@ -58,12 +58,12 @@ def _is_port_or_parameter(member: Any) -> bool:
     return bool(member.kind.name == "PortDeclaration")
 
 
-def emptied(source: str, name: str) -> str:
+def emptied(source: str, name: str, instead: str = "") -> str:
     """The text with one module's logic taken out."""
     module = find_module(source, name)
     if not module:
         return ""
-    return f"{source[: module.start]}{module.interface}\nendmodule{source[module.end :]}"
+    return f"{source[: module.start]}{module.interface}\n{instead}endmodule{source[module.end :]}"
 
 
 @parses

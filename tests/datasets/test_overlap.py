@@ -94,7 +94,9 @@ def test_a_row_that_solves_a_problem_is_found_whatever_it_is_called(project):
     helper = "module both (input p, q, output r); assign r = p & q; endmodule\n"
     voter = "module voter (y, c, b, a); input a, b, c; output y; wire t; both u (a, b, t);\n"
     voter += "  assign y = t | c & (a | b);\nendmodule\n"
-    texts = [f"Sure! This module votes.\n```\n{helper}{voter}```", RIGHT, voter.replace("|", "^")]
+    prose = "Put the module voter (below) with rtl/*.v:"
+    code = f"{helper}{voter}/* The end. */".replace("both", "TopModule")
+    texts = [f"{prose}\n```\n{code}\n```", RIGHT, voter.replace("|", "^")]
     project.write("train.jsonl", [{"task": "vote", "reply": text} for text in texts])
     ran = project.rtlbench("overlap", "train.jsonl", "--suite=starter", "--json")
     finds = [(find["task_id"], find["row"], find["how"]) for find in json.loads(ran.out)]

@@ -79,6 +79,33 @@ def test_a_lazy_pass_of_a_weak_testbench_earns_nothing(shared):
     ]
 
 
+def test_a_blip_that_passes_a_weak_testbench_is_a_mismatch(shared):
+    suite = load_suite("rtllm", data=shared / "data")
+    blip = """module edge_detect(input clk, rst_n, a, output rise, down);
+      reg [7:0] n = 0; always @(posedge clk) n <= n + 1; assign rise = n == 30, down = rise;
+    endmodule"""
+    assert suite.check("edge_detect", blip).passed
+    assert shaped(suite, "edge_detect", [blip, suite.reference("edge_detect")]) == [0.1, 1]
+    assert "outputs are constant" in suite._weakness("edge_detect")
+
+
+def test_a_test_that_cannot_tell_a_constant_from_the_reference_says_so():
+    blinker = """module m (input clk, rst, output led); reg [27:0] n;
+      always @(posedge clk) n <= rst ? 0 : n + 1; assign led = n[27]; endmodule"""
+    dark = "module m (input clk, rst, output led); assign led = 0; endmodule"
+    assert "weak: led never moved" in check_against(blinker, dark).message
+    with pytest.warns(UserWarning, match="no reward: its test is weak: led never moved"):
+        assert compute_score("", dark, blinker, shaped=True)["verdict"] == "error"
+    with pytest.warns(UserWarning, match="has a weak test: led never moved"):
+        assert compute_score("", dark, [blinker])["score"] == 1
+
+
+def test_an_output_that_any_design_could_get_right_must_not_be_wrong(one_problem):
+    reference = "module m (input [3:0] a, output y, z); assign y = ^a, z = a[0]; endmodule"
+    (reward,) = shaped(one_problem({"m.sv": reference}), "p", [reference.replace(", z = a[0]", "")])
+    assert reward == pytest.approx(0.45)
+
+
 def test_laziness_is_told_with_no_reference(project):
     project.write("rows.jsonl", [row()])
     config = project.write("benchmarks.yaml", "suites: {own: {kind: cvdp, path: rows.jsonl}}")
@@ -103,13 +130,23 @@ def test_the_assistants_last_design_counts(starter):
         return {"role": role, "content": content}
 
     thinks = {"type": "thinking", "thinking": right, "text": right}
+    written_call = f"<tool_call>\n{json.dumps({'arguments': {'design': right}})}\n</tool_call>"
+    tools_turn = "\nuser\n<tool_response>\n{}\n</tool_response>\nassistant\n"
     conversations = {
         1: [
+            f"{wrong}{written_call}{tools_turn.format(wrong)}Done.",
+            f"<think>Hm.</think>{right}{tools_turn.format('ok')}<think>Good.</think>Done.",
+            [says([{"type": "tool_use", "input": {"code": right}}])],
+            [None, right],
+            [says(right) | {"tool_calls": [None, "x", {"function": "x"}]}],
             [says(right), says("ok", "tool"), says("Done.")],
             [says(wrong), calls(design=right, testbench=bench), says(wrong, "tool"), says("Done.")],
             [says([{"type": "text", "text": right[:30]}, {"type": "text", "text": right[30:]}])],
         ],
         0: [
+            f"Let me look.{tools_turn.format(right)}Done.",
+            f"<think>I could call {written_call}</think>I give up.",
+            f"analysiswe try\n{right}\nassistantfinalI give up.",
             [says("Let me look."), says(right, "tool")],
             [says(right), says(wrong)],
             [],
@@ -138,7 +175,8 @@ def test_a_broken_row_or_one_of_another_task_gets_none(project):
     config = project.write("benchmarks.yaml", "suites: {own: {kind: folders, path: rows.jsonl}}")
     reward = Reward(load_suite("own", config=config))
     with pytest.warns(UserWarning, match="own 0001 gets no reward"):
-        assert reward(completions=[COUNTER] * 3, task_id=[0, 1, None]) == [1, None, None]
+        rewards = reward(completions=[COUNTER] * 5, task_id=[0, 1, None, "", float("nan")])
+    assert rewards == [1, None, None, None, None]
 
 
 def test_check_against_a_reference_in_hand():

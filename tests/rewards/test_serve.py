@@ -29,6 +29,8 @@ def test_it_gives_numbers_and_refuses_what_it_cannot_judge(project):
     }
     assert post(["No."], prompt=f"For example:\n```\n{RIGHT}```\n").json()["rewards"] == [0]
     assert post([RIGHT], prompt="Write it.<think>\n").json()["rewards"] == [0]
+    odd = post([RIGHT] * 3, labels=["majority3", None, "majority3"], prompts=["Writeit.", "", "?"])
+    assert odd.json()["extra_logs"] == {"passed": [1, 0, 0], "broken_problem": [0, 1, 1]}
     with ThreadPoolExecutor(40) as threads:
         answers = threads.map(post, [[RIGHT], [WRONG]] * 20)
         assert [answer.json()["rewards"] for answer in answers] == [[1], [0]] * 20

@@ -61,9 +61,10 @@ class Yardstick:
         if is_as_given or (copied == known.sum(axis=0)).all():
             return Progress(is_lazy=True)
         beyond = numpy.add.reduceat(self._right(outputs), self._starts) - self._lazy
-        shares = [
-            max(more, 0) / room for more, room in zip(beyond, self._room, strict=True) if room
-        ]
+        pairs = list(zip(beyond, self._room, strict=True))
+        shares = [max(more, 0) / room for more, room in pairs if room]
+        # An output that a lazy design gets right earns nothing, but it must not be wrong.
+        shares += [0.0 for more, room in pairs if not room and more < 0]
         return Progress(False, float(sum(shares) / len(shares)) if shares else 0.0)
 
     def _table(self, outputs: bytes) -> Any:
