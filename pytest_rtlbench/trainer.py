@@ -8,8 +8,9 @@ from typing import Any
 
 import torch
 from transformers import Trainer, TrainerCallback
+from transformers.integrations import is_deepspeed_zero3_enabled
 
-from pytest_rtlbench.api import evaluate
+from pytest_rtlbench.api import Benchmark, evaluate
 from pytest_rtlbench.errors import RtlbenchError
 
 __all__ = ["RtlbenchCallback"]
@@ -25,7 +26,7 @@ class RtlbenchCallback(TrainerCallback):  # type: ignore[misc]
 
     def __init__(
         self,
-        suites: str | Sequence[str],
+        suites: str | Benchmark | Sequence[str | Benchmark],
         every: int | None = None,
         *,
         tokenizer: Any = None,
@@ -38,6 +39,13 @@ class RtlbenchCallback(TrainerCallback):  # type: ignore[misc]
         self._out, self._options = out, options
         self._scored_step: int | None = None
         self._scores: dict[str, float] = {}
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        trainer = _calling_trainer()
+        _require_a_whole_model(trainer)
+        # A callback such as early stopping must find our scores, whenever we were added.
+        handler = trainer.callback_handler
+        handler.callbacks = sorted(handler.callbacks, key=lambda callback: callback is not self)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if self._every and state.global_step % self._every == 0:
@@ -55,10 +63,18 @@ class RtlbenchCallback(TrainerCallback):  # type: ignore[misc]
         if self._scored_step == state.global_step:
             return self._scores
         trainer = _calling_trainer()
-        shared = [self._evaluate(trainer, state.global_step) if state.is_world_process_zero else {}]
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
-            torch.distributed.broadcast_object_list(shared)
-        self._scored_step, self._scores = state.global_step, shared[0]
+        _require_a_whole_model(trainer)
+        shared: list[Any] = [None]
+        try:
+            if state.is_world_process_zero:
+                shared = [self._evaluate(trainer, state.global_step)]
+        finally:
+            # The other processes wait for this, also where the first one has failed.
+            if torch.distributed.is_available() and torch.distributed.is_initialized():
+                torch.distributed.broadcast_object_list(shared)
+        if shared[0] is None:
+            raise RtlbenchError("scoring failed in the first process, whose output has the reason")
+        self._scored_step, self._scores = state.global_step, dict(shared[0])
         # Logging clears this flag, and the Trainer has yet to log this step's loss.
         should_log = control.should_log
         trainer.log(dict(self._scores))
@@ -80,6 +96,14 @@ class RtlbenchCallback(TrainerCallback):  # type: ignore[misc]
             for name, suite in summary["suites"].items()
             for metric, value in suite["metrics"].items()
         }
+
+
+def _require_a_whole_model(trainer: Any) -> None:
+    if trainer.is_fsdp_enabled or is_deepspeed_zero3_enabled():
+        raise RtlbenchError(
+            "RtlbenchCallback cannot score a model that FSDP or ZeRO-3 has split between "
+            "processes. Score its saved checkpoints with pytest --rtlbench-model=CHECKPOINT."
+        )
 
 
 def _calling_trainer() -> Any:

@@ -68,7 +68,8 @@ def test_turns_go_on_until_the_design_compiles(project, serve):
 
     server = serve(model(reply))
     options = [server.endpoint, *ONLY_MAJORITY, "--rtlbench-samples=2", "--rtlbench-concurrency=1"]
-    project.pytest("tuned", *options, "--rtlbench-turns=3", "--rtlbench-out=run")
+    ran = project.pytest("tuned", *options, "--rtlbench-turns=3", "--rtlbench-out=run")
+    assert "1 problem, 2 samples" in ran.out and "4 samples" not in ran.out
     assert (
         project.metrics("starter") == {"pass@1": 50, "first_pass@1": 0} and len(server.posted) == 3
     )

@@ -19,7 +19,6 @@ from pytest_rtlbench.models.dialect import EXTENSIONS, Dialect
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.layouts import BATCH_SEPARATOR
 from pytest_rtlbench.models.profile import profile_of
-from pytest_rtlbench.models.tokenizer import openai_encoding
 from pytest_rtlbench.records import Problem, Prompt
 from pytest_rtlbench.runs.broken_problems import broken_problems
 from pytest_rtlbench.suites import open_suite
@@ -152,9 +151,14 @@ def _requests(
     suite: Suite, asking: Asking, entry: ModelEntry, profile: Profile, settings: Settings
 ) -> Iterator[Row]:
     dialect = Dialect(entry.id, profile.chat, entry.extra_body)
-    left_out = dialect.left_out | {"stream"}
-    if openai_encoding(entry.id):
-        left_out |= {*EXTENSIONS, "max_tokens"} if profile.chat else set(EXTENSIONS)
+    # A batch cannot learn from a refusal, so it has only what OpenAI's API and vLLM both take.
+    left_out = (
+        dialect.left_out | {"stream", *EXTENSIONS} | ({"max_tokens"} if profile.chat else set())
+    )
+    if settings.top_k is not None:
+        left_out -= {"top_k"}
+    elif "top_k" not in entry.extra_body:
+        _tell("top_k is left out, as OpenAI's API refuses it. For vllm run-batch, give --top-k.")
     for problem, prompt in _problems(suite, asking):
         samples = (settings.samples or 1) if problem.testbench else 1
         for request in asking.requests(problem, prompt, samples):

@@ -1,5 +1,7 @@
 """Deciding all of a run's gates."""
 
+from collections import Counter
+
 from msgspec.structs import replace
 
 from pytest_rtlbench.config.settings import Settings
@@ -8,6 +10,8 @@ from pytest_rtlbench.gates.bounds import Bound, parse_bounds
 from pytest_rtlbench.gates.comparison import compare_suite
 from pytest_rtlbench.scoring.metrics import Scored
 from pytest_rtlbench.scoring.summary import Gate, GateSettings, SuiteComparison, Summary
+
+_NEARLY_ALL = 0.95
 
 
 def gate_settings(settings: Settings, bounds: list[Bound]) -> GateSettings:
@@ -33,7 +37,10 @@ def with_gates(run: Scored, baseline: Scored | None) -> Summary:
                 continue
             comparison[name], of_suite = compare_suite(baseline, run, name)
             changes += of_suite
-        gates += baseline_gates(changes, settings)
+        warning = _same_replies(baseline, run)
+        gates += [
+            replace(g, message=g.message + warning) for g in baseline_gates(changes, settings)
+        ]
         if not changes:
             gates.append(Gate.decided("baseline", False, "the run scored no item to compare"))
     return replace(
@@ -41,6 +48,24 @@ def with_gates(run: Scored, baseline: Scored | None) -> Summary:
         gates=[_overruled(gate, summary) for gate in gates],
         comparison=comparison,
         baseline_model=baseline.summary.model if baseline else None,
+    )
+
+
+def _same_replies(baseline: Scored, run: Scored) -> str:
+    """A server may answer any name with one model, and a gate then compares that with itself."""
+    old, new = baseline.summary, run.summary
+    models = [(s.identity.get("id"), s.identity.get("weights"), s.step) for s in (old, new)]
+    if models[0] == models[1] or not (models[0][0] and models[1][0]):
+        return ""
+    same = compared = 0
+    for before, after in (pair for name in run.tallies for pair in paired(baseline, run, name)):
+        same += (Counter(before.replies) & Counter(after.replies)).total()
+        compared += min(before.samples, after.samples)
+    if not compared or same < _NEARLY_ALL * compared:
+        return ""
+    return (
+        f". WARNING: {same:,} of {compared:,} replies are identical to the baseline's, though the "
+        "model differs. Check that it is really the new model that answers"
     )
 
 

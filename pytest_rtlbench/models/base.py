@@ -69,6 +69,8 @@ class Profile(NamedTuple):
     notes: tuple[str, ...] = ()
     concurrency: int = 16
     thought: ThoughtFormat = ThoughtFormat()
+    # What runs the model, in words.
+    engine: str = ""
 
     def describe(self) -> dict[str, str]:
         """The mode, context length and tokenizer, each with its origin, for the run's header."""
@@ -77,7 +79,8 @@ class Profile(NamedTuple):
             "context": f"{self.context:,} tokens" if self.context else "not known",
             "tokenizer": self.tokenizer.name if self.tokenizer else "not known",
         }
-        return {name: f"{value} ({self.origins[name]})" for name, value in values.items()}
+        described = {name: f"{value} ({self.origins[name]})" for name, value in values.items()}
+        return {"engine": self.engine} | described
 
 
 class Model(Protocol):
@@ -97,8 +100,11 @@ class Model(Protocol):
         """Proof that the model is the one of an earlier run. Only an engine of ours can give it."""
         return None
 
-    def start(self) -> None:
-        """The costly part, once nothing else can refuse the run."""
+    def start(self, tokens_needed: Callable[[], int | None]) -> None:
+        """The costly part, once nothing else can refuse the run.
+
+        `tokens_needed` works out the longest context that the run will use.
+        """
         return
 
     def reply(self, request: Request) -> Reply:

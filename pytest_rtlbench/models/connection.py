@@ -21,6 +21,8 @@ T = TypeVar("T")
 RETRIES = 5
 # In seconds. Each later pause is twice as long.
 FIRST_PAUSE = 0.5
+# A rate limit is often one for each minute, so it is waited for longer, in first pauses.
+_WAIT_FOR_A_RATE_LIMIT, _LONGEST_PAUSE = 180, 30
 _PATIENCE_VARIABLE = "RTLBENCH_SERVER_TIMEOUT"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _log = logging.getLogger(__name__)
@@ -31,6 +33,7 @@ class PassingFaultError(RtlbenchError):
 
     # How long the server asked us to wait, in seconds.
     pause: float | None = None
+    is_a_rate_limit = False
 
 
 class RefusedError(RtlbenchError):
@@ -107,8 +110,8 @@ class Connection:
         read: Callable[[Iterator[Any]], T],
         turn: Callable[[], AbstractContextManager[None]],
     ) -> T:
-        """Each try waits for its `turn`. `read` is given the answer's JSON objects and then None
-        for a proper end. When it returns, the stream is closed, which ends the generation."""
+        """Each try waits for its `turn`. `read` is given the answer's JSON objects, and after a
+        whole answer None. When it returns, the stream is closed, which ends the generation."""
 
         def attempt() -> T:
             with turn():
@@ -145,20 +148,34 @@ class Connection:
             return
         # Without chunked encoding, a read waits until it has its full size.
         size = None if "chunked" in response.headers.get("Transfer-Encoding", "") else 1
+        event = b""
         for line in response.iter_lines(size):
-            field, _, value = line.partition(b":")
-            if field == b"data" and value.strip() == b"[DONE]":
-                yield None
-            elif field in (b"data", b"error") and value.strip():
-                self._last_heard = time.monotonic()
-                content = json.loads(value)
-                yield content if field == b"data" else {"error": content}
+            field, _, value = (part.strip() for part in line.partition(b":"))
+            if self._closed.is_set() or (field, value) == (b"data", b"[DONE]"):
+                return
+            if field == b"event":
+                event = value
+            elif field in (b"data", b"error") and value:
+                yield self._piece(value, is_an_error=b"error" in (field, event))
+
+    def _piece(self, value: bytes, *, is_an_error: bool) -> Any:
+        if is_an_error:
+            return {"error": value.decode(errors="replace")}
+        try:
+            return json.loads(value)
+        except ValueError:
+            raise PassingFaultError(f"{self.place} broke off inside a chunk of a reply") from None
+
+    def heard(self) -> None:
+        """Say that the server has done some work. Chunks with nothing in them do not show that."""
+        self._last_heard = time.monotonic()
 
     def _status_fault(self, response: requests.Response) -> RtlbenchError:
         status = response.status_code
         message = f"{self.place} answered HTTP {status}: {self.quote(response.text)}"
         if status in (408, 409, 429) or status >= 500:
             fault = PassingFaultError(message)
+            fault.is_a_rate_limit = status == 429
             for header, unit in (("Retry-After", 1), ("Retry-After-Ms", 0.001)):
                 if (value := response.headers.get(header, "")).isdecimal():
                     fault.pause = min(int(value) * unit, 60)
@@ -174,17 +191,23 @@ class Connection:
         return clip(" ".join(said.split()), 400)
 
     def _retried(self, attempt: Callable[[], T], retries: int = RETRIES) -> T:
-        tried = 0
+        tried, waited = 0, 0.0
         while True:
             try:
                 return attempt()
             except PassingFaultError as fault:
                 tried += 1
-                if tried > retries:
+                goes_on = fault.is_a_rate_limit and waited < _WAIT_FOR_A_RATE_LIMIT * FIRST_PAUSE
+                if tried > retries and not goes_on:
                     raise
-                pause = fault.pause or FIRST_PAUSE * 2 ** (tried - 1) * random.uniform(0.8, 1)
-                _log.info("retry %d of %d in %.1f s: %s", tried, retries, pause, fault)
+                own = FIRST_PAUSE * min(2 ** (tried - 1), _LONGEST_PAUSE) * random.uniform(0.8, 1)
+                pause = fault.pause or own
+                if tried > retries:
+                    # The pauses that the server asked for have not been enough.
+                    pause = max(pause, own)
+                _log.info("retry %d in %.1f s: %s", tried, pause, fault)
                 self._closed.wait(pause)
+                waited += pause
 
     def _patiently(self, exchange: Callable[[], T]) -> T:
         """A request may queue for as long as the server answers others, so no timeout will do."""

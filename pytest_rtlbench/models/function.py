@@ -76,13 +76,15 @@ class FunctionModel(Model):
             "tokenizer": "as set" if tokenizer else "give --rtlbench-tokenizer",
         }
         # One at a time unless asked: a user's function need not be safe from threads.
-        self.profile = Profile(chat, entry.context, tokenizer, origins, concurrency=1)
+        self.profile = Profile(
+            chat, entry.context, tokenizer, origins, concurrency=1, engine="a Python function"
+        )
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def not_applied(self) -> set[str]:
         return set(Decoding._fields) - set(self._keywords)
 
-    def start(self) -> None:
+    def start(self, tokens_needed: Callable[[], int | None]) -> None:
         # asyncio is slow to import, and most runs that load this module call no function.
         import asyncio
 

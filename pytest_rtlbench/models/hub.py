@@ -1,14 +1,17 @@
 """Small facts about a Hub model or a checkpoint folder, read without loading it."""
 
 import hashlib
+import io
 import json
 import logging
 import sys
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.support.files import read_text
+from pytest_rtlbench.support.text import clip
 
 _WEIGHTS = ("*.safetensors", "*.bin", "*.gguf")
 _SAMPLED_BLOCKS = 256
@@ -21,6 +24,8 @@ class Checkpoint:
         self.name = name
         self.folder = Path(name) if name and Path(name).is_dir() else None
         self._files: dict[str, Path | None] = {}
+        # The files of which the Hub could not say whether they exist, with the reasons.
+        self._failures: dict[str, str] = {}
         self.adapter = self._json(self._own_file("adapter_config.json"))
         base = self.adapter.get("base_model_name_or_path")
         self.base: Checkpoint = Checkpoint(base) if base and base != name else self
@@ -82,6 +87,11 @@ class Checkpoint:
         return hashlib.sha256(repr(facts).encode()).hexdigest()
 
     def require(self) -> None:
+        if not self.config and (reason := self.why_unknown("config.json")):
+            raise RtlbenchError(
+                f"cannot download {self.base.name} ({clip(reason, 300)}). Check the network and, "
+                "for a gated model, HF_TOKEN. Or give a checkpoint folder, or --rtlbench-endpoint."
+            )
         if not self.config:
             place = "in that folder" if self.base.folder else "on the Hub"
             raise RtlbenchError(
@@ -95,9 +105,11 @@ class Checkpoint:
         from huggingface_hub import snapshot_download
 
         try:
-            files = snapshot_download(
-                self.base.name, allow_patterns=list(_WEIGHTS[:2]), dry_run=True
-            )
+            # Its progress bar would look like the download itself.
+            with redirect_stderr(io.StringIO()):
+                files = snapshot_download(
+                    self.base.name, allow_patterns=list(_WEIGHTS[:2]), dry_run=True
+                )
         except (OSError, ValueError, TypeError):
             # We are offline, or huggingface_hub is 0.x and has no dry run. Loading will tell.
             return
@@ -118,7 +130,25 @@ class Checkpoint:
                 # A server's name for its model need not be on the Hub, nor the Hub within reach.
                 logging.getLogger(__name__).info("no %s for %s: %s", name, self.name, error)
                 self._files[name] = None
+                if not self._is_absent(name, error):
+                    self._failures[name] = str(error).strip().partition("\n")[0]
         return self._files.get(name)
+
+    def _is_absent(self, name: str, error: Exception) -> bool:
+        from huggingface_hub import _CACHED_NO_EXIST, try_to_load_from_cache
+
+        # A mirror's plain 404 comes wrapped in an error about the connection.
+        answers = (getattr(each, "response", None) for each in (error, error.__cause__))
+        statuses = {getattr(answer, "status_code", None) for answer in answers}
+        with suppress(ValueError):
+            if try_to_load_from_cache(self.name, name) is _CACHED_NO_EXIST:
+                return True
+        return bool(statuses & {401, 404})
+
+    def why_unknown(self, *names: str) -> str | None:
+        """Why one of these files could not be fetched, though it may well exist."""
+        failures = self.base._failures | self._failures
+        return next((f"{name}: {failures[name]}" for name in names if name in failures), None)
 
     @staticmethod
     def _json(path: Path | None) -> dict[str, Any]:

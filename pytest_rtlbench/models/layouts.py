@@ -97,9 +97,8 @@ def _agent_row(folder: Path) -> tuple[str, Row] | None:
         raise RtlbenchError(f"{path}: this is not JSON: {error}") from None
     if isinstance(saved, str):
         return str(path), row | {"response": saved}
-    if isinstance(saved, dict) and "error" in (saved.get("type"), saved.get("object")):
-        saved = {"error": saved}
-    if isinstance(saved, dict) and ("choices" in saved or saved.get("error")):
+    is_an_error = isinstance(saved, dict) and "error" in (saved.get("type"), saved.get("object"))
+    if isinstance(saved, dict) and ("choices" in saved or saved.get("error") or is_an_error):
         return str(path), row | _of_a_server(saved, f"{path}: the server")
     for key in _REPLY_KEYS:
         if isinstance(saved, dict) and isinstance(saved.get(key), str | list):

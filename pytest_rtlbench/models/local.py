@@ -1,7 +1,7 @@
 """A Hub id or checkpoint folder, run with transformers in the controller's own process."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
@@ -58,7 +58,8 @@ class LocalModel(Model):
             # What is in memory counts, and not the files that it was once loaded from.
             require_round_trip(entry.id, self._text.decode(self._text.encode(ROUND_TRIP)))
             checkpoint = InMemory(model.config.to_dict(), self._tokenizer.chat_template)
-        self.profile = profile_of(entry, checkpoint, data, chat_if_unknown=False, loaded=self._text)
+        profile = profile_of(entry, checkpoint, data, chat_if_unknown=False, loaded=self._text)
+        self.profile = profile._replace(engine=f"transformers {transformers.__version__}")
         if self.profile.chat and not self._tokenizer.chat_template:
             raise RtlbenchError(f"{entry.id} has no chat template: use --rtlbench-mode=completion")
         self._waiting: list[_Job] = []
@@ -69,7 +70,7 @@ class LocalModel(Model):
     def weights_stamp(self) -> str | None:
         return None if self._is_borrowed else self._checkpoint.stamp()
 
-    def start(self) -> None:
+    def start(self, tokens_needed: Callable[[], int | None]) -> None:
         try:
             if not self._is_borrowed:
                 self._model = load_weights(self._checkpoint, len(self._tokenizer))

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from pytest_rtlbench.config.catalog import ModelEntry
+from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.base import Profile
 from pytest_rtlbench.models.chat_template import thought_format
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.tokenizer import named_tokenizer, openai_encoding, own_tokenizer
 from pytest_rtlbench.suites.base import Tokenizer
+from pytest_rtlbench.support.text import clip
 
 _FOR_A_BASE_MODEL = "for a base model give --rtlbench-mode=completion"
 
@@ -47,10 +49,23 @@ def _mode(entry: ModelEntry, checkpoint: Checkpoint, chat_if_unknown: bool) -> t
     if checkpoint.chat_template:
         return True, f"the model has a chat template; {_FOR_A_BASE_MODEL}"
     if checkpoint.config or checkpoint.file("tokenizer_config.json"):
-        return False, "the model has no chat template"
+        return False, _why_no_template(checkpoint)
     if chat_if_unknown:
         return True, f"the model's files were not found; {_FOR_A_BASE_MODEL}"
     return False, "the default"
+
+
+def _why_no_template(checkpoint: Checkpoint) -> str:
+    if not (reason := checkpoint.why_unknown("chat_template.jinja", "tokenizer_config.json")):
+        return "the model has no chat template"
+    from huggingface_hub import constants
+
+    if constants.HF_HUB_OFFLINE:
+        return "the cache has no chat template for it; for a chat model give --rtlbench-mode=chat"
+    raise RtlbenchError(
+        f"cannot tell whether {checkpoint.name} has a chat template ({clip(reason, 300)}). Try "
+        "again, or give --rtlbench-mode=chat or --rtlbench-mode=completion."
+    )
 
 
 def _context(

@@ -6,12 +6,10 @@ from typing import Any
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.connection import PassingFaultError
+from pytest_rtlbench.models.endings import ending_of
 from pytest_rtlbench.records import Reply
 from pytest_rtlbench.support.text import encodable
 
-# The endings that are an answer. Any other is a fault, and is never scored.
-_STOPPED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete")
-_AT_THE_LIMIT = ("length", "max_tokens", "max_output_tokens", "model_length", "repetition")
 _WORTH_A_RETRY = ("error", "insufficient_system_resource")
 
 
@@ -27,16 +25,17 @@ class Received:
         self.completion_tokens: int | None = None
         self.fingerprint = ""
         self._has_choice = False
-        # Whether the server has sent its last piece.
+        # A stream has ended properly only if it gave a finish reason.
         self.ended = False
 
     def add(self, piece: Any) -> None:
-        """`piece` is a whole answer or a chunk of a stream. None is the stream's end mark."""
+        """`piece` is a whole answer or a chunk of a stream. None says that the answer was whole."""
         self.ended = self.ended or piece is None
         piece = _mapping(piece)
         choices = piece.get("choices")
         choice = _mapping(choices[0]) if isinstance(choices, list) and choices else {}
-        if error := piece.get("error") or choice.get("error"):
+        is_an_error = "error" in (piece.get("object"), piece.get("type"))
+        if error := piece.get("error") or choice.get("error") or (is_an_error and piece):
             raise PassingFaultError(f"{self._place} gave up on the reply: {self._quote(error)}")
         message = choice.get("delta") or choice.get("message")
         if message is not None or "text" in choice or "delta" in choice:
@@ -45,6 +44,10 @@ class Received:
         self._add_ending(choice.get("finish_reason"))
         self._add_counts(_mapping(piece.get("usage")), _mapping(piece.get("timings")))
         self.fingerprint = str(piece.get("system_fingerprint") or self.fingerprint)
+
+    @property
+    def length(self) -> int:
+        return len(self.text) + len(self._reasoning)
 
     def reply(self) -> Reply:
         if not self.ended and not self.finish_reason:
@@ -78,11 +81,8 @@ class Received:
             reason = reason.get("type")
         if not isinstance(reason, str) or not reason:
             return
-        if reason.lower() in _STOPPED:
-            self.finish_reason = "stop"
-        elif reason.lower() in _AT_THE_LIMIT:
-            self.finish_reason = "length"
-        else:
+        self.finish_reason = ending_of(reason)
+        if not self.finish_reason:
             fault = PassingFaultError if reason.lower() in _WORTH_A_RETRY else RtlbenchError
             raise fault(f"{self._place} gave up on the reply: {self._quote(reason)}")
 

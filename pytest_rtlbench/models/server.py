@@ -30,6 +30,8 @@ _WHOLE_PROMPT = 0.9
 _MOST_CHARACTERS_PER_TOKEN = 8
 # No server cuts a prompt of this many tokens, unless it was set up to.
 _ALWAYS_READ_WHOLE = 1000
+# For each token that a reply may have, and for any reply.
+_FAR_TOO_MANY_CHARACTERS, _MOST_CHARACTERS = 32, 4 << 20
 
 
 class ServerModel(Model):
@@ -48,12 +50,21 @@ class ServerModel(Model):
         except FatalError as error:
             raise FatalError(f"{error}{self._retirement()}") from None
         served = _served_model(self._listed, entry.id)
+        if not served and any(model.get("owned_by") == "sglang" for model in self._listed):
+            names = some(str(model.get("id")) for model in self._listed)
+            raise FatalError(
+                f"SGLang does not list {entry.id!r}, and would answer with its base model. It "
+                f"lists: {names}."
+            )
         checkpoint = Checkpoint(entry.id)
         if not checkpoint.config and isinstance(served.get("root"), str):
             checkpoint = Checkpoint(served["root"])
         limit = _context_length(served, self._listed)
-        self.profile = profile_of(entry, checkpoint, data, chat_if_unknown=True, served=limit)
-        self._dialect = Dialect(entry.id, self.profile.chat, entry.extra_body)
+        profile = profile_of(entry, checkpoint, data, chat_if_unknown=True, served=limit)
+        self.profile = profile._replace(engine=f"the server at {self._connection.place}")
+        self._dialect = Dialect(
+            _name_to_ask_for(entry.id, served), self.profile.chat, entry.extra_body
+        )
         self._dialect.maker = str(served.get("owned_by"))
         if self._connection.url.hostname == "api.openai.com":
             self._dialect.left_out |= set(EXTENSIONS)
@@ -99,12 +110,18 @@ class ServerModel(Model):
     def _read(self, request: Request, pieces: Iterator[Any]) -> Reply:
         received = Received(self._connection.place, self._connection.quote)
         for piece in pieces:
-            length = len(received.text)
+            length, with_reasoning = len(received.text), received.length
             try:
                 received.add(piece)
             except PassingFaultError as fault:
                 self._notice_shared_context(fault)
                 raise
+            # llama.cpp tells of its way through a long prompt.
+            if received.length > with_reasoning or (
+                isinstance(piece, dict) and "prompt_progress" in piece
+            ):
+                self._connection.heard()
+            self._check_length(request, received)
             if received.fingerprint == "fp_ollama" and not self._is_ollama:
                 self._meet_ollama()
             if "\n" in received.text[length:] and self._can_stop(request, received):
@@ -113,6 +130,16 @@ class ServerModel(Model):
         self._check_whole(request, reply.prompt_tokens)
         self._read_whole = max(self._read_whole, _size(request))
         return reply
+
+    def _check_length(self, request: Request, received: Received) -> None:
+        """Some APIs do not count reasoning, so that has only a fixed limit."""
+        limit = request.sampling.max_tokens
+        runs_on = len(received.text) > limit * _FAR_TOO_MANY_CHARACTERS + _ALWAYS_READ_WHOLE
+        if not received.finish_reason and (runs_on or received.length > _MOST_CHARACTERS):
+            raise RtlbenchError(
+                f"{self._connection.place} has written {received.length:,} characters and goes on, "
+                f"so it ignores the limit of {limit:,} tokens"
+            )
 
     def _can_stop(self, request: Request, received: Received) -> bool:
         if not request.is_whole or received.finish_reason:
@@ -155,7 +182,7 @@ class ServerModel(Model):
                 f"{error}\nCheck the model name {self._id!r} and --rtlbench-mode. "
                 f"{hint}{self._retirement()}"
             )
-        if re.search(r"context|too long", error.said, re.IGNORECASE):
+        if re.search(r"context|too long|max_model_len", error.said, re.IGNORECASE):
             return RtlbenchError(
                 f"{error}\nGive the server's limit with --rtlbench-context=TOKENS."
             )
@@ -214,10 +241,18 @@ def _size(request: Request) -> int:
 
 def _served_model(listed: list[dict[str, Any]], name: str) -> dict[str, Any]:
     for model in listed:
-        if model.get("id") in (name, f"{name}:latest"):
+        with_its_base = f"{model.get('parent')}:{model.get('id')}"
+        if model.get("id") in (name, f"{name}:latest") or name == with_its_base:
             return model
     # llama.cpp lists its file's name, and SGLang its path. Both answer to any name.
     return listed[0] if len(listed) == 1 else {}
+
+
+def _name_to_ask_for(name: str, served: dict[str, Any]) -> str:
+    """SGLang applies a LoRA adapter only when it is asked for as base:adapter."""
+    if served.get("owned_by") == "sglang" and served.get("parent"):
+        return f"{served['parent']}:{served['id']}"
+    return name
 
 
 def _context_length(served: dict[str, Any], listed: list[dict[str, Any]]) -> int | None:

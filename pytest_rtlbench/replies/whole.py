@@ -1,9 +1,10 @@
 """Whether a reply holds its whole answer yet, so that generation can stop."""
 
 import re
+from itertools import islice
 
 from pytest_rtlbench.records import Answer, Problem
-from pytest_rtlbench.replies.design import design_for
+from pytest_rtlbench.replies.design import Design, design_for
 from pytest_rtlbench.replies.line import extract_line
 from pytest_rtlbench.replies.text import final_text
 from pytest_rtlbench.verilog.names import undefined_names
@@ -11,6 +12,10 @@ from pytest_rtlbench.verilog.parser import MOST_CHARACTERS
 from pytest_rtlbench.verilog.text import blanked
 
 _STARTS_AS_PROSE = re.compile(r"\s*(?:#+ |\*\*|[A-Z][a-z']*[,!.:]?(?: [A-Za-z`]|\s*$))")
+_RUNS_ON = re.compile(
+    r"endmodule[^\n]*+\n\s*+(?://|/\*|module\s)|(?P<question>^Question:)", re.MULTILINE
+)
+_MOST_PLACES_TRIED = 8
 _ENDS_AS_CODE = re.compile(r"(?:[;,({)]|\b(?:begin|else|end\w*))\s*$")
 
 
@@ -43,17 +48,37 @@ def design_is_finished(reply: str, problem: Problem) -> bool:
     return len(source) > MOST_CHARACTERS or not undefined_names(source).modules
 
 
+def final_design(problem: Problem, reply: str, shown: str = "") -> Design:
+    """The design in a reply, which is read only as far as generation would have gone."""
+    return design_for(problem, reply[: _end_of_the_answer(reply, problem)], shown)
+
+
 def can_stop_after_design(reply: str, problem: Problem) -> bool:
-    """Whether more text from a base model could add nothing to its design."""
-    if "endmodule" not in reply or problem.files_to_write:
+    """Whether more text from a base model could change nothing, since it would not be read."""
+    return _end_of_the_answer(reply, problem) is not None
+
+
+def _end_of_the_answer(reply: str, problem: Problem) -> int | None:
+    """Where a reply has its whole design, and has shown that it only runs on.
+
+    Prose after a design may go on to correct it. More code, or a made-up question, does not.
+    """
+    if problem.files_to_write:
+        return None
+    for found in islice(_RUNS_ON.finditer(reply, 0, MOST_CHARACTERS), _MOST_PLACES_TRIED):
+        if _is_whole(reply[: found.end()], problem, is_in_code=not found["question"]):
+            return found.end()
+    return None
+
+
+def _is_whole(reply: str, problem: Problem, *, is_in_code: bool) -> bool:
+    design = design_for(problem, reply)
+    if not design.closed or (is_in_code and not design.opens_reply):
         return False
-    # The last line may still grow, as `endmodule` does into `endmodule : top`.
-    design = design_for(problem, reply[: reply.rfind("\n") + 1])
     source = _with_given_files(design.answer, problem)
     source = re.sub(r"`(?:timescale|default_nettype)\b.*", "", source)
-    if not design.closed or len(source) > MOST_CHARACTERS or "`" in blanked(source):
+    if len(source) > MOST_CHARACTERS or re.search(r"`|\.\.\.", blanked(source)):
         return False
-    # A reply with prose or fences may go on to correct itself, until it makes up a next question.
-    if not design.opens_reply and not re.search(r"endmodule[\s\S]*\nQuestion:", reply):
-        return False
-    return not any(undefined_names(source))
+    # A repair may first quote the faulty module.
+    is_a_quote = "".join(design.answer.code.split()) in "".join(problem.question.split())
+    return not is_a_quote and not any(undefined_names(source))

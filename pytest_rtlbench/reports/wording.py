@@ -88,6 +88,7 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
         found.append(f"up to {suite.setup.turns} turns with the compiler's messages")
     # A function's own code decides its sampling, and its user knows that.
     is_function = str(summary.identity.get("id")).startswith("python:")
+    is_function |= summary.profile.get("engine") == "a Python function"
     for name, value in () if is_function else suite.setup.not_applied.items():
         # Neither of these two would have changed anything.
         if (name, value) not in (("top_k", 0), ("top_p", 1)):
@@ -128,6 +129,12 @@ def figures(suite: SuiteSummary) -> Iterator[str]:
         )
     if suite.cut_prompts:
         yield f"{plural(suite.cut_prompts, 'prompt')} had to be cut to fit the model's context"
+    for level in (level for level in suite.levels if level in suite.cut_by_level):
+        budget = (suite.setup.prompts or {}).get("budget") or 0
+        counts = (
+            f"{suite.cut_by_level[level]:,} of {plural(suite.levels[level].problems, 'prompt')}"
+        )
+        yield f"{level}: {counts} cut to {budget:,} tokens, so it tests no longer context than that"
     if suite.facts:
         yield f"of the passing samples: {_counts(suite.facts).replace('_', ' ')}"
 
@@ -137,9 +144,14 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
     of_all = f"of {suite.samples:,} replies"
     if suite.truncated:
         yield f"{suite.truncated:,} {of_all} were truncated: raise --rtlbench-max-tokens"
-    if suite.empty:
+    if suite.only_reasoning:
         yield (
-            f"{suite.empty:,} {of_all} were empty: raise --rtlbench-max-tokens if the model "
+            f"{suite.only_reasoning:,} {of_all} came to their end with only reasoning, and no "
+            "answer: check the server's reasoning parser and the chat template"
+        )
+    if empty := suite.empty - suite.only_reasoning:
+        yield (
+            f"{empty:,} {of_all} were empty: raise --rtlbench-max-tokens if the model "
             "reasons first, or check --rtlbench-mode"
         )
     if suite.unwinnable:

@@ -1,7 +1,10 @@
 """A live model's part in a run: how each suite is asked, and the replies as they come."""
 
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 
 from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.config.settings import Settings
@@ -9,12 +12,16 @@ from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.judge import Judge, judge_settings
 from pytest_rtlbench.models.asking import Asking
 from pytest_rtlbench.models.base import Model, Request
+from pytest_rtlbench.models.endings import with_ending_read
 from pytest_rtlbench.models.generation import Generation
 from pytest_rtlbench.records import Key, Reply, Verdict
 from pytest_rtlbench.replies.reasoning import with_thought_apart
 from pytest_rtlbench.runs.turns import converse
 from pytest_rtlbench.storage.writer import FolderWriter
 from pytest_rtlbench.suites.base import Suite
+
+# For the chat template, which may add a system message, and for the compiler's messages.
+_TOKENS_AROUND_A_TURN = 1024
 
 
 class Live:
@@ -74,12 +81,26 @@ class Live:
                 writer.add_reply((request.suite, request.task_id), request.sample, reply)
 
         if any(len(saved.get(key, ())) < count for key, count in samples.items()):
-            self.model.start()
+            self.model.start(partial(self._tokens_needed, list(samples)))
         ordered = {key: samples[key] for key in self._by_repository(list(samples))}
         self.generation = Generation(self.model, ordered, saved, save, self._ask)
         self.generation.start(
             requests, self._settings.concurrency or self.model.profile.concurrency
         )
+
+    def _tokens_needed(self, keys: list[Key]) -> int | None:
+        """The longest conversation that these items can come to. None where that is not known."""
+        if not self.model.profile.tokenizer:
+            return None
+        longest, turns = 0, self._settings.turns
+        for name, task_id in keys:
+            # An item that has no prompt becomes an error when it is asked.
+            with suppress(RtlbenchError):
+                asking = self.asking[name]
+                prompt = asking.prompt(self._suites[name].prepared(task_id))
+                replies = turns * (asking.sampling.max_tokens or 0)
+                longest = max(longest, (prompt.tokens or 0) + replies)
+        return longest + turns * _TOKENS_AROUND_A_TURN
 
     def _ask(self, request: Request) -> Reply:
         suite = self._suites[request.suite]
@@ -93,10 +114,13 @@ class Live:
         return converse(self._one_turn, self.model.profile, request, self._settings.turns, compiled)
 
     def _one_turn(self, request: Request) -> Reply:
-        return with_thought_apart(self.model.reply(request), self.asking[request.suite].thought)
+        reply = with_ending_read(self.model.reply(request))
+        return with_thought_apart(reply, self.asking[request.suite].thought)
 
-    def cut_prompts(self, name: str) -> int:
-        return sum(suite == name for suite, _ in set(self.cut))
+    def cut_prompts(self, name: str) -> Counter[str | None]:
+        """How many of a suite's prompts were cut, by their levels."""
+        problems = self._suites[name].problems
+        return Counter(problems[key].level for suite, key in set(self.cut) if suite == name)
 
     def replies(self, key: Key) -> Future[list[Reply]]:
         assert self.generation

@@ -24,6 +24,7 @@ from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION, Icarus, f
 from pytest_rtlbench.judging.judge import Judge, Task, TaskResult, judge_settings
 from pytest_rtlbench.models import model_entry, open_model
 from pytest_rtlbench.models.base import Model
+from pytest_rtlbench.models.endings import with_ending_read
 from pytest_rtlbench.records import Answer, Key, Problem, Reply
 from pytest_rtlbench.replies.reasoning import ThoughtFormat, with_thought_apart
 from pytest_rtlbench.runs.broken_problems import broken_problems
@@ -200,7 +201,10 @@ class Run:
         if self.inputs.saved:
             saved = self.inputs.saved.replies(key, self._samples[key])
             thought = ThoughtFormat(is_opened=self.settings.reasoning)
-            ready.set_result([with_thought_apart(reply, thought) for reply in saved])
+            try:
+                ready.set_result([with_thought_apart(with_ending_read(r), thought) for r in saved])
+            except RtlbenchError as error:
+                ready.set_exception(error)
         else:
             reference = Reply(self._problem(key).required_reference().code, raw=False)
             ready.set_result([reference] * self._samples[key])
@@ -290,7 +294,9 @@ class Run:
                 known_faults=dict(sorted(suite.known_faults.items())),
             )
             if self.live:
-                suite.cut_prompts = self.live.cut_prompts(name)
+                cut = self.live.cut_prompts(name)
+                suite.cut_prompts = cut.total()
+                suite.cut_by_level = dict(sorted((key, n) for key, n in cut.items() if key))
                 suite.notes = suite.notes + self.live.model.notes(name)
                 suite.setup = suite.setup.without(self.live.model.not_applied())
             suites[name] = summarize(suite, tallies.get(name, {}).values(), self._ks)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import zlib
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,6 +51,8 @@ class Tally:
     facts: Counter[str] = field(default_factory=Counter)
     # By further check: the message of the first passing sample that it failed.
     catches: dict[str, str] = field(default_factory=dict)
+    # A checksum of each reply, to see whether another run has the same.
+    replies: list[int] = field(default_factory=list)
 
     def add(self, row: Sample) -> None:
         self.samples += 1
@@ -74,6 +77,9 @@ class Tally:
         self.counts["truncated"] += row.truncated
         self.counts["translated"] += row.translated
         self.counts["empty"] += not reply.strip()
+        has_ended = row.finish_reason == "stop"
+        self.counts["only_reasoning"] += bool(row.reasoning and has_ended and not reply.strip())
+        self.replies.append(zlib.crc32(f"{row.reasoning or ''}{reply}".encode(errors="replace")))
         self.counts["with_ending"] += row.finish_reason is not None
         self.counts["prompt_tokens"] += row.prompt_tokens or 0
         self.counts["completion_tokens"] += row.completion_tokens or 0
@@ -177,6 +183,7 @@ def summarize(suite: SuiteSummary, tallies: Collection[Tally], ks: Sequence[int]
         causes=dict(total(problem.causes for problem in problems).most_common()),
         truncated=counts["truncated"],
         empty=counts["empty"],
+        only_reasoning=counts["only_reasoning"],
         translated=counts["translated"],
         prompt_tokens=counts["prompt_tokens"],
         completion_tokens=counts["completion_tokens"],

@@ -122,9 +122,12 @@ class SuiteSummary(Scores, kw_only=True):
     causes: dict[str, int] = {}
     truncated: int = 0
     empty: int = 0
+    # Those of the empty replies that came to their end with nothing but reasoning.
+    only_reasoning: int = 0
     # The samples that were simulated as translations, and the prompts that were cut to fit.
     translated: int = 0
     cut_prompts: int = 0
+    cut_by_level: dict[str, int] = {}
     prompt_tokens: int = 0
     completion_tokens: int = 0
     # Whether an exported file was replayed with no replies added.

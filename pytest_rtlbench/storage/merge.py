@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.comparable import differences
-from pytest_rtlbench.scoring.metrics import Scored, Tallies, summarize
+from pytest_rtlbench.scoring.metrics import Scored, Tallies, summarize, total
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.format import REPLIES
 from pytest_rtlbench.storage.reader import RunFolder
@@ -32,6 +32,7 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> Scored:
             setup=suite.setup.without({key for part in parts for key in part.setup.not_applied}),
             selected=sum(part.selected for part in parts),
             cut_prompts=sum(part.cut_prompts for part in parts),
+            cut_by_level=dict(sorted(total(Counter(p.cut_by_level) for p in parts).items())),
             unwinnable=sorted({task_id for part in parts for task_id in part.unwinnable}),
             unwinnable_because=dict(
                 sorted(pair for part in parts for pair in part.unwinnable_because.items())

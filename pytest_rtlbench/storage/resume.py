@@ -19,7 +19,8 @@ SavedTry = dict[Key, dict[int, Reply]]
 def run_identity(summary: Summary) -> dict[str, Any]:
     """What every part of one run has in common."""
     setups = {name: suite.setup.as_asked() for name, suite in summary.suites.items()}
-    return {"model": summary.model, **summary.identity, "shard": summary.shard, "suites": setups}
+    own = {"step": summary.step, "shard": summary.shard, "suites": setups}
+    return {"model": summary.model, **summary.identity, **own}
 
 
 def resume(folder: Path, summary: Summary) -> SavedTry:

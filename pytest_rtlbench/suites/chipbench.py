@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pytest_rtlbench.config.catalog import Sampling
 from pytest_rtlbench.records import Answer, File, Problem, Reply, Testbench
-from pytest_rtlbench.replies.design import design_for
 from pytest_rtlbench.replies.files import fences
+from pytest_rtlbench.replies.whole import final_design
 from pytest_rtlbench.suites.verilogeval_v2 import VerilogEvalV2, names_in, parts_of
 from pytest_rtlbench.verilog.modules import module_names, modules
 from pytest_rtlbench.verilog.text import blanked
@@ -37,7 +37,7 @@ class ChipBench(VerilogEvalV2):
         code = reply.text
         if reply.raw:
             shown = "\n".join(fence.code for fence in fences(problem.question))
-            code = design_for(problem, reply.text, shown).answer.code
+            code = final_design(problem, reply.text, shown).answer.code
         supplied = problem.required_reference().given
         lacking = (file for file in supplied if not declares_module(code, Path(file.name).stem))
         return Answer.of(code, given=tuple(lacking))

@@ -5,8 +5,7 @@ from typing import ClassVar
 
 from pytest_rtlbench.config.catalog import Sampling
 from pytest_rtlbench.records import Answer, Problem, Prompt, Reply
-from pytest_rtlbench.replies.design import design_for
-from pytest_rtlbench.replies.whole import can_stop_after_design, design_is_finished
+from pytest_rtlbench.replies.whole import can_stop_after_design, design_is_finished, final_design
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.support.files import read_text
 from pytest_rtlbench.support.text import digest
@@ -86,6 +85,6 @@ class DesignSuite(Suite):
 
     def answer(self, problem: Problem, reply: Reply) -> Answer:
         if reply.raw:
-            return design_for(problem, reply.text).answer
+            return final_design(problem, reply.text).answer
         whole = not problem.header or declares_module(reply.text, problem.module)
         return Answer.of(reply.text, "" if whole else problem.header)

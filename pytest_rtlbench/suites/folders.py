@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from pytest_rtlbench.config.catalog import ProblemSettings, checked, read_yaml
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.records import STORED_STIMULUS, Answer, Problem, Prompt, Reply, Testbench
-from pytest_rtlbench.replies.design import design_for
 from pytest_rtlbench.replies.files import first_fence
 from pytest_rtlbench.replies.fragment import completed
+from pytest_rtlbench.replies.whole import final_design
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.designs import DesignSuite
 from pytest_rtlbench.suites.own import own_problem
@@ -223,7 +223,7 @@ class Folders(DesignSuite):
         if reply.raw and gap:
             code = completed(problem, gap, reply.text).code
         elif reply.raw:
-            code = design_for(problem, reply.text, problem.question).answer.code
+            code = final_design(problem, reply.text, problem.question).answer.code
         elif gap and code.strip() and not declares_module(code, problem.module):
             code = gap.filled(code.removesuffix("\n") + "\n")
         reference = problem.required_reference()

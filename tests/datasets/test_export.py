@@ -1,7 +1,15 @@
 import json
 
 import pytest
-from harness import BOTH, ONLY_MAJORITY, RIGHT, WRONG, completions, read_rows
+from harness import (
+    BOTH,
+    ONLY_MAJORITY,
+    RIGHT,
+    WRONG,
+    completions,
+    read_rows,
+    write_character_tokenizer,
+)
 from loopback import model
 
 from pytest_rtlbench import load_suite
@@ -52,3 +60,15 @@ def test_a_weak_problem_gives_no_rows(with_data):
     ran = with_data.rtlbench("export", "--run=run", "--as=sft")
     assert [json.loads(line)["task_id"] for line in ran.out.splitlines()] == ["adder_8bit"]
     assert "weak test left out: comparator_3bit" in ran.err
+
+
+@pytest.mark.parametrize("name", ["gpt-4o", "a-model-of-next-year"])
+def test_a_batch_has_only_the_fields_that_every_api_takes(project, name):
+    def fields(*options):
+        ran = project.rtlbench("export", "starter_repo", "--batch", f"--model={name}", *options)
+        return set(json.loads(ran.out.splitlines()[0])["body"])
+
+    write_character_tokenizer(project / "characters")
+    standard = {"model", "messages", "temperature", "top_p", "seed", "max_completion_tokens"}
+    assert fields("--tokenizer=characters") == standard
+    assert fields("--tokenizer=characters", "--top-k=50") == standard | {"top_k"}

@@ -3,6 +3,8 @@ import os
 import pytest
 from harness import ONLY_MAJORITY, finish
 
+from pytest_rtlbench.judging.icarus import toolchain
+
 
 @pytest.fixture
 def version_11(project, icarus):
@@ -46,3 +48,8 @@ def test_it_is_installed_once_into_an_empty_cache(project, version_11):
     ran = list(map(finish, runs))
     assert [each.status for each in ran] == [0, 0]
     assert sum(each.text.count("installing Icarus Verilog 12") for each in ran) == 1
+
+
+def test_homebrews_icarus_is_not_offered_as_version_12(monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    assert "Homebrew's Icarus is 13" in toolchain._other_ways("12")

@@ -1,5 +1,6 @@
-# What servers answer, field for field, and what must be made of it. llama.cpp's and Ollama's
-# shapes were recorded from the real servers. The others follow their documentation and source.
+# What servers answer, field for field, and what must be made of it. Those of vLLM 0.36,
+# llama.cpp and Ollama were recorded from the real servers, and their text was then chosen to suit.
+# The others follow their documentation and source.
 # `events` is a stream and `body` a whole answer. `refuses` maps a field to the error that it gets.
 
 vllm with a lora adapter:
@@ -15,6 +16,25 @@ vllm with a lora adapter:
   context: 8192
   reply: {text: "end\n", reasoning: Hmm, finish_reason: stop, prompt_tokens: 30, completion_tokens: 3}
 
+vllm at the token limit:
+  events:
+    - {object: chat.completion.chunk, model: tuned, choices: [{index: 0, delta: {role: assistant, content: ""}, logprobs: null, finish_reason: null}], usage: {prompt_tokens: 33, total_tokens: 33, completion_tokens: 0, completion_tokens_details: null}, prompt_token_ids: null, prompt_text: null}
+    - {object: chat.completion.chunk, model: tuned, choices: [{index: 0, delta: {content: I}, logprobs: null, finish_reason: null, token_ids: null}], usage: {prompt_tokens: 33, total_tokens: 34, completion_tokens: 1, completion_tokens_details: null}, kv_transfer_params: null}
+    - {object: chat.completion.chunk, model: tuned, choices: [{index: 0, delta: {content: " am"}, logprobs: null, finish_reason: length, stop_reason: null, token_ids: null, weight_versions: null}], usage: {prompt_tokens: 33, total_tokens: 35, completion_tokens: 2, completion_tokens_details: null}, kv_transfer_params: null}
+    - {object: chat.completion.chunk, model: tuned, choices: [], usage: {prompt_tokens: 33, total_tokens: 35, completion_tokens: 2}, system_fingerprint: vllm-0.36.0-d62b1308}
+    - "data: [DONE]"
+  reply: {text: I am, finish_reason: length, prompt_tokens: 33, completion_tokens: 2}
+
+vllm whose engine has died:
+  events:
+    - {error: {message: The server had an error while processing your request., type: InternalServerError, param: null, code: 500}}
+    - "data: [DONE]"
+  fault: "gave up on the reply: .*The server had an error"
+
+vllm with too small a context:
+  refuses: {max_tokens: "max_tokens=2000 cannot be greater than max_model_len=512. Please request fewer output tokens. (parameter=max_tokens, value=2000)"}
+  fault: "(?s)greater than max_model_len=512.*--rtlbench-context"
+
 vllm aborts:
   events: [{choices: [{delta: {content: en}, finish_reason: abort}]}]
   fault: "gave up on the reply: abort"
@@ -28,6 +48,15 @@ sglang:
     - "data: [DONE]"
   context: 4096
   reply: {text: end, reasoning: Hmm, finish_reason: stop, completion_tokens: 2}
+
+sglang with a lora adapter:
+  models:
+    - {id: base, owned_by: sglang, root: base, parent: null, max_model_len: 4096}
+    - {id: tuned, owned_by: sglang, root: /adapters/tuned, parent: base, max_model_len: null}
+  body: {choices: [{message: {content: end}, finish_reason: stop}]}
+  sends: {model: "base:tuned"}
+  context: 4096
+  reply: {text: end}
 
 llama.cpp:
   models: [{id: tuned.gguf, owned_by: llamacpp, meta: {n_ctx: 2048, n_ctx_train: 8192}}]
@@ -52,6 +81,7 @@ ollama reads the whole prompt:
 ollama cuts the prompt:
   events:
     - {system_fingerprint: fp_ollama, choices: [{delta: {content: "end\n"}, finish_reason: null}]}
+    - {system_fingerprint: fp_ollama, choices: [{delta: {content: ""}, finish_reason: stop}]}
     - {system_fingerprint: fp_ollama, choices: [], usage: {prompt_tokens: 4, completion_tokens: 3}}
     - "data: [DONE]"
   fault: cut the prompt
@@ -115,6 +145,22 @@ openrouter, in a stream:
 a stream that breaks off:
   events: [{choices: [{delta: {content: en}}]}]
   fault: broke off in the middle
+
+a stream that ends with no finish reason:
+  events: [{choices: [{delta: {content: en}}]}, "data: [DONE]"]
+  fault: broke off in the middle
+
+a stream that breaks off inside a chunk:
+  events: ['data: {"choices": [{"delta": {"cont']
+  fault: broke off inside a chunk
+
+a stream that ends in an error event:
+  events: [{choices: [{delta: {content: en}}]}, "event: error\ndata: overloaded", "data: [DONE]"]
+  fault: "gave up on the reply: overloaded"
+
+a stream that ends in an error object:
+  events: [{choices: [{delta: {content: en}}]}, {object: error, message: Engine died}, "data: [DONE]"]
+  fault: "gave up on the reply: .*Engine died"
 
 a proxy with loose types:
   body: {choices: [{message: {content: end}, finish_reason: 7}], usage: {prompt_tokens: "30", completion_tokens: 2.0}}

@@ -1,6 +1,8 @@
 import pytest
 from harness import ONLY_MAJORITY, RIGHT
 
+from pytest_rtlbench import evaluate
+
 AGENT = f"""
 RIGHT = {RIGHT!r}
 def plain(prompt):
@@ -33,3 +35,8 @@ def test_a_function_is_given_what_it_names(project, name):
 def test_a_functions_fault_is_an_error(project, name, words):
     project.write("agent.py", AGENT)
     assert project.pytest(f"python:agent:{name}", *ONLY_MAJORITY).refused(*words)
+
+
+def test_a_setting_that_a_function_does_not_take_is_blamed_on_nobody(tmp_path):
+    evaluate(lambda prompt: RIGHT, "starter", task_ids=["majority3"], top_k=5, out=tmp_path / "run")
+    assert "the server has no" not in (tmp_path / "run/report.html").read_text()

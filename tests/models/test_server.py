@@ -170,6 +170,7 @@ def test_the_header_says_how_the_model_is_asked_and_why(project, serve):
     ran = project.pytest("base", server.endpoint, *ONLY_MAJORITY)
     header = ran.out.partition("collected")[0]
     assert "mode: chat (the model has a chat template; for a base model give" in header
+    assert f"engine: the server at {server.url}" in header
     assert "context: 4,096 tokens (from the server)" in header
     assert "tokenizer: not known (give --rtlbench-tokenizer)" in header
     assert "its files suggest a base model" in ran.out
@@ -182,7 +183,7 @@ def test_a_base_model_is_stopped_and_its_whole_answer_is_not_truncated(project, 
     options = ["--rtlbench-mode=completion", OUT] + ([] if stops else ["--rtlbench-no-stop"])
     ran = project.pytest("tuned", server.endpoint, *ONLY_MAJORITY, *options)
     assert ran.status == 0 and "truncated" not in ran.out
-    assert project.samples()[0]["response"] == (RIGHT if stops else text)
+    assert project.samples()[0]["response"] == (text[: text.index("module o")] if stops else text)
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])

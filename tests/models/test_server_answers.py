@@ -1,12 +1,14 @@
 """Each server's own way of answering, from server_answers.yaml."""
 
+import itertools
+import time
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
-from loopback import Response, failure, model, streamed
+from loopback import Response, completion, failure, model, streamed
 
 from pytest_rtlbench import RtlbenchError
 from pytest_rtlbench.config.catalog import ModelEntry
@@ -66,3 +68,41 @@ def test_a_long_prompt_is_stopped_only_once_the_server_has_read_one_as_long(ask)
     with opened as tuned:
         replies = [tuned.reply(request(size)).text for size in (900, 5000, 4000, 6000)]
     assert replies == ["end\n", "end\nmore", "end\n", "end\nmore"]
+
+
+def test_sglang_is_not_asked_for_a_name_that_it_would_answer_with_its_base_model(ask):
+    listed = [{"id": "base", "owned_by": "sglang"}, {"id": "other", "parent": "base"}]
+    with pytest.raises(RtlbenchError, match="would answer with its base model"):
+        ask(lambda _: Response({"data": listed}))
+
+
+def test_a_server_that_drips_empty_chunks_has_said_nothing(ask, monkeypatch):
+    monkeypatch.setenv("RTLBENCH_SERVER_TIMEOUT", "1")
+    drips = (time.sleep(0.05) or {"choices": [{"delta": {"content": ""}}]} for _ in range(2000))
+    _, opened = ask(model(lambda _: Response(drips)))
+    with opened as tuned, pytest.raises(RtlbenchError, match="said nothing for 1 s"):
+        tuned.reply(request())
+
+
+def test_a_server_that_runs_far_past_the_limit(ask):
+    _, opened = ask(model(lambda _: Response(itertools.repeat({"choices": [{"text": "on "}]}))))
+    with opened as tuned, pytest.raises(RtlbenchError, match="ignores the limit of 50 tokens"):
+        tuned.reply(request())
+
+
+def test_a_connection_that_is_dropped_inside_a_chunk_is_retried(ask):
+    faults = [Response(iter(['data: {"choices": [{"del']))]
+    _, opened = ask(model(lambda asked: faults.pop() if faults else completion(asked, "end")))
+    with opened as tuned:
+        assert tuned.reply(request()).text == "end"
+
+
+def test_a_rate_limit_is_waited_for_longer_than_a_minute(ask, monkeypatch):
+    _, opened = ask(model(lambda _: Response({"error": "slow down"}, 429)))
+    monkeypatch.setattr(connection, "FIRST_PAUSE", 0.5)
+    with opened as tuned:
+        pauses = []
+        monkeypatch.setattr(tuned._connection._closed, "wait", pauses.append)
+        with pytest.raises(RtlbenchError, match="HTTP 429"):
+            tuned.reply(request())
+    assert 70 < sum(pauses) < 120

@@ -1,4 +1,7 @@
-"""The life of the vLLM server. vLLM needs a GPU, so a stand-in takes the place of its command."""
+"""The life of the vLLM server. vLLM needs a GPU, so a stand-in takes the place of its command.
+
+The logs in vllm_logs are those of vLLM 0.36, without their stack frames and start-up noise.
+"""
 
 import json
 import os
@@ -6,7 +9,7 @@ import sys
 
 import psutil
 import pytest
-from harness import ONLY_MAJORITY, ROOT, finish, read_rows, wait_until
+from harness import ONLY_MAJORITY, ROOT, finish, read_rows, wait_until, write_character_tokenizer
 
 STAND_IN = f"""#!{sys.executable}
 import json, os, sys, time
@@ -20,9 +23,9 @@ def reply(request):
     return completion(request)
 
 if os.path.exists("fail"):
-    print("(EngineCore pid=7) ERROR [core.py:9] torch.OutOfMemoryError: CUDA out of memory.")
-    print(*['  File "engine.py", line 1, in start'] * 40, sep="\\n", flush=True)
-    sys.exit("RuntimeError: Engine core initialization failed. See root cause above.")
+    print(open("fail").read(), flush=True)
+    sys.exit(time.sleep(1) or 1)
+open("path", "w").write(os.environ["PATH"])
 Server(model(reply), int(sys.argv[sys.argv.index("--port") + 1]))
 with open("started.jsonl", "a") as log:
     print(json.dumps([os.getpid(), *sys.argv[1:]]), file=log)
@@ -77,9 +80,67 @@ def test_the_server_ends_when_the_run_is_killed(project):
     assert wait_until(lambda: is_gone(pid))
 
 
-def test_a_server_that_cannot_start_is_quoted(project):
-    project.write("fail", "")
+@pytest.mark.parametrize(
+    ("name", "reason", "advice"),
+    [
+        ("out_of_memory", "torch.OutOfMemoryError: CUDA out of memory.", "--rtlbench-context"),
+        (
+            "no_device",
+            "RuntimeError: Failed to infer device type",
+            "--rtlbench-engine=transformers",
+        ),
+        ("too_long", "User-specified max_model_len (16000) is greater", None),
+        (
+            "unknown_architecture",
+            "The checkpoint you are trying to load has model type `odd`",
+            None,
+        ),
+    ],
+)
+def test_a_failure_has_its_own_reason_and_advice(project, name, reason, advice):
+    project.write("fail", (ROOT / f"tests/models/vllm_logs/{name}.log").read_text())
     ran = project.pytest("base", *ONLY_MAJORITY)
     (log,) = project.scratch.glob("vllm*.log")
-    assert ran.refused("base: torch.OutOfMemoryError: CUDA out of memory.", f"log is {log}")
-    assert "See root cause above" in log.read_text()
+    assert ran.refused(f"could not serve base: {reason}", f"for base. Its log is {log}")
+    after = ran.err.rpartition(f"Its full log is {log}.")[2]
+    assert advice in after if advice else not after.strip()
+    assert ("vLLM: its engine is starting" in ran.err) == (name == "out_of_memory")
+
+
+def started_with(project, *options, model="base"):
+    project.write("started.jsonl", "")
+    ran = project.pytest(model, *ONLY_MAJORITY, *options)
+    assert ran.status == 0 and "rtlbench: engine: vLLM" in ran.out, ran.text
+    return " ".join(read_rows(project / "started.jsonl")[0][1:])
+
+
+def test_it_is_asked_only_for_the_context_that_the_items_need(project):
+    project.write("base/config.json", '{"max_position_embeddings": 131072}')
+    write_character_tokenizer(project / "base")
+    command = started_with(project, "--rtlbench-out=run")
+    (asked,) = read_rows(project / "run/prompts.jsonl")
+    assert f"--max-model-len {len(asked['prompt']) + 2 * 1024} " in command
+    for own in ("auto", "16k"):
+        command = started_with(project, f"--rtlbench-engine-args=--max-model-len {own}")
+        assert command.count("--max-model-len") == 1 and command.endswith(own)
+
+
+def test_it_gets_the_tokenizer_that_counts_the_prompts(project):
+    project.write("lora/adapter_config.json", '{"base_model_name_or_path": "base", "r": 8}')
+    assert "--tokenizer" not in started_with(project, model="lora")
+    write_character_tokenizer(project / "lora")
+    assert "--tokenizer lora " in started_with(project, model="lora")
+    assert "--tokenizer lora " in started_with(project, "--rtlbench-tokenizer=lora")
+
+
+def test_an_adapter_that_it_cannot_run_is_refused_with_the_way_out(project):
+    project.write(
+        "dora/adapter_config.json", '{"base_model_name_or_path": "base", "use_dora": true}'
+    )
+    assert project.pytest("dora", *ONLY_MAJORITY).refused("DoRA", "--rtlbench-engine=transformers")
+
+
+def test_the_tools_beside_it_come_first_on_its_path(project):
+    project.env["PATH"] = f"{project / 'tools'}{os.pathsep}{project.env['PATH']}"
+    started_with(project)
+    assert (project / "path").read_text().startswith(str(project / "bin"))

@@ -1,7 +1,10 @@
 """When a reply is whole, so that generation can stop."""
 
 import pytest
-from test_extract import BODY, DRAFT, HELPER, REPLIES, WHOLE
+from harness import SEEDED
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_extract import BENCH, BODY, DRAFT, HELPER, REPLIES, USES_HELPER, WHOLE
 
 from pytest_rtlbench import load_suite
 from pytest_rtlbench.records import Reply
@@ -39,7 +42,27 @@ def test_stopping_never_changes_a_design(starter, name):
     ],
 )
 def test_a_base_model_stops_after_all_that_its_design_uses(starter, design):
-    assert stopped(starter, design + RUNS_ON) == design + "\n"
+    assert stopped(starter, design + RUNS_ON) == f"{design}\n\n// The next problem\n"
+
+
+def test_a_reply_that_goes_on_to_correct_itself_is_not_stopped(starter):
+    text = f"{DRAFT}\n\nWait, that is wrong. Corrected:\n{WHOLE}\n"
+    assert starter.check("majority3", stopped(starter, text)).passed
+
+
+PIECES = [BODY, WHOLE, DRAFT, HELPER, USES_HELPER, BENCH, "  assign y = 0;\nendmodule"]
+PIECES += ["```verilog", "```", "[BEGIN]", "[DONE]", "<think>", "</think>", "<|endoftext|>", ""]
+PIECES += ["Wait, that is wrong.", "// Wait, the corrected one:", "// Next", "/*", "*/"]
+PIECES += ["Question:", "`define M 1", "function f; f = 0; endfunction", "module half("]
+
+
+@settings(SEEDED, max_examples=300)
+@given(st.sampled_from(PIECES[:7]), st.lists(st.sampled_from(PIECES), max_size=6))
+def test_whatever_follows_a_stop_changes_nothing(starter, first, others):
+    suite, text = starter._suite, "\n".join([first, *others]) + "\n"
+    early, late = (Reply(reply) for reply in (stopped(starter, text), text))
+    problem = suite.problems["majority3"]
+    assert suite.answer(problem, early) == suite.answer(problem, late)
 
 
 @pytest.mark.parametrize(

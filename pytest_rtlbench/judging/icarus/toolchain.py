@@ -62,7 +62,12 @@ def _inspect(folder: Path) -> Icarus | None:
 
 
 def _other_ways(major: str) -> str:
-    packaged = "brew install icarus-verilog" if sys.platform == "darwin" else "apt install iverilog"
+    packaged = "apt install iverilog"
+    if sys.platform == "darwin":
+        return (
+            f"Build the tag v{major}_0 from Icarus's source. Homebrew's Icarus is 13, which runs "
+            "with --rtlbench-iverilog=13, and needs --rtlbench-errata for VerilogEval."
+        )
     if platform.machine() in ("aarch64", "arm64"):
         return (
             f"conda-forge has no Icarus for ARM. Use `{packaged}` where that gives version {major} "

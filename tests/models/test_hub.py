@@ -1,0 +1,61 @@
+"""A Hub that fails must not be taken for one that lacks the file."""
+
+import json
+import sys
+
+import pytest
+from harness import ONLY_MAJORITY
+from loopback import Response, model
+
+
+def hub(project, serve, answer):
+    del project.env["HF_HUB_OFFLINE"]
+    project.env |= {"HF_ENDPOINT": serve(answer).url, "HF_HOME": str(project / "hub")}
+
+
+def with_a_config(others):
+    def answer(request):
+        if not request.path.endswith("/config.json"):
+            return others
+        headers = ("X-Repo-Commit", "a" * 40), ("ETag", "b" * 40)
+        return Response(json.dumps({"max_position_embeddings": 4096}).encode(), 200, headers)
+
+    return answer
+
+
+def test_a_failed_fetch_of_the_chat_template_does_not_choose_the_mode(project, serve):
+    hub(project, serve, with_a_config(Response(b"", 403)))
+    options = [serve(model()).endpoint, *ONLY_MAJORITY]
+    ran = project.run(sys.executable, "-m", "pytest", "--rtlbench-model=org/tuned", *options)
+    assert ran.refused("cannot tell whether org/tuned has a chat template")
+    ran = project.run(
+        sys.executable,
+        "-m",
+        "pytest",
+        "--rtlbench-model=org/tuned",
+        *options,
+        "--rtlbench-mode=chat",
+    )
+    assert ran.status == 0, ran.text
+
+
+@pytest.mark.parametrize(
+    "headers", [[("X-Error-Code", "EntryNotFound")], []], ids=["Hub", "mirror"]
+)
+def test_a_model_with_no_template_is_asked_to_complete(project, serve, headers):
+    hub(project, serve, with_a_config(Response(b"", 404, headers)))
+    ran = project.run(
+        sys.executable,
+        "-m",
+        "pytest",
+        "--rtlbench-model=org/tuned",
+        serve(model()).endpoint,
+        *ONLY_MAJORITY,
+    )
+    assert "mode: completion (the model has no chat template)" in ran.out
+
+
+def test_a_built_in_model_that_cannot_be_downloaded_is_not_unknown(project, serve):
+    hub(project, serve, lambda _: Response(b"", 403))
+    ran = project.run(sys.executable, "-m", "pytest", "--rtlbench-model=starcoder2", *ONLY_MAJORITY)
+    assert ran.refused("cannot download bigcode/starcoder2") and "unknown" not in ran.text
