@@ -8,7 +8,8 @@ import msgspec
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.history import Runs, histories, slimmed, unusable
-from pytest_rtlbench.reports.history import history_lines, write_csv, write_history
+from pytest_rtlbench.reports.history import history_lines, write_csv
+from pytest_rtlbench.reports.history_page import write_history
 from pytest_rtlbench.storage.reader import RunFolder, read_summary
 from pytest_rtlbench.support.text import visible
 
@@ -42,6 +43,6 @@ def run(arguments: Namespace) -> int:
         page = page or Path("history.html")
         print("\n".join(visible(line) for each in found for line in history_lines(each)))
     if page:
-        write_history(found, left_out, page)
+        write_history(found, runs, left_out, page)
         print(f"page: {page}", file=sys.stderr)
     return 0

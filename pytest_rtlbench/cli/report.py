@@ -8,6 +8,7 @@ from pytest_rtlbench.cli.compare import compared
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.gates.bounds import parse_bounds
 from pytest_rtlbench.reports.html import write_report
+from pytest_rtlbench.storage.format import REPORT
 from pytest_rtlbench.storage.reader import RunFolder
 
 
@@ -26,7 +27,7 @@ def run(arguments: Namespace) -> int:
             settings,
             parse_bounds(recorded.floors, recorded.ceilings),
         )
-    page = arguments.output or arguments.folder / "report.html"
+    page = arguments.output or arguments.folder / REPORT
     write_report(summary, folder, baseline, page)
     print(page)
     return 0

@@ -53,6 +53,11 @@ def compare_suite(
         },
         # An earlier release gave no causes, and that is not a change in them.
         by_cause=_shift(pairs, lambda problem: problem.causes) if baseline.summary.version else {},
+        es_changes={
+            after.task_id: (before.value("es"), after.value("es"))
+            for before, after in pairs
+            if before.value("es") != after.value("es")
+        },
     )
     return comparison, changes
 

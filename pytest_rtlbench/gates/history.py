@@ -34,6 +34,11 @@ class Point(Struct):
     standing: str
     prompt_tokens: int
     completion_tokens: int
+    # The paired difference from the best run in the main metric, and its 95% interval.
+    from_best: float
+    from_best_interval: Interval | None
+    # The fewest and the most samples that a problem has.
+    samples_per_problem: tuple[int, int]
 
 
 class History(Struct):
@@ -134,7 +139,9 @@ def _history(suite: str, runs: Runs) -> History:
     def point(name: str) -> Point:
         summary = runs[name].summary
         own = summary.suites[suite]
-        standing = "worse" if name != best and drops(best, name) else "tied"
+        change = Change(suite, metric, paired(runs[best], runs[name], suite))
+        standing = "worse" if name != best and change.is_drop(ALPHA / 2) else "tied"
+        samples = [problem.samples for problem in runs[name].tallies[suite].values()]
         return Point(
             name,
             summary.model,
@@ -146,6 +153,9 @@ def _history(suite: str, runs: Runs) -> History:
             "best" if name == best else standing,
             own.prompt_tokens,
             own.completion_tokens,
+            change.difference.candidate - change.difference.baseline,
+            None if name == best else change.difference.interval,
+            (min(samples), max(samples)),
         )
 
     problems = [runs[name].tallies[suite] for name in order]

@@ -155,6 +155,9 @@ class Connection:
                 return
             if field == b"event":
                 event = value
+            elif line.startswith(b":"):
+                # A comment keeps the connection alive, and says nothing.
+                yield {}
             elif field in (b"data", b"error") and value:
                 yield self._piece(value, is_an_error=b"error" in (field, event))
 

@@ -1,5 +1,7 @@
 """How a reply ended. Servers, functions and saved files are all read by this one rule."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RtlbenchError
@@ -28,3 +30,15 @@ def with_ending_read(reply: Reply) -> Reply:
             "stop nor the token limit, so it is a fault and is not scored."
         )
     return replace(reply, finish_reason=ending)
+
+
+def stated_ending(fields: Mapping[str, object]) -> str | None:
+    """The finish reason of a saved row, a function's result or a server's choice."""
+    reason = fields.get("finish_reason")
+    if isinstance(reason, Mapping):
+        # SGLang's own form.
+        reason = reason.get("type")
+    has_text = any(fields.get(key) for key in ("text", "response", "completion", "generated"))
+    if fields.get("error") and not has_text:
+        return f"error: {fields['error']}"
+    return reason if isinstance(reason, str) and reason else None

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.errors import RtlbenchError, described
 from pytest_rtlbench.models.base import Decoding, Model, Profile, Request
+from pytest_rtlbench.models.endings import stated_ending
 from pytest_rtlbench.models.tokenizer import LoadedTokenizer, named_tokenizer
 from pytest_rtlbench.records import Reply
 from pytest_rtlbench.support.text import encodable
@@ -115,6 +116,8 @@ class FunctionModel(Model):
     def _read(self, result: object) -> Reply:
         if isinstance(result, tuple) and len(result) == 3:
             result = dict(zip(("text", "prompt_tokens", "completion_tokens"), result, strict=True))
+        if isinstance(result, dict):
+            result = result | {"finish_reason": stated_ending(result)}
         try:
             reply = msgspec.convert({"text": result} if isinstance(result, str) else result, Reply)
         except msgspec.ValidationError as error:

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.models.endings import stated_ending
 from pytest_rtlbench.replies.conversation import text_of
 from pytest_rtlbench.support.files import Row, read_records, read_text, text_field
 
@@ -102,7 +103,8 @@ def _agent_row(folder: Path) -> tuple[str, Row] | None:
         return str(path), row | _of_a_server(saved, f"{path}: the server")
     for key in _REPLY_KEYS:
         if isinstance(saved, dict) and isinstance(saved.get(key), str | list):
-            return str(path), row | {"response": text_of(saved[key])}
+            ending = stated_ending(saved) or saved.get("stop_reason")
+            return str(path), row | {"response": text_of(saved[key]), "finish_reason": ending}
     raise RtlbenchError(
         f"{path}: expected a server's answer with 'choices', or the reply under one of the keys "
         f"{', '.join(_REPLY_KEYS)}"

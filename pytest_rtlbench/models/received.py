@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.connection import PassingFaultError
-from pytest_rtlbench.models.endings import ending_of
+from pytest_rtlbench.models.endings import ending_of, stated_ending
 from pytest_rtlbench.records import Reply
 from pytest_rtlbench.support.text import encodable
 
@@ -25,6 +25,7 @@ class Received:
         self.completion_tokens: int | None = None
         self.fingerprint = ""
         self._has_choice = False
+        self._prompt_read: object = None
         # A stream has ended properly only if it gave a finish reason.
         self.ended = False
 
@@ -41,19 +42,28 @@ class Received:
         if message is not None or "text" in choice or "delta" in choice:
             self._has_choice = True
             self._add_message(_mapping(message) or {"content": choice.get("text")})
-        self._add_ending(choice.get("finish_reason"))
+        self._add_ending(stated_ending(choice))
         self._add_counts(_mapping(piece.get("usage")), _mapping(piece.get("timings")))
+        if progress := _mapping(piece.get("prompt_progress")):
+            self._prompt_read = progress.get("processed")
         self.fingerprint = str(piece.get("system_fingerprint") or self.fingerprint)
 
     @property
     def length(self) -> int:
         return len(self.text) + len(self._reasoning)
 
+    @property
+    def work(self) -> tuple[int, object]:
+        """It changes when the server writes, or has read more of a long prompt."""
+        return self.length, self._prompt_read
+
     def reply(self) -> Reply:
         if not self.ended and not self.finish_reason:
             raise PassingFaultError(f"{self._place} broke off in the middle of a reply")
         if not self._has_choice:
             raise RtlbenchError(f"{self._place} returned no usable choice, where one was asked for")
+        if not self.finish_reason and not self.length:
+            raise PassingFaultError(f"{self._place} returned neither text nor a finish reason")
         return Reply(
             encodable(self.text),
             finish_reason=self.finish_reason,
@@ -76,10 +86,8 @@ class Received:
             else:
                 self.text += _text(part)
 
-    def _add_ending(self, reason: object) -> None:
-        if isinstance(reason, dict):
-            reason = reason.get("type")
-        if not isinstance(reason, str) or not reason:
+    def _add_ending(self, reason: str | None) -> None:
+        if not reason:
             return
         self.finish_reason = ending_of(reason)
         if not self.finish_reason:

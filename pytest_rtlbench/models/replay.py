@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.models.endings import stated_ending
 from pytest_rtlbench.models.layouts import in_number_order, saved_rows
 from pytest_rtlbench.records import Key, Problem, Reply
 from pytest_rtlbench.replies.files import as_json
@@ -42,9 +43,9 @@ class SavedReplies:
         unanswered = answered = None
         for place, row in rows or saved_rows(path):
             if "task_id" not in row and "generated" in row and "label" in row:
-                self._predictions.append(
-                    self._keep(Reply(text_field(row, "generated", place), False))
-                )
+                line = text_field(row, "generated", place)
+                prediction = Reply(line, False, finish_reason=stated_ending(row))
+                self._predictions.append(self._keep(prediction))
                 self.labels.append(text_field(row, "label", place))
                 continue
             if "task_id" not in row:
@@ -201,10 +202,11 @@ def _reply(row: Row, place: str) -> Reply:
     )
     if not keys:
         raise _refusal(row, place)
-    kinds = {"finish_reason": str, "prompt_tokens": int, "completion_tokens": int}
+    kinds = {"prompt_tokens": int, "completion_tokens": int}
     facts = {key: row[key] for key, kind in kinds.items() if type(row.get(key)) is kind}
     if isinstance(row.get("reasoning"), str):
         facts["reasoning"] = text_field(row, "reasoning", place)
+    facts["finish_reason"] = stated_ending(row)
     facts["transcript"] = row.get("transcript")
     return Reply(text_field(row, keys[0], place), is_raw, **facts)
 

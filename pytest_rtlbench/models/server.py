@@ -1,5 +1,6 @@
 """Any OpenAI-compatible server, in completion or chat mode."""
 
+import itertools
 import math
 import os
 import re
@@ -30,8 +31,11 @@ _WHOLE_PROMPT = 0.9
 _MOST_CHARACTERS_PER_TOKEN = 8
 # No server cuts a prompt of this many tokens, unless it was set up to.
 _ALWAYS_READ_WHOLE = 1000
-# For each token that a reply may have, and for any reply.
-_FAR_TOO_MANY_CHARACTERS, _MOST_CHARACTERS = 32, 4 << 20
+# For each token that a reply may have.
+_FAR_TOO_MANY_CHARACTERS = 32
+_LONGEST_THOUGHT = 400_000
+# The usage comes after the finish reason, and then a server should close the stream.
+_MOST_PIECES_AFTER_THE_END = 8
 
 
 class ServerModel(Model):
@@ -62,6 +66,7 @@ class ServerModel(Model):
         limit = _context_length(served, self._listed)
         profile = profile_of(entry, checkpoint, data, chat_if_unknown=True, served=limit)
         self.profile = profile._replace(engine=f"the server at {self._connection.place}")
+        self._other_name = _unlisted(entry.id, self._listed)
         self._dialect = Dialect(
             _name_to_ask_for(entry.id, served), self.profile.chat, entry.extra_body
         )
@@ -77,9 +82,10 @@ class ServerModel(Model):
         self._room = _Room()
 
     def notes(self, suite: str) -> list[str]:
+        notes = [self._other_name] if self._other_name else []
         if self._is_ollama and not self.profile.chat:
-            return ["Ollama applies the model's template in completion mode too"]
-        return []
+            notes.append("Ollama applies the model's template in completion mode too")
+        return notes
 
     def not_applied(self) -> set[str]:
         return self._dialect.not_applied() | ({"top_k"} if self._is_ollama else set())
@@ -109,23 +115,27 @@ class ServerModel(Model):
 
     def _read(self, request: Request, pieces: Iterator[Any]) -> Reply:
         received = Received(self._connection.place, self._connection.quote)
+        idle = itertools.count()
         for piece in pieces:
-            length, with_reasoning = len(received.text), received.length
+            length, work = len(received.text), received.work
             try:
                 received.add(piece)
             except PassingFaultError as fault:
                 self._notice_shared_context(fault)
                 raise
-            # llama.cpp tells of its way through a long prompt.
-            if received.length > with_reasoning or (
-                isinstance(piece, dict) and "prompt_progress" in piece
-            ):
+            if received.work != work:
                 self._connection.heard()
-            self._check_length(request, received)
+            elif received.finish_reason and next(idle) > _MOST_PIECES_AFTER_THE_END:
+                break
+            if work[0]:
+                self._check_length(request, received)
             if received.fingerprint == "fp_ollama" and not self._is_ollama:
                 self._meet_ollama()
             if "\n" in received.text[length:] and self._can_stop(request, received):
                 return self._stopped(request, received)
+        if (received.completion_tokens or 0) == request.sampling.max_tokens:
+            # Some servers say "stop" at the limit too.
+            received.finish_reason = received.finish_reason and "length"
         reply = received.reply()
         self._check_whole(request, reply.prompt_tokens)
         self._read_whole = max(self._read_whole, _size(request))
@@ -135,7 +145,7 @@ class ServerModel(Model):
         """Some APIs do not count reasoning, so that has only a fixed limit."""
         limit = request.sampling.max_tokens
         runs_on = len(received.text) > limit * _FAR_TOO_MANY_CHARACTERS + _ALWAYS_READ_WHOLE
-        if not received.finish_reason and (runs_on or received.length > _MOST_CHARACTERS):
+        if runs_on or received.length > max(limit * _FAR_TOO_MANY_CHARACTERS, _LONGEST_THOUGHT):
             raise RtlbenchError(
                 f"{self._connection.place} has written {received.length:,} characters and goes on, "
                 f"so it ignores the limit of {limit:,} tokens"
@@ -246,6 +256,15 @@ def _served_model(listed: list[dict[str, Any]], name: str) -> dict[str, Any]:
             return model
     # llama.cpp lists its file's name, and SGLang its path. Both answer to any name.
     return listed[0] if len(listed) == 1 else {}
+
+
+def _unlisted(name: str, listed: list[dict[str, Any]]) -> str:
+    """A warning, since many servers answer any name with the model that they have."""
+    names = [str(model.get("id")) for model in listed]
+    own = name.rstrip("/").rpartition("/")[2].rpartition(":")[2].lower()
+    if not names or any(own in each.lower() for each in names):
+        return ""
+    return f"the server answered for {name!r}, but lists only {some(names, 3)}"
 
 
 def _name_to_ask_for(name: str, served: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ import re
 
 _PREFIX = re.compile(r"^(?:\(\w+ pid=\d+\) )?(?:(?:INFO|ERROR|WARNING) [\d: -]*\[[^\]]*\] )?")
 _ERROR = re.compile(r"(?:[\w.]*(?:Error|Exception)|\berror): .*")
+_HARMLESS = re.compile(r"WARNING|\b(?:INFO|DEBUG) \d")
 _STAGES = {
     "Resolved architecture": "it has read the model's configuration",
     "Initializing a V1 LLM engine": "its engine is starting",
@@ -31,7 +32,7 @@ def last_line(log: str) -> str:
 
 def root_cause(log: str) -> str:
     """vLLM's last lines only say that its engine failed. The reason is the first error above."""
-    lines = _lines("\n".join(line for line in log.splitlines() if "WARNING" not in line))
+    lines = _lines("\n".join(line for line in log.splitlines() if not _HARMLESS.search(line)))
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if error := _ERROR.search(line):
             # pydantic names only the configuration there, and gives the reason on the next line.
@@ -41,6 +42,8 @@ def root_cause(log: str) -> str:
 
 
 def advice_for(cause: str) -> str:
+    if "Free memory on device" in cause:
+        return " Free the GPU, or give --rtlbench-engine-args='--gpu-memory-utilization 0.5'."
     if _LACKS_MEMORY.search(cause):
         return (
             " Lower --rtlbench-context, or give more GPUs with "

@@ -12,7 +12,7 @@ from pytest_rtlbench.reports.terminal import gate_lines, score_lines
 from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.sandbox.confinement import landlock_version
 from pytest_rtlbench.scoring.summary import Gate, Summary
-from pytest_rtlbench.storage.format import summary_to_json
+from pytest_rtlbench.storage.format import REPORT, summary_to_json
 from pytest_rtlbench.support.text import visible
 
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Reporter:
         if self._trouble:
             terminalreporter.line(f"ERROR: {self._trouble}", red=True)
         elif self._run.settings.out:
-            terminalreporter.line(f"report: {self._run.settings.out / 'report.html'}")
+            terminalreporter.line(f"report: {self._run.settings.out / REPORT}")
 
 
 def _report_gate(session: pytest.Session, gate: Gate) -> None:

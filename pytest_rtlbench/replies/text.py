@@ -30,6 +30,7 @@ _MODELS_TURN = re.compile(
 _NOT_A_COMMENT = re.compile(r"(?<=[a-z]{3}:)//(?=\w)|\\(?=[^\r\n])")
 _OPERAND_BEFORE = re.compile(r"(?<!endmodule)(?<=[\w\])])")
 _ENDMODULE = re.compile(r"\bendmodule")
+ENDS_AS_CODE = re.compile(r"(?:[;,({)]|\b(?:begin|else|end\w*))\s*$")
 
 
 class Text(NamedTuple):
@@ -54,10 +55,16 @@ class Text(NamedTuple):
     def has_module(self) -> bool:
         return bool(_ENDMODULE.search(self.masked))
 
+    def holds_an_answer(self, wants_module: bool) -> bool:
+        """A marker that comes after a module, or after a line of code, does not withdraw it."""
+        first_line, line_break, _ = self.masked.lstrip().partition("\n")
+        has_line = bool(line_break and ENDS_AS_CODE.search(first_line))
+        return self.has_module or (has_line and not wants_module)
+
 
 def final_text(reply: str, *, wants_module: bool = False) -> Text:
     """The model's answer alone: no echoed prompt, no reasoning, nothing after its turn's end."""
-    text = _without_reasoning(_without_echo(Text.of(reply)), wants_module)
+    text = _without_reasoning(_without_echo(Text.of(reply), wants_module), wants_module)
     edges = [0, *(edge for found in text.markers(_SPECIAL_TOKEN) for edge in found.span()), None]
     turns = [text.cut(start or 0, end) for start, end in zip(edges[::2], edges[1::2], strict=True)]
     written = [turn for turn in turns if turn.raw.strip()] or turns
@@ -67,14 +74,14 @@ def final_text(reply: str, *, wants_module: bool = False) -> Text:
     return written[0]
 
 
-def _without_echo(text: Text) -> Text:
+def _without_echo(text: Text, wants_module: bool) -> Text:
     # An echoed prompt may end inside a comment, so the model's turn is looked for in the raw text.
     user = next(text.markers(_USERS_TURN), None)
-    if user and not text.cut(0, user.start()).has_module:
+    if user and not text.cut(0, user.start()).holds_an_answer(wants_module):
         model = _MODELS_TURN.search(text.raw, user.end())
         return Text.of(text.raw[model.end() :]) if model else text
     model = next(text.markers(_MODELS_TURN), None)
-    if model and not text.cut(0, model.start()).has_module:
+    if model and not text.cut(0, model.start()).holds_an_answer(wants_module):
         return text.cut(model.end())
     return text
 
@@ -87,7 +94,7 @@ def _without_reasoning(text: Text, wants_module: bool) -> Text:
             before = text.cut(0, opened.start())
             # Reasoning is prose, so what looks like a comment in it can run over its end.
             in_raw = THOUGHT_ENDS.search(text.raw, opened.end())
-            if not in_raw or before.has_module:
+            if not in_raw or before.holds_an_answer(wants_module):
                 return before
             text = Text.of(text.raw[(closed or in_raw).end() :])
         elif closed:

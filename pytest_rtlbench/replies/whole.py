@@ -6,17 +6,20 @@ from itertools import islice
 from pytest_rtlbench.records import Answer, Problem
 from pytest_rtlbench.replies.design import Design, design_for
 from pytest_rtlbench.replies.line import extract_line
-from pytest_rtlbench.replies.text import final_text
+from pytest_rtlbench.replies.reasoning import THOUGHT_ENDS, THOUGHT_STARTS
+from pytest_rtlbench.replies.text import ENDS_AS_CODE, final_text
 from pytest_rtlbench.verilog.names import undefined_names
 from pytest_rtlbench.verilog.parser import MOST_CHARACTERS
 from pytest_rtlbench.verilog.text import blanked
 
 _STARTS_AS_PROSE = re.compile(r"\s*(?:#+ |\*\*|[A-Z][a-z']*[,!.:]?(?: [A-Za-z`]|\s*$))")
+# A module with no ports is a testbench, which a reply may well go on to discuss.
 _RUNS_ON = re.compile(
-    r"endmodule[^\n]*+\n\s*+(?://|/\*|module\s)|(?P<question>^Question:)", re.MULTILINE
+    r"endmodule[^\n]*+\n\s*+(?://|/\*|module\s[^\n(]*+\((?![ \t]*\))[^\n]*+\n)"
+    r"|(?P<question>^Question:)",
+    re.MULTILINE,
 )
 _MOST_PLACES_TRIED = 8
-_ENDS_AS_CODE = re.compile(r"(?:[;,({)]|\b(?:begin|else|end\w*))\s*$")
 
 
 def line_is_finished(reply: str) -> bool:
@@ -32,7 +35,7 @@ def can_stop_after_line(reply: str, *, chat: bool) -> bool:
     line = extract_line(reply)
     if _STARTS_AS_PROSE.match(line) or not line_is_finished(reply):
         return False
-    return not chat or bool(_ENDS_AS_CODE.search(blanked(line)))
+    return not chat or bool(ENDS_AS_CODE.search(blanked(line)))
 
 
 def _with_given_files(answer: Answer, problem: Problem) -> str:
@@ -50,7 +53,16 @@ def design_is_finished(reply: str, problem: Problem) -> bool:
 
 def final_design(problem: Problem, reply: str, shown: str = "") -> Design:
     """The design in a reply, which is read only as far as generation would have gone."""
-    return design_for(problem, reply[: _end_of_the_answer(reply, problem)], shown)
+    end = _end_of_the_answer(reply, problem)
+    if end and _ends_a_thought(reply[end:]):
+        # The prompt opened a thought unknown to us, so the design was only a draft.
+        end = None
+    return design_for(problem, reply[:end], shown)
+
+
+def _ends_a_thought(rest: str) -> bool:
+    end, start = THOUGHT_ENDS.search(rest), THOUGHT_STARTS.search(rest)
+    return bool(end and not (start and start.start() < end.start()))
 
 
 def can_stop_after_design(reply: str, problem: Problem) -> bool:

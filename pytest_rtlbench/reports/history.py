@@ -1,21 +1,22 @@
-"""A history of runs as a table, as CSV and as a page."""
+"""A history of runs in words, as a table and as CSV."""
 
 import csv
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TextIO
 
 from pytest_rtlbench.gates.history import History, Point
 from pytest_rtlbench.reports import wording
-from pytest_rtlbench.reports.html import Chart, write_page
-from pytest_rtlbench.scoring.summary import Scores
+from pytest_rtlbench.reports.short_names import short_names
 from pytest_rtlbench.support.text import plural, some, visible
 
+FROM_THE_BEST = "from the best, paired"
 _STANDINGS = {
     "best": "best",
     "tied": "cannot be told from the best",
     "worse": "worse than the best",
 }
+_CSV_FACTS = ("run", "model", "step", "started", "rank", "standing")
+_CSV_TOKENS = ("prompt_tokens", "completion_tokens")
 # A spreadsheet takes a cell that starts with one of these for a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -27,25 +28,120 @@ def history_lines(history: History) -> Iterator[str]:
     )
     if history.kept_apart:
         yield f"  kept apart: {history.kept_apart}"
-    rows = _table(history)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
+    table = [[title, *cells] for title, cells in columns(history).items()]
+    widths = [max(map(len, column)) for column in table]
+    for row in zip(*table, strict=True):
         yield "  " + "  ".join(map(str.ljust, row, widths)).rstrip()
-    yield from (f"  {sentence}" for sentence in _sentences(history))
+    yield from (f"  {line}" for line in (*standings(history), *cautions(history)))
+    if history.learned:
+        yield (
+            f"  learned {len(history.learned):,}, which never passed at first and mostly pass "
+            f"now: {some(history.learned, 20)}"
+        )
+    if history.forgotten:
+        yield (
+            f"  forgotten {len(history.forgotten):,}, which mostly passed once and never do now: "
+            f"{some(history.forgotten, 20)}"
+        )
+
+
+def names(history: History) -> dict[str, str]:
+    """By each run's folder, its short name. On a leaderboard that is its model's."""
+    if len(history.runs) == 1:
+        return {history.best: history.best}
+    folders = short_names(point.run for point in history.runs)
+    if history.ordered_by != "score":
+        return folders
+    models = short_names(point.model for point in history.runs)
+    if len(models) == len(folders):
+        return {point.run: models[point.model] for point in history.runs}
+    return {point.run: f"{models[point.model]} ({folders[point.run]})" for point in history.runs}
+
+
+def standings(history: History) -> Iterator[str]:
+    """Which run is best, and which are really worse."""
+    if len(history.runs) < 2:
+        return
+    name = names(history)
+    tied = [name[point.run] for point in history.runs if point.standing == "tied"]
+    best = f"best by {wording.metric_label(history.metric)}: {name[history.best]}"
+    yield f"{best}, which cannot be told from {some(tied, 8)}" if tied else best
+    worse = [f"{name[p.run]} ({p.from_best:+.1f})" for p in history.runs if p.standing == "worse"]
+    yield f"really worse: {some(worse, 8)}" if worse else "no run is really worse"
+
+
+def cautions(history: History) -> Iterator[str]:
+    name = names(history)
+    if history.slide_from:
+        yield (
+            f"slow slide: the score has really fallen since {name[history.slide_from]}, though no "
+            "single step's gate would fail"
+        )
+    by_count: dict[str, list[str]] = {}
+    for point in history.runs:
+        by_count.setdefault(_samples(point), []).append(name[point.run])
+    if len(by_count) > 1:
+        counts = "; ".join(f"{count} for {some(runs)}" for count, runs in by_count.items())
+        yield f"the samples for each problem differ, and fewer give a noisier score: {counts}"
+
+
+def columns(history: History) -> dict[str, list[str]]:
+    """The table by its headings, with the answer first. A column that says nothing is left out."""
+    runs, name = history.runs, names(history)
+    is_leaderboard = history.ordered_by == "score"
+    main, *others = shared_metrics(history)
+    table = {
+        "rank" if is_leaderboard else history.ordered_by: [place(history, run) for run in runs],
+        "model" if is_leaderboard else "run": [name[run.run] for run in runs],
+        wording.metric_label(main): [f"{run.metrics[main]:.2f}" for run in runs],
+    }
+    if len(runs) > 1:
+        table["standing"] = [_STANDINGS[run.standing] for run in runs]
+        table[FROM_THE_BEST] = list(map(_from_the_best, runs))
+    for metric in others:
+        table[wording.metric_label(metric)] = [f"{run.metrics[metric]:.2f}" for run in runs]
+    if len(set(map(_samples, runs))) > 1:
+        table["samples each"] = list(map(_samples, runs))
+    models = short_names(run.model for run in runs)
+    if len(runs) == 1 or (len(models) > 1 and not is_leaderboard):
+        table["model"] = [models[run.model] for run in runs]
+    for title, key in zip(("tokens read", "tokens written"), _CSV_TOKENS, strict=True):
+        if any(counts := [getattr(run, key) for run in runs]):
+            table[title] = [f"{count:,}" if count else "-" for count in counts]
+    return table
+
+
+def shared_metrics(history: History) -> list[str]:
+    """Those that every run has. The one by which they are ranked comes first."""
+    first = history.runs[0].metrics
+    return [metric for metric in first if all(metric in run.metrics for run in history.runs)]
+
+
+def place(history: History, point: Point) -> str:
+    places = {
+        "step": str(point.step),
+        "time": point.started[:16].replace("T", " "),
+        "score": str(point.rank),
+    }
+    return places[history.ordered_by] or "not recorded"
+
+
+def _samples(point: Point) -> str:
+    fewest, most = point.samples_per_problem
+    return str(most) if fewest == most else f"{fewest} to {most}"
+
+
+def _from_the_best(point: Point) -> str:
+    if point.standing == "best":
+        return ""
+    interval = point.from_best_interval
+    spread = f" [{interval[0]:+.1f}, {interval[1]:+.1f}]" if interval else ""
+    return f"{point.from_best:+.2f}{spread}"
 
 
 def write_csv(histories: list[History], stream: TextIO) -> None:
     writer = csv.writer(stream, lineterminator="\n")
-    facts = (
-        "run",
-        "model",
-        "step",
-        "started",
-        "rank",
-        "standing",
-        "prompt_tokens",
-        "completion_tokens",
-    )
+    facts = (*_CSV_FACTS, *_CSV_TOKENS)
     writer.writerow(["suite", *facts, "metric", "score", "low", "high", "kept_apart"])
     for history in histories:
         for point in history.runs:
@@ -55,94 +151,7 @@ def write_csv(histories: list[History], stream: TextIO) -> None:
                 writer.writerow(map(_as_text, row))
 
 
-def write_history(histories: list[History], left_out: list[str], page: Path) -> None:
-    groups = [(each, _table(each), list(_sentences(each)), _charts(each)) for each in histories]
-    write_page("history.html", page, groups=groups, left_out=left_out)
-
-
 def _as_text(cell: object) -> object:
     if not isinstance(cell, str):
         return cell
     return f"'{visible(cell)}" if cell.lstrip().startswith(_FORMULA_STARTS) else visible(cell)
-
-
-def _metrics(history: History) -> list[str]:
-    return [
-        metric
-        for metric in history.runs[0].metrics
-        if all(metric in p.metrics for p in history.runs)
-    ]
-
-
-def _place(history: History, point: Point) -> str:
-    places = {
-        "step": str(point.step),
-        "time": point.started[:16].replace("T", " "),
-        "score": str(point.rank),
-    }
-    return places[history.ordered_by] or "not recorded"
-
-
-def _table(history: History) -> list[list[str]]:
-    metrics = _metrics(history)
-    first = "rank" if history.ordered_by == "score" else history.ordered_by
-    rows = [
-        [first, "run", "model", *map(wording.metric_label, metrics), "tokens read", "written", ""]
-    ]
-    for point in history.runs:
-        scores = Scores(metrics=point.metrics, intervals=point.intervals)
-        tokens = (
-            f"{count:,}" if count else "-"
-            for count in (point.prompt_tokens, point.completion_tokens)
-        )
-        figures = (wording.score(scores, metric) for metric in metrics)
-        rows.append(
-            [
-                _place(history, point),
-                point.run,
-                point.model,
-                *figures,
-                *tokens,
-                _STANDINGS[point.standing],
-            ]
-        )
-    return rows
-
-
-def _sentences(history: History) -> Iterator[str]:
-    if len(history.runs) > 1:
-        tied = [point.run for point in history.runs if point.standing == "tied"]
-        best = f"best by {wording.metric_label(history.metric)}: {history.best}"
-        yield f"{best}, which cannot be told from {some(tied, 8)}" if tied else best
-    if history.slide_from:
-        yield (
-            f"slow slide: the score has really fallen since {history.slide_from}, though no "
-            f"single step's gate would fail"
-        )
-    if history.learned:
-        yield (
-            f"learned {len(history.learned):,}, which never passed at first and mostly pass "
-            f"now: {some(history.learned, 20)}"
-        )
-    if history.forgotten:
-        yield (
-            f"forgotten {len(history.forgotten):,}, which mostly passed once and never do now: "
-            f"{some(history.forgotten, 20)}"
-        )
-
-
-def _charts(history: History) -> list[Chart]:
-    labels = [_place(history, point)[-11:] for point in history.runs]
-    axis = "rank" if history.ordered_by == "score" else history.ordered_by
-    return [
-        Chart(
-            f"{wording.metric_label(metric)}, with 95% intervals",
-            axis,
-            labels,
-            {wording.metric_label(metric): [point.metrics[metric] for point in history.runs]},
-            intervals=[
-                point.intervals.get(metric, (point.metrics[metric],) * 2) for point in history.runs
-            ],
-        )
-        for metric in _metrics(history)
-    ]

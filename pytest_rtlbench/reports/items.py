@@ -13,6 +13,7 @@ from typing import Any
 
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.records import Key, Waveform
+from pytest_rtlbench.reports import wording
 from pytest_rtlbench.scoring.summary import ProblemChange, Sample, Summary
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.support.files import Row
@@ -31,7 +32,8 @@ def page_items(summary: Summary, folder: RunFolder, baseline: RunFolder | None) 
         for name, comparison in summary.comparison.items()
         for change in comparison.changes
     }
-    before = _baseline_code(baseline, changes) if baseline else {}
+    moved = {(name, key) for name, each in summary.comparison.items() for key in each.es_changes}
+    before = _baseline_code(baseline, moved | set(changes)) if baseline else {}
     # The prompts wait in a file, since they can be far larger than memory should grow.
     spool = Spool()
     asked = {
@@ -47,7 +49,12 @@ def page_items(summary: Summary, folder: RunFolder, baseline: RunFolder | None) 
         # An item may take twice its share of what is left, since most need less.
         packed = _packed(details, list(map(_details, rows)), min(2 * room // left, room))
         left, room = left - 1, room - len(packed)
-        items.append(_outline(rows, changes.get(key)) | {"packed": packed})
+        outline = _outline(rows, changes.get(key)) | {"packed": packed}
+        if reason := summary.suites[key[0]].weak.get(key[1]):
+            outline["weak"] = _text(reason)
+        if key[0] in summary.comparison and key[1] in summary.comparison[key[0]].es_changes:
+            outline["es"] = summary.comparison[key[0]].es_changes[key[1]]
+        items.append(outline)
     spool.close()
     return items
 
@@ -75,18 +82,20 @@ def _outline(rows: list[Sample], change: ProblemChange | None) -> Row:
 
 def _outcome(row: Sample) -> Row:
     reply = row.completion if row.response is None else row.response
-    flags = [
-        flag
-        for flag, is_set in {"truncated": row.truncated, "empty": not reply.strip()}.items()
-        if is_set
-    ]
-    caught = tuple(name for name, finding in row.findings.items() if not finding.passed)
+    flags = {"truncated": row.truncated, "empty": not reply.strip()}
+    features = {
+        "translated": row.translated,
+        "several files": len(row.files) > 1,
+        "transcript": row.transcript,
+    }
     outcome = {
         "verdict": row.verdict,
         "kind": row.kind,
         "cause": row.cause,
-        "reply": tuple(flags),
-        "caught": caught,
+        "reply": tuple(name for name, is_set in flags.items() if is_set),
+        "with": tuple(name for name, is_set in features.items() if is_set),
+        "caught": row.caught_by,
+        "proof": row.findings["formal"].facts.get("formal") if "formal" in row.findings else None,
     }
     return {name: value for name, value in outcome.items() if value}
 
@@ -103,6 +112,7 @@ def _details(row: Sample) -> Row:
     return {
         "message": _text("\n".join(filter(None, said))),
         "code": _text(row.completion),
+        "files": [[_text(path), _text(code)] for path, code in row.files.items()],
         "reply": None if row.response in (None, row.completion) else _text(row.response or ""),
         "earlier": [[_text(turn.response), _text(turn.feedback)] for turn in row.earlier],
         "transcript": _transcript(row.transcript),
@@ -141,15 +151,17 @@ def _asked(row: Row) -> Row:
     }
 
 
-def _baseline_code(baseline: RunFolder, changes: dict[Key, ProblemChange]) -> dict[Key, Row]:
-    """For a problem that got worse, a sample that passed. For one that got better, one that
-    failed."""
-    chosen: dict[Key, Row] = {}
+def _baseline_code(baseline: RunFolder, changed: set[Key]) -> dict[Key, Row]:
+    """The best sample of each problem that changed."""
+    best: dict[Key, Sample] = {}
     for row in baseline.samples():
         key = row.suite, row.task_id
-        if key in changes and key not in chosen and row.passed == (changes[key].points < 0):
-            chosen[key] = {"code": _text(row.completion), "verdict": row.verdict}
-    return chosen
+        if key in changed and (key not in best or row.merit > best[key].merit):
+            best[key] = row
+    return {
+        key: {"code": _text(row.completion), "outcome": wording.outcome(row)}
+        for key, row in best.items()
+    }
 
 
 def _packed(details: Row, samples: list[Row], room: int) -> str:
@@ -171,19 +183,31 @@ def _smaller_and_smaller(details: Row, samples: list[Row]) -> Iterator[Row]:
 
 
 def _wave(waveform: Waveform) -> dict[str, Any]:
-    signals = [
-        [_text(name), list(map(_digits, values))] for name, values in waveform.signals.items()
-    ]
+    # Hexadecimal would hide how xx11 differs from xxxx, so such an output is shown bit by bit.
+    in_binary = {
+        name.removesuffix("_ref").removesuffix("_dut")
+        for name, values in waveform.signals.items()
+        if "X" in _hexadecimal(values[waveform.failed_at])
+    }
+    signals = []
+    for name, values in waveform.signals.items():
+        is_binary = name.removesuffix("_ref").removesuffix("_dut") in in_binary
+        is_binary |= len(values[0]) <= 4
+        shown = values if is_binary else list(map(_hexadecimal, values))
+        signals.append([_text(name), shown, is_binary])
     return {"time": waveform.time, "failedAt": waveform.failed_at, "signals": signals}
 
 
-def _digits(bits: str) -> str:
-    """Binary up to 4 bits, and else hexadecimal, in which a digit with an unknown bit is x or z."""
-    if len(bits) <= 4:
-        return bits
-    padded = bits.zfill(-(-len(bits) // 4) * 4)
-    nibbles = (padded[start : start + 4] for start in range(0, len(padded), 4))
-    return "".join(nibble.strip("01")[:1] or f"{int(nibble, 2):x}" for nibble in nibbles)
+def _hexadecimal(bits: str) -> str:
+    """As Verilog prints it: x or z for a digit that is all so, and X for one that is partly so."""
+    digits = []
+    for end in range(len(bits), 0, -4):
+        nibble = bits[max(end - 4, 0) : end]
+        if not nibble.strip("01"):
+            digits.append(f"{int(nibble, 2):x}")
+        else:
+            digits.append(nibble[0] if len(set(nibble)) == 1 else "X")
+    return "".join(reversed(digits))
 
 
 def _text(text: str) -> str:

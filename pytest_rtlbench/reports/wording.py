@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_rtlbench.judging.checks import CHECKS
+from pytest_rtlbench.judging.checks.formal import PROOF_RESULTS
 from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION
 from pytest_rtlbench.records import SIMULATOR_LIMIT
 from pytest_rtlbench.scoring.summary import (
     Gate,
     ProblemChange,
+    Sample,
     Scores,
     SuiteComparison,
     SuiteSummary,
@@ -17,6 +19,10 @@ from pytest_rtlbench.scoring.summary import (
 from pytest_rtlbench.support.text import plural, some
 
 _MOST_CAUSES, _MOST_LISTED = 8, 40
+KIND_AND_CAUSE = (
+    "a verdict's kinds follow upstream's few rules, and causes our own reading of the first error, "
+    "so one phrase can have two counts"
+)
 
 
 def gate_state(gate: Gate) -> str:
@@ -46,6 +52,12 @@ def score(scores: Scores, metric: str) -> str:
     interval = scores.intervals.get(metric)
     spread = f" [{interval[0]:.1f}, {interval[1]:.1f}]" if interval else ""
     return f"{scores.metrics[metric]:.2f}{spread}"
+
+
+def outcome(sample: Sample) -> str:
+    """A pass that a further check caught must not look like a plain one."""
+    caught_by = " and ".join(sample.caught_by)
+    return f"pass, caught by {caught_by}" if caught_by else sample.verdict
 
 
 def size(suite: SuiteSummary) -> str:
@@ -105,6 +117,9 @@ def details(suite: SuiteSummary) -> Iterator[str]:
         yield "causes: " + some(
             (f"{cause} {n:,}" for cause, n in suite.causes.items()), _MOST_CAUSES
         )
+    counted = (pair for kinds in suite.kinds.values() for pair in kinds.items())
+    if any(suite.causes.get(kind, count) != count for kind, count in counted):
+        yield KIND_AND_CAUSE
     yield from remarks(suite)
 
 
@@ -120,8 +135,6 @@ def figures(suite: SuiteSummary) -> Iterator[str]:
         rows = plural(len(suite.left_out), "row")
         yield f"{rows} left out, as the reference does not compile or run: {some(suite.left_out)}"
         yield from _listed("{} is left out: {}", suite.left_out_because, "left_out_because")
-    if suite.translated:
-        yield f"{plural(suite.translated, 'sample')} that Icarus refuses ran as translations"
     if limited := suite.causes.get(SIMULATOR_LIMIT):
         yield (
             f"a limit of the simulator kept {plural(limited, 'legal sample')} from running, which "
@@ -135,12 +148,23 @@ def figures(suite: SuiteSummary) -> Iterator[str]:
             f"{suite.cut_by_level[level]:,} of {plural(suite.levels[level].problems, 'prompt')}"
         )
         yield f"{level}: {counts} cut to {budget:,} tokens, so it tests no longer context than that"
-    if suite.facts:
-        yield f"of the passing samples: {_counts(suite.facts).replace('_', ' ')}"
+    if "cells" in suite.facts:
+        cells = f"synthesis: the passing samples take {plural(suite.facts['cells'], 'cell')} in all"
+        reference = suite.facts.get("reference_cells")
+        yield f"{cells}, where their references take {reference:,}" if reference else cells
+
+
+def proofs(suite: SuiteSummary) -> dict[str, int]:
+    """How many passing samples had each result of the formal check."""
+    return {result: suite.facts[result] for result in PROOF_RESULTS if result in suite.facts}
 
 
 def remarks(suite: SuiteSummary) -> Iterator[str]:
     yield from figures(suite)
+    if suite.translated:
+        yield f"{plural(suite.translated, 'sample')} that Icarus refuses ran as translations"
+    if proofs(suite):
+        yield f"of the passing samples: {_counts(proofs(suite))}"
     of_all = f"of {suite.samples:,} replies"
     if suite.truncated:
         yield f"{suite.truncated:,} {of_all} were truncated: raise --rtlbench-max-tokens"
@@ -222,6 +246,10 @@ def reasons(comparison: SuiteComparison, most: int = 10) -> Iterator[str]:
         if shifts:
             parts = (f"{name} {points:+.2f}" for name, points in shifts.items())
             yield f"change in {subject}, in points: {some(parts, 12)}"
+
+
+def es_fell(comparison: SuiteComparison) -> int:
+    return sum(now < before for before, now in comparison.es_changes.values())
 
 
 def moved(change: ProblemChange) -> str:

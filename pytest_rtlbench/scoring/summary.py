@@ -51,6 +51,16 @@ class Sample(Struct, omit_defaults=True):
     # By the name of each further check.
     findings: dict[str, Finding] = {}
 
+    @property
+    def caught_by(self) -> tuple[str, ...]:
+        """The further checks that it failed."""
+        return tuple(name for name, finding in self.findings.items() if not finding.passed)
+
+    @property
+    def merit(self) -> tuple[bool, int]:
+        """Sorts a clean pass above one that a check caught, and that above a failure."""
+        return self.passed, -len(self.caught_by)
+
 
 class Scores(Struct, kw_only=True):
     """The metrics of a suite or of a part of it, as percentages."""
@@ -210,6 +220,8 @@ class SuiteComparison(Struct):
     by_part: dict[str, Difference] = {}
     # The change in each cause's share of the samples, in points.
     by_cause: dict[str, float] = {}
+    # For each line whose edit similarity changed, its value before and now.
+    es_changes: dict[str, tuple[float, float]] = {}
 
 
 class Gate(Struct):

@@ -13,12 +13,11 @@ from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.scoring.summary import FORMAT, Sample, Summary
 from pytest_rtlbench.support.files import Row
 
-SUMMARY, SAMPLES, PROMPTS, REPLIES = (
-    "summary.json",
-    "samples.jsonl",
-    "prompts.jsonl",
-    "replies.jsonl",
-)
+SUMMARY = "summary.json"
+SAMPLES = "samples.jsonl"
+PROMPTS = "prompts.jsonl"
+REPLIES = "replies.jsonl"
+REPORT = "report.html"
 T = TypeVar("T")
 
 

@@ -39,8 +39,7 @@ class RunFolder:
 
     def samples(self) -> Iterator[Sample]:
         if self.summary.complete or (self.path / SAMPLES).exists():
-            for place, row in read_jsonl(self.path / SAMPLES):
-                yield format.sample_from_row(row, place)
+            yield from read_samples(self.path)
 
     def prompts(self) -> Iterator[Row]:
         return self._optional_rows(PROMPTS)
@@ -72,6 +71,12 @@ class RunFolder:
     def _damage(self, reason: str) -> RtlbenchError:
         advice = "" if self.summary.complete else ". The run is incomplete: use --rtlbench-resume"
         return RtlbenchError(f"{self.path / SAMPLES} is damaged: {reason}{advice}")
+
+
+def read_samples(folder: Path) -> Iterator[Sample]:
+    """The rows alone, of a folder that a RunFolder has checked before."""
+    for place, row in read_jsonl(folder / SAMPLES):
+        yield format.sample_from_row(row, place)
 
 
 def read_summary(folder: Path) -> Summary:

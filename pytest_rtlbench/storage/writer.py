@@ -17,6 +17,7 @@ from pytest_rtlbench.scoring.summary import Sample, Summary
 from pytest_rtlbench.storage.format import (
     PROMPTS,
     REPLIES,
+    REPORT,
     SAMPLES,
     SUMMARY,
     sample_to_row,
@@ -33,7 +34,7 @@ def require_unused(folder: Path, hint: str = "") -> None:
         raise RtlbenchError(f"{folder} is a file, and cannot be a run folder")
     names = {path.name for path in folder.glob("*")}
     empty = {name for name in names & {SAMPLES, REPLIES} if not (folder / name).stat().st_size}
-    holds_results = bool(names - empty - {SUMMARY, PROMPTS, "summary.md", "report.html"})
+    holds_results = bool(names - empty - {SUMMARY, PROMPTS, "summary.md", REPORT})
     if names and (holds_results or SUMMARY not in names or read_summary(folder).complete):
         raise RtlbenchError(
             f"{folder} already exists and is not empty. Choose another folder{hint}."

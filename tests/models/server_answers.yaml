@@ -162,6 +162,14 @@ a stream that ends in an error object:
   events: [{choices: [{delta: {content: en}}]}, {object: error, message: Engine died}, "data: [DONE]"]
   fault: "gave up on the reply: .*Engine died"
 
+a whole answer with nothing in it:
+  body: {choices: [{message: {content: null}, finish_reason: null}]}
+  fault: neither text nor a finish reason
+
+a stop at the token limit:
+  body: {choices: [{message: {content: en}, finish_reason: stop}], usage: {completion_tokens: 50}}
+  reply: {finish_reason: length}
+
 a proxy with loose types:
   body: {choices: [{message: {content: end}, finish_reason: 7}], usage: {prompt_tokens: "30", completion_tokens: 2.0}}
   reply: {text: end, finish_reason: null, prompt_tokens: 30, completion_tokens: 2}

@@ -57,5 +57,6 @@ def test_a_model_with_no_template_is_asked_to_complete(project, serve, headers):
 
 def test_a_built_in_model_that_cannot_be_downloaded_is_not_unknown(project, serve):
     hub(project, serve, lambda _: Response(b"", 403))
-    ran = project.run(sys.executable, "-m", "pytest", "--rtlbench-model=starcoder2", *ONLY_MAJORITY)
+    options = "--rtlbench-model=starcoder2", "--rtlbench-engine=vllm", *ONLY_MAJORITY
+    ran = project.run(sys.executable, "-m", "pytest", *options)
     assert ran.refused("cannot download bigcode/starcoder2") and "unknown" not in ran.text

@@ -76,16 +76,41 @@ def test_sglang_is_not_asked_for_a_name_that_it_would_answer_with_its_base_model
         ask(lambda _: Response({"data": listed}))
 
 
-def test_a_server_that_drips_empty_chunks_has_said_nothing(ask, monkeypatch):
+def test_a_name_that_the_server_does_not_list_is_said_beside_the_score(ask):
+    _, opened = ask(lambda _: Response({"data": [{"id": "base", "owned_by": "sglang"}]}))
+    with opened as tuned:
+        assert tuned.notes("s") == ["the server answered for 'tuned', but lists only base"]
+
+
+def test_a_reply_that_has_ended_does_not_wait_for_the_stream_to_close(ask):
+    whole = [{"choices": [{"text": "end", "finish_reason": "stop"}]}]
+    _, opened = ask(model(lambda _: Response(itertools.chain(whole, itertools.repeat(": ping")))))
+    with opened as tuned:
+        assert tuned.reply(request()).text == "end"
+
+
+@pytest.mark.parametrize(
+    "chunk", [{"choices": [{"text": ""}]}, {"prompt_progress": {"processed": 1}}]
+)
+def test_a_server_that_drips_empty_chunks_has_said_nothing(ask, monkeypatch, chunk):
     monkeypatch.setenv("RTLBENCH_SERVER_TIMEOUT", "1")
-    drips = (time.sleep(0.05) or {"choices": [{"delta": {"content": ""}}]} for _ in range(2000))
+    drips = (time.sleep(0.05) or chunk for _ in range(2000))
     _, opened = ask(model(lambda _: Response(drips)))
     with opened as tuned, pytest.raises(RtlbenchError, match="said nothing for 1 s"):
         tuned.reply(request())
 
 
-def test_a_server_that_runs_far_past_the_limit(ask):
-    _, opened = ask(model(lambda _: Response(itertools.repeat({"choices": [{"text": "on "}]}))))
+@pytest.mark.parametrize(
+    "choice",
+    [
+        {"text": "on "},
+        {"text": "on ", "finish_reason": "length"},
+        {"delta": {"reasoning": "hm " * 999}},
+    ],
+    ids=["text", "after its end", "reasoning"],
+)
+def test_a_server_that_runs_far_past_the_limit(ask, choice):
+    _, opened = ask(model(lambda _: Response(itertools.repeat({"choices": [choice]}))))
     with opened as tuned, pytest.raises(RtlbenchError, match="ignores the limit of 50 tokens"):
         tuned.reply(request())
 

@@ -45,13 +45,23 @@ def test_a_base_model_stops_after_all_that_its_design_uses(starter, design):
     assert stopped(starter, design + RUNS_ON) == f"{design}\n\n// The next problem\n"
 
 
-def test_a_reply_that_goes_on_to_correct_itself_is_not_stopped(starter):
-    text = f"{DRAFT}\n\nWait, that is wrong. Corrected:\n{WHOLE}\n"
+@pytest.mark.parametrize("between", ["", BENCH])
+def test_a_reply_that_goes_on_to_correct_itself_is_not_stopped(starter, between):
+    text = f"{DRAFT}\n{between}\nWait, that is wrong. Corrected:\n{WHOLE}\n"
     assert starter.check("majority3", stopped(starter, text)).passed
 
 
 PIECES = [BODY, WHOLE, DRAFT, HELPER, USES_HELPER, BENCH, "  assign y = 0;\nendmodule"]
-PIECES += ["```verilog", "```", "[BEGIN]", "[DONE]", "<think>", "</think>", "<|endoftext|>", ""]
+PIECES += [
+    "```verilog",
+    "```",
+    "[BEGIN]",
+    "[DONE]",
+    "<think>Hm.</think>",
+    "<think>",
+    "<|endoftext|>",
+    "",
+]
 PIECES += ["Wait, that is wrong.", "// Wait, the corrected one:", "// Next", "/*", "*/"]
 PIECES += ["Question:", "`define M 1", "function f; f = 0; endfunction", "module half("]
 
@@ -102,3 +112,12 @@ def test_only_a_design_that_the_limit_cut_is_truncated(starter, text, truncated)
     suite = starter._suite
     reply = Reply(text, finish_reason="length")
     assert suite.truncated(suite.problems["majority3"], reply) == truncated
+
+
+def test_a_draft_in_a_thought_that_the_prompt_opened_is_not_the_answer(starter):
+    assert starter.check("majority3", f"{DRAFT}\n// Hm.\n</think>\n{WHOLE}").passed
+
+
+@pytest.mark.parametrize("later", ["### Response: So.", "[/INST] Sure.", "<think>A</think> So."])
+def test_a_marker_after_a_line_does_not_withdraw_it(later):
+    assert load_suite("starter_repo").check("0000", f"x <= 1;\n{later}\n").completion == "x <= 1;"

@@ -7,6 +7,7 @@ import pytest
 from harness import ONLY_STARTER, ROOT, completions
 
 from pytest_rtlbench import evaluate
+from pytest_rtlbench.reports.short_names import short_names
 
 LINES = 60
 
@@ -30,6 +31,7 @@ def test_the_best_a_slow_slide_and_what_was_learned(project, runs):
     ran = project.rtlbench("history", *runs)
     assert "slow slide: the score has really fallen since =0" in ran.out
     assert "best by EM: =0, which cannot be told from =1\n" in ran.out
+    assert "really worse: =2 (-10.0), =3 (-15.0), =4 (-18.3)" in ran.out and "tokens" not in ran.out
     assert "slow slide" in (project / "history.html").read_text()
     (history,) = json.loads(project.rtlbench("history", *runs, "--json").out)["suites"]
     assert [point["step"] for point in history["runs"]] == [0, 100, 200, 300, 400]
@@ -46,6 +48,14 @@ def test_other_models_make_a_leaderboard_and_unlike_runs_are_kept_apart(project,
     )
     assert "starter: 2 runs on 13 problems, by score" in ran.out and "own: 1 run" in ran.out
     assert "kept apart: timeout: 30.0, then 9.0" in ran.out and "worse than the best" in ran.out
+    assert "differ, and fewer give a noisier score: 1 for reference; 2 for starter_sa" in ran.out
+    page = (project / "history.html").read_text()
+    assert "<h1>Leaderboard" in page and "<polyline" not in page
+
+
+def test_short_names():
+    assert short_names(["/a/b/1/out", "/a/c/2/out"]) == {"/a/b/1/out": "1", "/a/c/2/out": "2"}
+    assert list(short_names(["x/a/1", "x/b/1", "x/b/2"]).values()) == ["a/1", "b/1", "b/2"]
 
 
 def test_problems_that_still_pass_once_are_named_as_worse(project, starter):

@@ -1,11 +1,11 @@
-"""report.html, in headless Chromium."""
+"""report.html and history.html, in headless Chromium."""
 
 import re
 import shutil
 from importlib.util import find_spec
 
 import pytest
-from harness import BOTH, ONLY_MAJORITY, SAVED, completions
+from harness import BOTH, ONLY_MAJORITY, RIGHT, SAVED, WRONG, completions
 
 pytestmark = pytest.mark.slow
 
@@ -167,3 +167,130 @@ def test_the_digits_that_differ_on_a_wide_bus_are_marked_and_in_view(project, br
     assert page.locator("tspan.differs").count() == 2
     assert page.locator(".names .differs").all_inner_texts() == ["y, expected", "y, actual"]
     assert 0 < page.locator("tspan.differs").first.bounding_box()["x"] < page.viewport_size["width"]
+
+
+def top_of(locator):
+    return round(locator.bounding_box()["y"])
+
+
+def test_back_and_reload_keep_the_place_in_a_lengthened_list(project, shared, browse):
+    project.pytest(f"replay:{shared}/samples/rtl-repo/VeriGen.jsonl", "--rtlbench-out=run")
+    page = browse()
+    page.select_option("[name=verdict]", "mismatch")
+    page.click("#more")
+    row = page.locator("#items > details > summary").nth(300)
+    row.scroll_into_view_if_needed()
+    place = top_of(row)
+    row.click()
+    page.locator("#items pre").first.wait_for()
+    for move, open_items in ((page.reload, 1), (page.go_back, 0)):
+        move()
+        page.wait_for_function("shownStep === history.state")
+        assert page.locator("#items > details[open]").count() == open_items
+        assert page.locator("#items > details").count() == 400 and abs(top_of(row) - place) <= 1
+
+
+def test_a_link_keeps_the_open_sample(project, browse):
+    project.pytest(SAVED, *ONLY_MAJORITY, "--rtlbench-out=run")
+    page = browse()
+    page.click("#items summary")
+    closed = page.locator("[data-sample]:not([open])")
+    number = closed.get_attribute("data-sample")
+    closed.locator("summary").click()
+    address = page.url
+    page.goto("about:blank")
+    page.goto(address)
+    assert page.locator("[data-sample][open]").get_attribute("data-sample") == number
+
+
+def test_a_summary_link_works_twice_and_takes_the_keyboard_along(project, browse):
+    gated(project)
+    page = browse()
+    for _ in range(2):
+        page.locator(".verdicts a").first.focus()
+        page.keyboard.press("Enter")
+        page.wait_for_function("document.activeElement.id === 'items-title'")
+        assert 0 <= top_of(page.locator("#items-title")) < 60
+
+
+def test_search_knows_the_listed_name_and_says_what_a_filter_hides(project, browse):
+    gated(project)
+    page = browse()
+    page.select_option("[name=change]", "ES fell")
+    shows(page, "#count", "4 of 25")
+    page.select_option("[name=suite]", "starter")
+    page.fill("#search", "0000-ctx_2k")
+    shows(page, "#hidden", re.compile("The filters hide 1 problem"))
+    page.click("#hidden a")
+    shows(page, "#count", "1 of 25")
+
+
+def test_the_baselines_best_sample_is_shown_under_its_true_name(project, browse):
+    late = "int n; always @(a, b, c) n++;\nassign y = n < 1000 && a + b + c > 2'd1;\nendmodule"
+    project.replay(completions("majority3", WRONG, WRONG), *ONLY_MAJORITY, "--rtlbench-out=run")
+    for name, codes, label in (
+        ("a", [late, RIGHT], "The baseline (pass): its best sample"),
+        ("b", [WRONG, late], "The baseline (pass, caught by deep): its best sample"),
+    ):
+        options = "--rtlbench-deep", f"--rtlbench-out={name}"
+        project.replay(completions("majority3", *codes), *ONLY_MAJORITY, *options)
+        project.rtlbench("report", "run", f"--baseline={name}", f"--out={name}.html")
+        page = browse(f"{name}.html")
+        page.click("#items summary")
+        shows(page, "[data-sample][open] .beside > div:first-child", label + codes[1])
+
+
+def test_a_waveform_shows_single_bits_and_what_is_partly_unknown(one_problem, project, browse):
+    code = (
+        "module m(input a, output [7:0] y, output z); assign y = {6'bx, a, 1'b1}, z = a; endmodule"
+    )
+    one_problem({"m.sv": code})
+    wrong = code.replace("{6'bx, a, 1'b1}", "'x").replace("z = a", "z = ~a")
+    project.replay(completions("p", wrong), "--rtlbench-suite=own", "--rtlbench-out=run")
+    page = browse()
+    page.click("#items summary")
+    page.locator(".wave svg").wait_for()
+    expected, actual = (page.locator(f".wave .{side}") for side in ("expected", "actual"))
+    assert re.search("x{6}[01]1", expected.first.text_content())
+    assert "x" * 8 in actual.first.text_content()
+    assert {each.last.locator(".differs").text_content() for each in (expected, actual)} == set(
+        "01"
+    )
+
+
+def test_weak_translated_and_unproven_items_can_be_found(one_problem, project, browse):
+    blinker = "module m(input clk, rst, output led); reg [27:0] n;\n"
+    blinker += "always @(posedge clk) n <= rst ? 0 : n + 1; assign led = n[27]; endmodule"
+    one_problem({"m.sv": blinker})
+    modern = blinker.replace("n[27]", "n[27] inside {1'b1}")
+    options = "--rtlbench-suite=own", "--rtlbench-formal", "--rtlbench-synth", "--rtlbench-out=run"
+    project.replay(completions("p", blinker, modern), *options)
+    page = browse()
+    assert "the passing samples take" in page.inner_text("body")
+    for words in ("with a weak test", "ran as translations", "The formal check"):
+        page.locator("section > p", has_text=words).locator("a").first.click()
+        shows(page, "#count", "1 of 1")
+    assert "weak test" in page.inner_text("#items")
+
+
+def test_a_history_leads_to_reports_and_to_each_forgotten_problem(project, browse):
+    for step, code in ((1, RIGHT), (2, RIGHT.replace(" = ", " =  ")), (3, WRONG)):
+        options = f"--rtlbench-step={step}", f"--rtlbench-out=my runs/#{step}"
+        project.replay(completions("majority3", code), *ONLY_MAJORITY, *options)
+    project.rtlbench("history", *(project / "my runs").iterdir())
+    page = browse("history.html")
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.locator(".runs .best").bounding_box()["x"] < 300
+    page.get_by_role("link", name="majority3").click()
+    page.reload()
+    story = page.locator(".story:visible")
+    assert re.findall(r"\d of 1", story.inner_text()) == ["1 of 1", "1 of 1", "0 of 1"]
+    assert "As it last passed, in #2" in story.inner_text() and WRONG in story.text_content()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    story.get_by_role("link", name="#3").click()
+    page.get_by_text("first mismatch").wait_for()
+    page.go_back()
+    assert story.count() == 1
+    page.go_back()
+    page.get_by_role("link", name="#1").click()
+    assert "step 1" in page.inner_text("header")

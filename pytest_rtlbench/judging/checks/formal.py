@@ -26,7 +26,7 @@ xprop -assume-def-inputs -required; chformal -remove; setundef -zero; opt_clean
 simplemap; techmap; aigmap; setundef -zero; opt_clean; write_aiger -zinit -map m.map m.aig
 """
 _PROVE = "read m.aig; strash; &get; &scorr; &put; dc2; write_aiger r.aig; pdr; write_cex -a m.cex"
-_RESULTS = ("counterexample", "unsupported", "undecided", "proven")
+PROOF_RESULTS = ("counterexample", "unsupported", "undecided", "proven")
 
 Trace = tuple[dict[str, str], ...]
 
@@ -60,7 +60,7 @@ class FormalCheck(Check):
 
         def examine(sandbox: "Sandbox", answer: Answer) -> Finding:
             findings = [_examine(simulations, sandbox, variant, answer) for variant in variants]
-            return min(findings, key=lambda finding: _RESULTS.index(finding.facts["formal"]))
+            return min(findings, key=lambda finding: PROOF_RESULTS.index(finding.facts["formal"]))
 
         return simulations.findings(self.name, problem.testbench, answers, examine, yosys_folder())
 

@@ -12,17 +12,17 @@ const svg = (tag, attributes, ...children) =>
 const titled = (title, ...content) => html("div", {}, html("h4", {}, title), html("pre", {}, ...content));
 const tag = (text, tone) => text && html("span", { class: tone ? `tag verdict ${tone}` : "tag quiet" }, text);
 
-// A folded part, whose content is made when it is first opened.
+// A folded part, whose content is made when it is first opened. `ready` waits for all that is open in it.
 function folded(heading, content, open) {
   const details = html("details", {}, html("summary", {}, heading));
-  let isDrawn = false;
-  details.addEventListener("toggle", async () => {
-    if (isDrawn) return;
-    isDrawn = true;
+  const fill = async () => {
     filled(details, {}, await content());
+    await Promise.all([...details.querySelectorAll("details")].map((inner) => inner.ready));
     for (const end of details.querySelectorAll(".prompt-end pre")) end.scrollTop = end.scrollHeight;
     for (const wave of details.querySelectorAll(".traces")) wave.scrollLeft = wave.dataset.failure - wave.clientWidth / 2;
-  });
+  };
+  details.addEventListener("toggle", () => (details.ready ??= fill()));
   details.open = open;
+  if (open) details.ready = fill();
   return details;
 }

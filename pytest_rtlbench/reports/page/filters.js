@@ -1,8 +1,9 @@
 // Each filter gives the values that a problem, or one of its samples, has for it.
-function changes({ change }) {
-  if (!change) return [];
+function changes({ change, es }) {
+  const found = es ? [es[1] < es[0] ? "ES fell" : "ES rose"] : [];
+  if (!change) return found;
   const direction = change.points < 0 ? ["worse", !change.after[0] && "lost"] : ["better", !change.before[0] && "gained"];
-  return [...direction, change.real && "beyond noise"].filter(Boolean);
+  return [...found, ...direction, change.real && "beyond noise"].filter(Boolean);
 }
 
 const PROBLEM_FILTERS = {
@@ -10,10 +11,11 @@ const PROBLEM_FILTERS = {
   topic: (item) => item.topics ?? [],
   level: (item) => (item.level ? [item.level] : []),
   change: changes,
+  test: (item) => (item.weak ? ["weak"] : []),
   task: (item) => [item.task],
 };
 const SAMPLE_FILTERS = Object.fromEntries(
-  ["verdict", "cause", "kind", "caught", "reply"].map((name) => [name, (outcome) => [outcome[name] ?? []].flat()]));
+  ["verdict", "cause", "kind", "caught", "proof", "reply", "with"].map((name) => [name, (outcome) => [outcome[name] ?? []].flat()]));
 const WORDING = { lost: "fell to no passes", gained: "rose from no passes" };
 
 const passes = (filters, subject, state) =>
@@ -41,7 +43,7 @@ function menus(items, state) {
 // A search looks at names first, and at messages and code once those are unpacked.
 async function searchTexts(item) {
   const details = await unpacked(item);
-  const about = [item.name, item.suite, item.level, ...changes(item), details.label];
+  const about = [listedName(item), item.suite, ...changes(item), details.label];
   return item.samples.map((index, n) =>
     [...about, ...Object.values(item.outcomes[index]), details.samples[n]?.message, details.samples[n]?.code].join("\n").toLowerCase());
 }
@@ -59,7 +61,13 @@ async function selected(items, state) {
     const asPhrase = matching((text) => text.includes(query));
     found = asPhrase.some(({ numbers }) => numbers.length) ? asPhrase : matching((text) => words.every((word) => text.includes(word)));
   }
-  const byName = ({ name }) => (!query ? 0 : name.toLowerCase() === query ? 0 : name.toLowerCase().includes(query) ? 1 : 2);
-  const byChange = ({ change }) => (change?.points ?? 0) * (["better", "gained"].includes(state.get("change")) ? -1 : 1);
+  const byName = (item) => {
+    const names = [item.name, listedName(item)].map((name) => name.toLowerCase());
+    return !query || names.includes(query) ? 0 : names[1].includes(query) ? 1 : 2;
+  };
+  const byChange = ({ change, es }) => {
+    const points = state.get("change")?.startsWith("ES") ? es[1] - es[0] : (change?.points ?? 0);
+    return ["better", "gained", "ES rose"].includes(state.get("change")) ? -points : points;
+  };
   return found.filter(({ numbers }) => numbers.length).sort((a, b) => byName(a.item) - byName(b.item) || byChange(a.item) - byChange(b.item));
 }

@@ -10,17 +10,20 @@ const outcomeTone = ({ verdict, caught }) => (caught ? "caught" : verdict);
 
 function sampleView(item, details, number, open) {
   const [outcome, sample] = [item.outcomes[item.samples[number]], details.samples[number]];
-  const notes = new Set([outcome.cause ?? outcome.kind, ...(outcome.reply ?? []), ...(sample?.facts ?? [])]);
+  const notes = new Set([outcome.cause ?? outcome.kind, ...(outcome.reply ?? []), ...(outcome.with ?? []), ...(sample?.facts ?? [])]);
   const heading = [`sample ${number}`, tag(outcomeName(outcome), outcomeTone(outcome)), [...notes].map((text) => tag(text))];
   if (!sample) return folded(heading, () => [html("p", {}, "To keep this page small, this sample is only in samples.jsonl.")], open);
   const passed = outcome.verdict === "pass";
-  const before = details.before && titled(`The baseline (${details.before.verdict})`, details.before.code);
+  const before = details.before && titled(`The baseline (${details.before.outcome})${item.isLine ? "" : ": its best sample"}`, details.before.code);
+  const files = sample.files.length > 1 ? sample.files : [];
+  const transcript = () => sample.transcript.map(([title, text]) => titled(title, text));
   const content = () => [
     sample.message && html("pre", {}, sample.message),
     sample.wave && waveform(sample.wave),
     sample.earlier.map(([reply, feedback], turn) => [titled(`Turn ${turn + 1}`, reply), titled("The compiler's answer", feedback)]),
-    sample.transcript.map(([title, text]) => titled(title, text)),
-    before && html("div", { class: "beside" }, before, titled(`This run (${outcome.verdict})`, sample.code)),
+    sample.transcript.length && folded("How it got there", transcript, sample.transcript.length <= 20),
+    files.map(([path, code]) => titled(`File ${path}`, code)),
+    before && html("div", { class: "beside" }, before, titled(`This run (${outcomeName(outcome)})`, sample.code)),
     (sample.reply !== null || !before) && titled("Reply", sample.reply ?? sample.code),
     item.isLine ? lineDiff(details.label, sample.code, passed) : details.reference && !passed && designDiff(details.reference, sample.code),
   ];
@@ -32,8 +35,10 @@ function changeTag({ before, after, points, real }) {
   return tag(real ? `${counts}: beyond noise` : counts, points < 0 ? "worse" : "better");
 }
 
-// `numbers` are the samples that the filters let through.
-function itemView(item, numbers, open) {
+const listedName = (item) => (item.level ? `${item.name}-${item.level}` : item.name);
+
+// `numbers` are the samples that the filters let through, and `chosen` is the one that the address names.
+function itemView(item, numbers, open, chosen) {
   const counts = new Map();
   const outcomes = item.samples.map((index) => item.outcomes[index]);
   for (const outcome of outcomes) {
@@ -41,14 +46,16 @@ function itemView(item, numbers, open) {
     counts.set(name, [(counts.get(name)?.[0] ?? 0) + 1, outcomeTone(outcome)]);
   }
   const verdicts = [...counts].map(([name, [count, tone]]) => tag(outcomes.length > 1 ? `${name} ${count}` : name, tone));
-  const name = item.level ? `${item.name}-${item.level}` : item.name;
+  const es = item.es && tag(`ES ${item.es[0]}, now ${item.es[1]}`, item.es[1] < item.es[0] ? "worse" : "better");
   const content = async () => {
     const details = await unpacked(item);
     const prompt = details.prompt && titled(details.isCut || item.isLine ? "The prompt's end" : "The prompt", details.prompt);
     if (prompt && item.isLine) prompt.className = "prompt-end";
     const failing = numbers.filter((n) => outcomeName(outcomes[n]) !== "pass");
-    const first = failing.find((n) => details.samples[n]?.wave) ?? failing[0] ?? numbers[0];
-    return [prompt, numbers.map((number) => sampleView(item, details, number, number === first))];
+    const first = numbers.includes(chosen) ? chosen : (failing.find((n) => details.samples[n]?.wave) ?? failing[0] ?? numbers[0]);
+    const samples = numbers.map((number) => filled(sampleView(item, details, number, number === first), { "data-sample": number }, []));
+    return [item.weak && html("p", { class: "gate" }, `Its test is weak: ${item.weak}.`), prompt, samples];
   };
-  return folded([name, tag(item.suite), verdicts, item.change && changeTag(item.change)], content, open);
+  const tags = [tag(item.suite), item.weak && tag("weak test", "weak"), verdicts, item.change && changeTag(item.change), es];
+  return folded([listedName(item), tags], content, open);
 }

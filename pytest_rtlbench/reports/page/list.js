@@ -1,4 +1,4 @@
-// The list of items. The address holds all of its state, so links, reload and Back work.
+// The list of items. The address holds the filters and what is open, so links, reload and Back work.
 const PAGE = 200;
 const items = JSON.parse(byId("data").textContent);
 const currentState = () => new URLSearchParams(location.hash.slice(1));
@@ -7,48 +7,92 @@ let matching = [];
 let drawing = 0;
 
 function changeState(changed, { replace = false } = {}) {
+  rememberPlace();
   const state = currentState();
   for (const [name, value] of Object.entries({ all: "", ...changed })) value ? state.set(name, value) : state.delete(name);
-  history[replace ? "replaceState" : "pushState"](null, "", `#${state}`);
+  history[replace ? "replaceState" : "pushState"](newStep(), "", `#${state}`);
+  shownStep = history.state;
+}
+
+function noteClick(item, view, { target }) {
+  const clicked = target.closest("summary")?.parentElement;
+  const isTheOpenOne = currentState().get("open") === keyOf(item);
+  if (clicked === view && (!view.open || isTheOpenOne)) changeState({ open: view.open ? "" : keyOf(item), sample: "" });
+  if (clicked?.dataset.sample && !clicked.open) changeState({ open: keyOf(item), sample: clicked.dataset.sample }, { replace: isTheOpenOne });
 }
 
 function showMore(atLeast = 0) {
-  const [state, shown] = [currentState(), byId("items").children.length];
-  for (const { item, numbers } of matching.slice(shown, Math.max(shown + PAGE, atLeast))) {
-    const view = itemView(item, numbers, keyOf(item) === state.get("open") || state.has("task"));
-    view.firstChild.addEventListener("click", () => changeState({ open: view.open ? "" : keyOf(item) }));
+  const state = currentState();
+  for (const { item, numbers } of matching.slice(rows.length, Math.max(rows.length + PAGE, atLeast))) {
+    const isOpen = keyOf(item) === state.get("open");
+    const view = itemView(item, numbers, isOpen || state.has("task"), isOpen ? parseInt(state.get("sample")) : null);
+    view.addEventListener("click", (event) => noteClick(item, view, event));
     byId("items").append(view);
   }
-  byId("more").hidden = matching.length <= byId("items").children.length;
+  byId("more").hidden = matching.length <= rows.length;
 }
 
-async function draw({ scroll = false } = {}) {
+function sayWhatIsHidden(count, search) {
+  const link = html("a", { href: `#${new URLSearchParams({ search })}` }, "Search without the filters");
+  byId("hidden").replaceChildren(`The filters hide ${count} ${count === 1 ? "problem that matches" : "problems that match"} this search. `, link);
+  byId("hidden").hidden = count <= 0;
+}
+
+// Gives the open item's row, if there is one. `place` is what an earlier visit remembered.
+async function draw(place) {
   const [state, turn] = [currentState(), ++drawing];
-  const focused = document.activeElement.name;
+  const [focused, search] = [document.activeElement.name, state.get("search") ?? ""];
+  shownStep = null;
   byId("filters").replaceChildren(...menus(items, state).flat().filter(Boolean));
   byId("filters").querySelector(`[name="${focused}"]`)?.focus();
-  byId("search").value = state.get("search") ?? "";
+  byId("search").value = search;
   const found = await selected(items, state);
-  if (turn !== drawing) return;
+  const unfiltered = search.trim() ? await selected(items, new URLSearchParams({ search })) : found;
+  if (turn !== drawing) return null;
   matching = found;
+  sayWhatIsHidden(unfiltered.length - found.length, search);
   const samples = found.reduce((sum, { numbers }) => sum + numbers.length, 0);
   byId("count").textContent = `${found.length} of ${items.length}`;
   byId("sample-count").textContent = `${samples} sample${samples === 1 ? "" : "s"}`;
   const open = found.findIndex(({ item }) => keyOf(item) === state.get("open"));
   byId("items").replaceChildren();
-  showMore(open + 1);
-  if (scroll && location.hash) (byId("items").children[open] ?? byId("list")).scrollIntoView();
+  showMore(Math.max(open + 1, place?.shown ?? 0));
+  await Promise.all([...rows].map((row) => row.ready));
+  shownStep = history.state;
+  return state.has("task") ? rows[0] : rows[open];
+}
+
+// After a link, the keyboard goes on from where it led. After Back or a reload, the page is as it was left.
+async function arrive() {
+  rememberPlace();
+  if (!history.state) history.replaceState(newStep(), "");
+  const [place, turn] = [places[history.state], drawing + 1];
+  const row = await draw(place);
+  if (turn !== drawing) return;
+  const sample = row?.querySelector(`[data-sample="${parseInt(currentState().get("sample"))}"]`);
+  const target = (sample ?? row)?.firstChild ?? byId("items-title");
+  if (location.hash) target.focus({ preventScroll: true });
+  if (place) returnTo(place);
+  else if (location.hash) (currentState().has("open") ? target : byId("list")).scrollIntoView();
 }
 
 byId("more").addEventListener("click", () => showMore());
 byId("filters").addEventListener("change", ({ target }) => {
-  changeState({ [target.name]: target.value, open: "" });
+  changeState({ [target.name]: target.value, open: "", sample: "" });
   draw();
 });
 byId("search").addEventListener("input", ({ target }) => {
   // A whole search is one step back, and not one for each letter.
-  changeState({ search: target.value, open: "" }, { replace: currentState().has("search") });
+  changeState({ search: target.value, open: "", sample: "" }, { replace: currentState().has("search") });
   draw();
 });
-addEventListener("hashchange", () => draw({ scroll: true }));
-draw({ scroll: true });
+// The browser does nothing for a link to the address that it already has.
+addEventListener("click", (event) => {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.pushState(newStep(), "", link.hash);
+  arrive();
+});
+addEventListener("popstate", arrive);
+arrive();

@@ -20,6 +20,7 @@ function trace(values, line, cell, failedAt, wrong) {
     const [x, changed] = [n * cell, value !== values[n - 1]];
     if (isBit && /[01]/.test(value)) {
       path += `${/^[01]$/.test(values[n - 1]) ? "L" : "M"}${x} ${value === "1" ? high : low}h${cell}`;
+      if (n === failedAt) texts.push(svg("text", { x: x + 5, y: low - 4 }, svg("tspan", { class: wrong[0] ? "differs" : "" }, value)));
       return;
     }
     path += `M${x} ${high}h${cell}M${x} ${low}h${cell}` + (changed ? `M${x} ${high}V${low}` : "");
@@ -37,12 +38,14 @@ function waveform({ time, failedAt, signals }) {
   const role = (name) => ROLES[name.slice(-4)];
   const traces = signals.map(([name, values], line) =>
     svg("g", { class: role(name) ?? "input" }, trace(values, line, cell, failedAt, wrong[line])));
-  const names = signals.map(([name], line) =>
-    html("div", { class: wrong[line].includes(true) ? "differs" : "" }, role(name) ? `${name.slice(0, -4)}, ${role(name)}` : name));
+  // Only a wide value in binary needs saying.
+  const label = ([name, values, isBinary]) =>
+    (role(name) ? `${name.slice(0, -4)}, ${role(name)}` : name) + (isBinary && values[0].length > 4 ? " (binary)" : "");
+  const names = signals.map((signal, line) => html("div", { class: wrong[line].includes(true) ? "differs" : "" }, label(signal)));
   const x = failedAt * cell;
   const firstWrong = Math.max(0, wrong.find((digits) => digits.includes(true))?.indexOf(true) ?? 0);
   const mark = [svg("rect", { class: "failure", x, y: 16, width: cell, height }), svg("text", { x, y: 11 }, `time ${time}`)];
   const scrolling = html("div", { class: "traces", "data-failure": x + firstWrong * CHARACTER }, svg("svg", { width, height }, mark, traces));
-  const title = html("h4", {}, "Waveform: one column for each comparison, with values over 4 bits in hexadecimal");
+  const title = html("h4", {}, "Waveform: one column for each comparison, with values over 4 bits in hexadecimal, where X is partly unknown");
   return [title, html("div", { class: "wave" }, html("div", { class: "names" }, names), scrolling)];
 }
