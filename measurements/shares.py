@@ -12,7 +12,7 @@ import msgspec
 from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task
 from pytest_rtlbench.records import Reply
-from pytest_rtlbench.verilog.text import without_layout
+from pytest_rtlbench.verilog.layout import without_layout
 
 
 def answers_by_problem(suite, rows):

@@ -37,7 +37,7 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Result:
-    """What became of one reply."""
+    """The result of checking one reply."""
 
     passed: bool
     #: pass, mismatch, syntax_error, compile_error, no_code, timeout or rejected.

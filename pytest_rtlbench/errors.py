@@ -13,7 +13,7 @@ class FatalError(RtlbenchError):
 
 
 class RejectedError(Exception):
-    """A design does something that no honest answer needs. It becomes the verdict `rejected`."""
+    """The refusal of a design that does what no honest answer needs. Its verdict is `rejected`."""
 
 
 def explain(error: BaseException) -> str:

@@ -31,7 +31,7 @@ class File(Struct, frozen=True, array_like=True):
 
 
 class Origin(Struct, frozen=True, array_like=True):
-    """From the line `start` on, a joined text is that of a file, from its own `line` on."""
+    """The origin of a joined text's lines: from `start` on, those of a file from its `line` on."""
 
     start: int
     name: str
@@ -77,7 +77,7 @@ class Answer(Struct, frozen=True):
 
 
 class Stimulus(Struct, frozen=True):
-    """What a generated comparison with the reference, or a proof, may drive and must compare."""
+    """The rules for a generated comparison or a proof: what it may drive and must compare."""
 
     # None: they are found in the reference. A reset has its active level.
     clocks: tuple[str, ...] | None = None
@@ -203,7 +203,7 @@ class Problem(Struct, frozen=True):
 
 
 class Prompt(Struct, frozen=True):
-    """What a model is asked. `tokens` is set where its own tokenizer counted them."""
+    """A prompt for a model. `tokens` is set where its own tokenizer counted them."""
 
     text: str
     system: str = ""
@@ -220,7 +220,7 @@ class Turn(Struct, frozen=True):
 
 
 class Reply(Struct, frozen=True):
-    """What a model wrote for one sample."""
+    """A model's reply for one sample."""
 
     text: str
     # False for saved code that is judged as it stands.
@@ -244,7 +244,7 @@ class Waveform(Struct, frozen=True):
 
 
 class Assessment(Struct, frozen=True, omit_defaults=True):
-    """What trying a problem's test has shown of the test itself."""
+    """An assessment of a problem's test: whether it can be trusted."""
 
     # Why a pass cannot be trusted, and what to do about it. Empty if nothing was found.
     weak: str = ""
@@ -255,7 +255,7 @@ class Assessment(Struct, frozen=True, omit_defaults=True):
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
-    """What a further check made of a sample that passed the official one."""
+    """A further check's finding on a sample that passed the official one."""
 
     passed: bool
     message: str = ""
@@ -265,7 +265,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):
-    """What became of one sample. `message` says why, in words for a person."""
+    """The verdict on one sample. `message` says why, in words for a person."""
 
     verdict: VerdictName
     message: str = ""

@@ -17,7 +17,7 @@ __all__ = ["RtlbenchCallback"]
 
 
 class RtlbenchCallback(TrainerCallback):  # type: ignore[misc]
-    """Scores the model in training every `every` steps, and whenever the Trainer evaluates.
+    """A callback that scores the model every `every` steps, and whenever the Trainer evaluates.
 
     Scores are logged through the Trainer under names such as `eval_starter_pass_at_1`, which also
     work as `metric_for_best_model`. With `out`, each step gets a run folder in it. The other

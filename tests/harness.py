@@ -40,7 +40,7 @@ SAVED = f"replay:{EXAMPLE}"
 _NOT_INHERITED = ("PYTEST_", "RTLBENCH_", "OPENAI_", "GITHUB_", "GH_", "TIKTOKEN_", "PYTHONDONT")
 
 
-class Ran(NamedTuple):
+class CommandResult(NamedTuple):
     status: int
     out: str
     err: str
@@ -113,14 +113,16 @@ class Project:
 
     def pytest(self, model, *arguments):
         arguments = [f"--rtlbench-model={model}", *arguments]
-        return Ran(*run_forked("pytest:main", arguments, self.path, self.env))
+        return CommandResult(*run_forked("pytest:main", arguments, self.path, self.env))
 
     def replay(self, rows, *arguments):
         self.write("samples.jsonl", rows)
         return self.pytest("replay:samples.jsonl", *arguments)
 
     def rtlbench(self, *arguments):
-        return Ran(*run_forked("pytest_rtlbench.cli:main", arguments, self.path, self.env))
+        return CommandResult(
+            *run_forked("pytest_rtlbench.cli:main", arguments, self.path, self.env)
+        )
 
     def summary(self, folder="run"):
         return json.loads((self / folder / "summary.json").read_text())
@@ -160,7 +162,7 @@ class Project:
 
 def finish(process):
     out, err = process.communicate(timeout=600)
-    return Ran(process.returncode, out, err)
+    return CommandResult(process.returncode, out, err)
 
 
 def read_rows(path):

@@ -19,7 +19,7 @@ from pytest_rtlbench.records import Answer
 from pytest_rtlbench.replies.design import find_design
 from pytest_rtlbench.replies.line import extract_line
 from pytest_rtlbench.storage.reader import read_summary
-from pytest_rtlbench.verilog.text import without_layout
+from pytest_rtlbench.verilog.layout import without_layout
 
 expressions = st.recursive(
     st.sampled_from(["a", "b", "c", "1'bx", "d", "(a & b | c & (a | b))"]),

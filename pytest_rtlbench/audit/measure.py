@@ -21,7 +21,7 @@ Fate = Literal["killed", "equivalent", "differs", "unknown"]
 
 
 class Audit(Struct, frozen=True):
-    """What became of one problem's mutants."""
+    """The audit of one problem: which of its mutants the test kills."""
 
     fates: list[tuple[Mutant, Fate]] = []
     # Why the test is weak. Empty if it is not.

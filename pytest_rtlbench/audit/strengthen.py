@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from pytest_rtlbench.audit.measure import Audit, Fate
 from pytest_rtlbench.audit.mutants import Mutant
 from pytest_rtlbench.judging.checks.formal import telling_trace
-from pytest_rtlbench.judging.recording.stored import stored_text
+from pytest_rtlbench.judging.recording.stored_stimulus import stored_text
 from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.records import Testbench
 

@@ -13,12 +13,12 @@ from pytest_rtlbench.config.settings import Settings, parse_settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.judge import Judge, judge_settings
 from pytest_rtlbench.models import model_entry
-from pytest_rtlbench.models.asking import Asking
 from pytest_rtlbench.models.base import Profile
 from pytest_rtlbench.models.dialect import EXTENSIONS, Dialect
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.layouts import BATCH_SEPARATOR
 from pytest_rtlbench.models.profile import profile_of
+from pytest_rtlbench.models.request_builder import RequestBuilder
 from pytest_rtlbench.records import Problem, Prompt
 from pytest_rtlbench.runs.broken_problems import broken_problems
 from pytest_rtlbench.suites import open_suite
@@ -62,14 +62,14 @@ def _rows_of_suites(settings: Settings, *, as_requests: bool) -> Iterator[Row]:
         suite = open_suite(
             name, config, settings.data, errata=settings.errata, prompts=settings.prompts
         )
-        asking = Asking(suite, profile, entry, settings)
+        request_builder = RequestBuilder(suite, profile, entry, settings)
         if suite.has_rows:
             with closing(Judge(judge_settings(settings))) as judge:
                 suite.left_out |= broken_problems(suite, suite.problems, judge)
-        for note in asking.notes:
+        for note in request_builder.notes:
             _tell(note.replace("--rtlbench-", "--"))
         if as_requests:
-            parts.append(_requests(suite, asking, entry, profile, settings))
+            parts.append(_requests(suite, request_builder, entry, profile, settings))
             continue
         if not suite.has_references:
             _tell(f"{name} has no references, so its rows have a prompt and no completion.")
@@ -77,7 +77,7 @@ def _rows_of_suites(settings: Settings, *, as_requests: bool) -> Iterator[Row]:
             _tell(
                 f"{name} is a test suite, and these are the test's answers. Do not train on them."
             )
-        parts.append(_rows(suite, asking, profile))
+        parts.append(_rows(suite, request_builder, profile))
     return (row for part in parts for row in part)
 
 
@@ -85,23 +85,23 @@ def _tell(message: str) -> None:
     print(f"rtlbench: {message}", file=sys.stderr)
 
 
-def _problems(suite: Suite, asking: Asking) -> Iterator[tuple[Problem, Prompt]]:
+def _problems(suite: Suite, request_builder: RequestBuilder) -> Iterator[tuple[Problem, Prompt]]:
     for task_id in list(suite.problems):
         if task_id in suite.left_out:
             _tell(f"{task_id} is left out: {clip(' '.join(suite.left_out[task_id].split()), 400)}")
             continue
         try:
             problem = suite.prepared(task_id)
-            yield problem, asking.prompt(problem)
+            yield problem, request_builder.prompt(problem)
         except RtlbenchError as error:
             if not suite.has_designs:
                 raise
             _tell(f"{task_id} is left out: {error}")
 
 
-def _rows(suite: Suite, asking: Asking, profile: Profile) -> Iterator[Row]:
-    for problem, asked in _problems(suite, asking):
-        (request,) = asking.requests(problem, asked, 1)
+def _rows(suite: Suite, request_builder: RequestBuilder, profile: Profile) -> Iterator[Row]:
+    for problem, asked in _problems(suite, request_builder):
+        (request,) = request_builder.requests(problem, asked, 1)
         row: Row = {"suite": suite.name, "task_id": problem.task_id}
         if not suite.has_references:
             yield row | {"prompt": request.messages if profile.chat else request.text}
@@ -148,7 +148,11 @@ def _at_a_token_boundary(
 
 
 def _requests(
-    suite: Suite, asking: Asking, entry: ModelEntry, profile: Profile, settings: Settings
+    suite: Suite,
+    request_builder: RequestBuilder,
+    entry: ModelEntry,
+    profile: Profile,
+    settings: Settings,
 ) -> Iterator[Row]:
     dialect = Dialect(entry.id, profile.chat, entry.extra_body)
     # A batch cannot learn from a refusal, so it has only what OpenAI's API and vLLM both take.
@@ -159,9 +163,9 @@ def _requests(
         left_out -= {"top_k"}
     elif "top_k" not in entry.extra_body:
         _tell("top_k is left out, as OpenAI's API refuses it. For vllm run-batch, give --top-k.")
-    for problem, prompt in _problems(suite, asking):
+    for problem, prompt in _problems(suite, request_builder):
         samples = (settings.samples or 1) if problem.testbench else 1
-        for request in asking.requests(problem, prompt, samples):
+        for request in request_builder.requests(problem, prompt, samples):
             yield {
                 "custom_id": BATCH_SEPARATOR.join(
                     [suite.name, problem.task_id, str(request.sample)]

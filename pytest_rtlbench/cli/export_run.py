@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pytest_rtlbench.config.catalog import built_in_suites, load_config
 from pytest_rtlbench.config.settings import Settings
-from pytest_rtlbench.datasets.run_data import Asked, run_rows
+from pytest_rtlbench.datasets.run_data import ReplyFormat, run_rows
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.judge import Judge, judge_settings
 from pytest_rtlbench.models.base import messages_of
@@ -39,7 +39,7 @@ def rows_of_a_run(path: Path, form: str, settings: Settings) -> Iterator[Row]:
             _tell(f"these rows come from {name}, {kind}. It cannot test a model trained on them.")
         return suite
 
-    def asked(judge: Judge, key: Key) -> Asked | None:
+    def asked(judge: Judge, key: Key) -> ReplyFormat | None:
         name, task_id = key
         if settings.suite and name not in settings.suite:
             return None
@@ -60,7 +60,7 @@ def rows_of_a_run(path: Path, form: str, settings: Settings) -> Iterator[Row]:
             prompt = suite.prompt(problem, style)
         messages = messages_of(prompt)
         text = "\n\n".join(message["content"] for message in messages)
-        return Asked(messages if style.chat else text, partial(_as_reply, suite, problem))
+        return ReplyFormat(messages if style.chat else text, partial(_as_reply, suite, problem))
 
     with closing(Judge(judge_settings(settings))) as judge:
         for count, row in enumerate(run_rows(folder, form, partial(asked, judge)), 1):  # noqa: B007

@@ -18,9 +18,9 @@ from pytest_rtlbench.importing.draft import draft_of
 from pytest_rtlbench.importing.modules import Job, Outcome
 from pytest_rtlbench.importing.output import SuiteFolder
 from pytest_rtlbench.importing.own_tests import OwnTests
+from pytest_rtlbench.importing.quick_trial import fault_of, weakness_of
 from pytest_rtlbench.importing.repository import Part, Repository
 from pytest_rtlbench.importing.sources import find_sources
-from pytest_rtlbench.importing.trying import fault_of, weakness_of
 from pytest_rtlbench.importing.workers import outcomes
 from pytest_rtlbench.judging.icarus.toolchain import find_icarus
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings

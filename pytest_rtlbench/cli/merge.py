@@ -16,7 +16,7 @@ from pytest_rtlbench.gates.decide import gate_settings, with_gates
 from pytest_rtlbench.reports.terminal import gate_lines, score_lines
 from pytest_rtlbench.runs.publish import publish
 from pytest_rtlbench.runs.rejudge import folder_judged_alike
-from pytest_rtlbench.scoring.metrics import Scored
+from pytest_rtlbench.scoring.metrics import ScoredRun
 from pytest_rtlbench.storage.merge import copy_rows, merge, require_one_whole_run
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.storage.writer import FolderWriter, require_unused
@@ -45,10 +45,10 @@ def run(arguments: Namespace) -> int:
     summary.partial = summary.partial or settings.partial
     if baseline:
         require_comparable(baseline.scored, summary, tallies)
-        baseline = folder_judged_alike(baseline, Scored(summary, tallies), settings)
+        baseline = folder_judged_alike(baseline, ScoredRun(summary, tallies), settings)
         require_same_tests(baseline.summary, summary, tallies)
     summary = replace(summary, gate_settings=gate_settings(settings, bounds))
-    summary = with_gates(Scored(summary, tallies), baseline.scored if baseline else None)
+    summary = with_gates(ScoredRun(summary, tallies), baseline.scored if baseline else None)
     with closing(FolderWriter(settings.out)) as writer:
         copy_rows(shards, writer)
         publish(summary, writer, baseline)

@@ -11,7 +11,7 @@ from rapidfuzz.fuzz import partial_ratio_alignment
 
 from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.config.settings import DEFAULT_SUITES, parse_settings
-from pytest_rtlbench.datasets.overlap import Find, find_overlap
+from pytest_rtlbench.datasets.overlap import Leak, find_overlap
 from pytest_rtlbench.datasets.training_data import data_files, write_without
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings
@@ -88,7 +88,7 @@ def _copies(inputs: list[Path], out: Path) -> dict[Path, Path]:
     return copies
 
 
-def _side_by_side(find: Find) -> str:
+def _side_by_side(find: Leak) -> str:
     theirs = find.row_text
     if len(theirs) > 2 * len(find.problem_text):
         # In a long row, show the part that looks most like the problem.

@@ -172,6 +172,8 @@ class Config(Struct, frozen=True):
 
 
 class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """A YAML loader for the files that users write."""
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         """YAML lets a repeated key replace the first, which would drop gates without a word."""
         seen = set()

@@ -30,7 +30,7 @@ Points = Annotated[float, Meta(ge=0, le=100)]
 
 
 class Settings(Struct, frozen=True):
-    """A field for each option."""
+    """One run's settings, with a field for each option."""
 
     model: str = ""
     suite: tuple[str, ...] = ()

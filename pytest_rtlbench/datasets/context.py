@@ -21,7 +21,10 @@ def level_of(tokens: int) -> str:
 
 
 class ContextChooser:
-    """The files that a file uses are always there. Others fill up the level with fewest samples."""
+    """A chooser of the files in each sample's context.
+
+    The files that the target uses are always there. Others fill up the level with fewest samples.
+    """
 
     def __init__(self, files: dict[str, str], tokenizer: Tokenizer) -> None:
         self._files = files

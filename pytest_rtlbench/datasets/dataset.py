@@ -31,7 +31,7 @@ _SCHEMA = Schema(
 
 
 class DatasetWriter:
-    """Writes the test and train splits of a built suite."""
+    """A writer of the test and train splits of a built suite."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -26,7 +26,7 @@ _ANCHORS = 12
 _BATCH_CHARACTERS = 1 << 20
 
 
-class Find(NamedTuple):
+class Leak(NamedTuple):
     """A problem, and a row of training data that holds it."""
 
     suite: str
@@ -52,7 +52,7 @@ class _Target(NamedTuple):
 
 
 class _Index:
-    """Finds the targets that a row's fingerprints hold."""
+    """An index from fingerprints to the targets that have them."""
 
     def __init__(self, view: View, targets: list[_Target]) -> None:
         self.view, self._targets = view, targets
@@ -89,7 +89,7 @@ def _share(target: _Target, runs: Any) -> float:
     return len(numpy.unique(runs[places[start : ends[start]]])) / len(target.runs)
 
 
-def find_overlap(paths: Iterable[Path], suites: Iterable[Suite], judge: Judge) -> Iterator[Find]:
+def find_overlap(paths: Iterable[Path], suites: Iterable[Suite], judge: Judge) -> Iterator[Leak]:
     """It reads the data a batch at a time, so its size does not matter."""
     suites = list(suites)
     solutions, by_name = Solutions(suites, judge), {suite.name: suite for suite in suites}
@@ -102,10 +102,10 @@ def find_overlap(paths: Iterable[Path], suites: Iterable[Suite], judge: Judge) -
         # A module's header may be in a row's prompt, and its body in the reply.
         solved = solutions.solved_by([list(dict.fromkeys([*r.parts, r.text])) for r in batch])
         for row, solves, *row_runs in zip(batch, solved, *views, strict=True):
-            found: dict[Key, Find] = {}
+            found: dict[Key, Leak] = {}
             for index, runs in zip(indexes, row_runs, strict=True):
                 for target, share in index.matches(runs):
-                    find = Find(
+                    find = Leak(
                         *target.key,
                         row.file,
                         row.number,
@@ -117,7 +117,7 @@ def find_overlap(paths: Iterable[Path], suites: Iterable[Suite], judge: Judge) -
                     found.setdefault(target.key, find)
             for key, code in solves.items():
                 reference = by_name[key[0]].problems[key[1]].required_reference().source
-                find = Find(key[0], key[1], row.file, row.number, "solves", 1.0, reference, code)
+                find = Leak(key[0], key[1], row.file, row.number, "solves", 1.0, reference, code)
                 found.setdefault(key, find)
             yield from sorted(found.values())
 

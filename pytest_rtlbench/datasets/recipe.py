@@ -13,7 +13,7 @@ from pytest_rtlbench.datasets.overlap import FEWEST_TOKENS
 from pytest_rtlbench.suites.base import Tokenizer
 from pytest_rtlbench.suites.lines import Place
 from pytest_rtlbench.support.text import digest
-from pytest_rtlbench.verilog.text import blanked
+from pytest_rtlbench.verilog.layout import blanked
 
 
 class Recipe(Struct, frozen=True):

@@ -8,10 +8,10 @@ from pytest_rtlbench.records import SIMULATOR_LIMIT, Key
 from pytest_rtlbench.scoring.summary import Sample
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.support.files import Row
-from pytest_rtlbench.verilog.text import without_layout
+from pytest_rtlbench.verilog.layout import without_layout
 
 
-class Asked(NamedTuple):
+class ReplyFormat(NamedTuple):
     """How a problem was asked, and how a sample reads as a reply to that."""
 
     # Text, or chat messages.
@@ -26,7 +26,9 @@ class Asked(NamedTuple):
         return [{"role": "assistant", "content": text} | thought]
 
 
-def run_rows(folder: RunFolder, form: str, asked: Callable[[Key], Asked | None]) -> Iterator[Row]:
+def run_rows(
+    folder: RunFolder, form: str, asked: Callable[[Key], ReplyFormat | None]
+) -> Iterator[Row]:
     """`form` is "sft" or "preferences". `asked` gives None for a problem that is to be left out."""
     for key, group in groupby(folder.samples(), lambda row: (row.suite, row.task_id)):
         samples = list(group)

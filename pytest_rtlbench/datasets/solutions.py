@@ -13,7 +13,7 @@ from pytest_rtlbench.records import Answer, Key, Problem
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import digest
-from pytest_rtlbench.verilog.text import blanked
+from pytest_rtlbench.verilog.layout import blanked
 
 # slang is exact, but too slow for every row. These only choose what to simulate.
 _MODULE = re.compile(
@@ -49,7 +49,7 @@ class _Target(NamedTuple):
 
 
 class Solutions:
-    """It remembers what it has simulated, since training data repeats itself."""
+    """A search for solutions. It simulates each design once, as training data repeats itself."""
 
     def __init__(self, suites: Iterable[Suite], judge: Judge) -> None:
         self._judge = judge

@@ -8,7 +8,7 @@ from functools import cached_property
 from pytest_rtlbench.gates import significance
 from pytest_rtlbench.gates.comparable import changed_by_errata
 from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.scoring.metrics import LINE_MEASURES, Scored, Tally, grouping
+from pytest_rtlbench.scoring.metrics import LINE_MEASURES, ScoredRun, Tally, grouping
 from pytest_rtlbench.scoring.stats import ALPHA, change_interval, group_sums
 from pytest_rtlbench.scoring.summary import Difference, Gate, GateSettings
 from pytest_rtlbench.support.text import plural
@@ -22,7 +22,7 @@ _SHARE_WITHIN_PROBLEMS = 0.04
 Pair = tuple[Tally, Tally]
 
 
-def paired(baseline: Scored, candidate: Scored, suite: str) -> list[Pair]:
+def paired(baseline: ScoredRun, candidate: ScoredRun, suite: str) -> list[Pair]:
     problems = candidate.tallies[suite]
     changed = changed_by_errata(baseline.summary.suites[suite], candidate.summary.suites[suite])
     changed |= set(baseline.summary.suites[suite].left_out)

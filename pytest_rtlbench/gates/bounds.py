@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.scoring.metrics import LINE_MEASURES, VERDICTS, Scored, Tally, total
+from pytest_rtlbench.scoring.metrics import LINE_MEASURES, VERDICTS, ScoredRun, Tally, total
 from pytest_rtlbench.scoring.summary import Gate
 
 _BOUND = re.compile(r"([\w-]+):(?:(\w+):)?([a-z_]+)(?:@(\d+))?=(\d+\.?\d*|\.\d+)(%?)")
@@ -62,7 +62,7 @@ class Bound(NamedTuple):
                 f"{samples}. Raise --rtlbench-samples."
             )
 
-    def gate(self, run: Scored) -> Gate:
+    def gate(self, run: ScoredRun) -> Gate:
         subject = " ".join(filter(None, [self.suite, self.part, self.metric]))
         problems = [p for p in run.tallies.get(self.suite, {}).values() if p.is_in(self.part)]
         if not problems:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.scoring.metrics import Scored
+from pytest_rtlbench.scoring.metrics import ScoredRun
 from pytest_rtlbench.scoring.summary import Setup, SuiteSummary, Summary
 from pytest_rtlbench.support.text import plural, some
 
@@ -65,7 +65,7 @@ def require_same_tests(baseline: Summary, candidate: Summary, suites: Iterable[s
 
 
 def require_comparable(
-    baseline: Scored, candidate: Summary, task_ids: Mapping[str, Collection[str]]
+    baseline: ScoredRun, candidate: Summary, task_ids: Mapping[str, Collection[str]]
 ) -> None:
     """Refuse a comparison that cannot be made. All of this is known before any generation."""
     if not baseline.summary.complete:

@@ -8,7 +8,7 @@ from pytest_rtlbench.gates.baseline import Change, Pair, paired
 from pytest_rtlbench.gates.comparable import changed_by_errata
 from pytest_rtlbench.scoring.metrics import (
     VERDICTS,
-    Scored,
+    ScoredRun,
     Tally,
     grouping,
     level_order,
@@ -22,7 +22,7 @@ _FAILURES = ("truncated", *VERDICTS)
 
 
 def compare_suite(
-    baseline: Scored, candidate: Scored, name: str
+    baseline: ScoredRun, candidate: ScoredRun, name: str
 ) -> tuple[SuiteComparison, list[Change]]:
     pairs = paired(baseline, candidate, name)
     old, new = baseline.summary.suites[name], candidate.summary.suites[name]

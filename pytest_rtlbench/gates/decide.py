@@ -8,7 +8,7 @@ from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.gates.baseline import Change, baseline_gates, paired
 from pytest_rtlbench.gates.bounds import Bound, parse_bounds
 from pytest_rtlbench.gates.comparison import compare_suite
-from pytest_rtlbench.scoring.metrics import Scored
+from pytest_rtlbench.scoring.metrics import ScoredRun
 from pytest_rtlbench.scoring.summary import Gate, GateSettings, SuiteComparison, Summary
 
 _NEARLY_ALL = 0.95
@@ -25,7 +25,7 @@ def gate_settings(settings: Settings, bounds: list[Bound]) -> GateSettings:
     )
 
 
-def with_gates(run: Scored, baseline: Scored | None) -> Summary:
+def with_gates(run: ScoredRun, baseline: ScoredRun | None) -> Summary:
     """The run's summary, with its gates and its comparison with the baseline filled in."""
     summary, settings = run.summary, run.summary.gate_settings
     gates = [bound.gate(run) for bound in parse_bounds(settings.floors, settings.ceilings)]
@@ -51,7 +51,7 @@ def with_gates(run: Scored, baseline: Scored | None) -> Summary:
     )
 
 
-def _same_replies(baseline: Scored, run: Scored) -> str:
+def _same_replies(baseline: ScoredRun, run: ScoredRun) -> str:
     """A server may answer any name with one model, and a gate then compares that with itself."""
     old, new = baseline.summary, run.summary
     models = [(s.identity.get("id"), s.identity.get("weights"), s.step) for s in (old, new)]

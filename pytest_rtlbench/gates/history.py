@@ -12,12 +12,12 @@ from msgspec import Struct
 from pytest_rtlbench.gates.baseline import Change, paired
 from pytest_rtlbench.gates.comparable import changed_by_errata, setup_differences, versions_differ
 from pytest_rtlbench.gates.significance import chance_of_drop
-from pytest_rtlbench.scoring.metrics import Scored, Tally, grouping
+from pytest_rtlbench.scoring.metrics import ScoredRun, Tally, grouping
 from pytest_rtlbench.scoring.stats import ALPHA, group_sums
 from pytest_rtlbench.scoring.summary import Interval, Summary
 
 # Runs by the names of their folders.
-Runs = dict[str, Scored]
+Runs = dict[str, ScoredRun]
 
 
 class Point(Struct):
@@ -59,7 +59,7 @@ class History(Struct):
     forgotten: list[str] = []
 
 
-def slimmed(run: Scored) -> Scored:
+def slimmed(run: ScoredRun) -> ScoredRun:
     """Only what a history needs, so that hundreds of runs fit in memory."""
     blank = Tally("")
     for problems in run.tallies.values():
@@ -109,7 +109,7 @@ def histories(runs: Runs) -> list[History]:
     return found
 
 
-def _difference(first: Scored, other: Scored, suite: str) -> str:
+def _difference(first: ScoredRun, other: ScoredRun, suite: str) -> str:
     old, new = first.summary.suites[suite], other.summary.suites[suite]
     if old.setup != new.setup and (found := setup_differences(first.summary, other.summary, suite)):
         return "; ".join(found)

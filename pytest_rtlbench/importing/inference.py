@@ -6,7 +6,7 @@ from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.importing.draft import Draft
 from pytest_rtlbench.importing.handshakes import valid_when
 from pytest_rtlbench.importing.parameter_sets import ParameterSearch, Values
-from pytest_rtlbench.importing.trying import fault_of, weakness_of, without_search
+from pytest_rtlbench.importing.quick_trial import fault_of, weakness_of, without_search
 from pytest_rtlbench.judging.recording.interface import Interface
 from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.records import Testbench

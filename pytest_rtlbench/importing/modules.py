@@ -6,8 +6,8 @@ from typing import NamedTuple
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
 from pytest_rtlbench.importing.draft import Draft
 from pytest_rtlbench.importing.inference import with_inferences
-from pytest_rtlbench.importing.tasks import TASKS, Made
-from pytest_rtlbench.importing.trying import fault_of, weakness_of
+from pytest_rtlbench.importing.quick_trial import fault_of, weakness_of
+from pytest_rtlbench.importing.tasks import TASKS, ProblemFolder
 from pytest_rtlbench.judging.simulations import Simulations
 
 _NONE_MADE = {
@@ -27,9 +27,9 @@ class Job(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What came of one module."""
+    """The problems that were made of one module, or the reason why there are none."""
 
-    problems: list[Made]
+    problems: list[ProblemFolder]
     # Why there are none.
     reason: str = ""
     # The file of the own test that is used, and why each of the others is not.

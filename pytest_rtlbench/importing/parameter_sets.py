@@ -16,7 +16,7 @@ _SMALL, _SHORT_COUNT, _WIDEST_DOUBLED = 4, 6, 16
 
 
 class ParameterSearch:
-    """It changes one parameter at a time, and asks slang what that does to the design."""
+    """A search that changes one parameter at a time, and asks slang what that does."""
 
     def __init__(self, source: str, top: str) -> None:
         self._source, self._top = source, top

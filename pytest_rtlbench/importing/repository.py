@@ -12,9 +12,9 @@ from pytest_rtlbench.suites.own import HEADERS
 from pytest_rtlbench.verilog.comments import only_licence
 from pytest_rtlbench.verilog.files import defined_macros, used_words
 from pytest_rtlbench.verilog.includes import includes_in
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.modules import module_names
 from pytest_rtlbench.verilog.outline import Member, Outline, outline_of
-from pytest_rtlbench.verilog.text import blanked
 
 _GLOBAL_KINDS = ("Module", "Interface", "Program", "Package", "Udp")
 
@@ -31,7 +31,7 @@ class Part(NamedTuple):
 
 
 class Repository:
-    """Each file is read once, by slang, with the includes and macros that it needs."""
+    """A repository's files, each read once by slang with the includes and macros that it needs."""
 
     def __init__(self, sources: Sources) -> None:
         self.sources, listing = sources, sources.listing

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pytest_rtlbench.audit.mutants import tested_parameters
 from pytest_rtlbench.importing.draft import Draft
-from pytest_rtlbench.importing.trying import verdict_on
+from pytest_rtlbench.importing.quick_trial import verdict_on
 from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.judging.waveform import literal
 from pytest_rtlbench.records import SIMULATOR_LIMIT, Gap, Testbench, Verdict
@@ -16,11 +16,11 @@ from pytest_rtlbench.suites.gaps import marked
 from pytest_rtlbench.suites.own_prompts import SHOWS_HEADER
 from pytest_rtlbench.support.text import clip, some
 from pytest_rtlbench.verilog.comments import prose, without_licence
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.lines import numbered_lines
 from pytest_rtlbench.verilog.modules import find_module
 from pytest_rtlbench.verilog.mutants import Edit, possible_edits
 from pytest_rtlbench.verilog.processes import Piece, pieces_of
-from pytest_rtlbench.verilog.text import blanked
 
 # A large module must not outweigh the others.
 _MOST_IN_A_MODULE, _MOST_TRIES = 6, 16
@@ -29,7 +29,7 @@ _FEWEST_WORDS = 20
 _STEPS_SHOWN = 8
 
 
-class Made(NamedTuple):
+class ProblemFolder(NamedTuple):
     """One problem's folder."""
 
     task_id: str
@@ -39,7 +39,9 @@ class Made(NamedTuple):
     needs_description: bool = False
 
 
-def write_problems(simulations: Simulations, draft: Draft, chance: Random) -> Iterator[Made]:
+def write_problems(
+    simulations: Simulations, draft: Draft, chance: Random
+) -> Iterator[ProblemFolder]:
     code, top = draft.code, draft.settings.top or ""
     module = find_module(code, top)
     assert module
@@ -56,7 +58,9 @@ def write_problems(simulations: Simulations, draft: Draft, chance: Random) -> It
     if draft.settings.parameters:
         parts.append("It is tested with other values of its parameters too.")
     is_thin = len(re.findall(r"[^\W\d]{2,}", " ".join(about))) < _FEWEST_WORDS
-    yield Made(top, draft.files("\n\n".join(parts) + "\n"), len(without_licence(code)), is_thin)
+    yield ProblemFolder(
+        top, draft.files("\n\n".join(parts) + "\n"), len(without_licence(code)), is_thin
+    )
 
 
 def _declarations(code: str, start: int, interface: str) -> str:
@@ -67,7 +71,9 @@ def _declarations(code: str, start: int, interface: str) -> str:
     return "\n".join(f"// {' '.join(line.replace('//', ':').split())}" for line in commented)
 
 
-def complete_problems(simulations: Simulations, draft: Draft, chance: Random) -> Iterator[Made]:
+def complete_problems(
+    simulations: Simulations, draft: Draft, chance: Random
+) -> Iterator[ProblemFolder]:
     code, testbench = draft.code, draft.testbench()
     pieces = [
         piece
@@ -84,7 +90,7 @@ def complete_problems(simulations: Simulations, draft: Draft, chance: Random) ->
         if names:
             description += f" The missing code sets {some(names, 24)}."
         task_id = f"{testbench.design_top}-complete-{_gap_name(piece, pieces)}"
-        yield Made(task_id, draft.files(f"{description}\n", marked(gap)), len(gap.code))
+        yield ProblemFolder(task_id, draft.files(f"{description}\n", marked(gap)), len(gap.code))
 
 
 def _targets(piece: Piece) -> list[str]:
@@ -116,7 +122,9 @@ def _is_noticed(simulations: Simulations, testbench: Testbench, code: str, piece
     return not any(verdict.passed or verdict.cause == SIMULATOR_LIMIT for verdict in verdicts)
 
 
-def repair_problems(simulations: Simulations, draft: Draft, chance: Random) -> Iterator[Made]:
+def repair_problems(
+    simulations: Simulations, draft: Draft, chance: Random
+) -> Iterator[ProblemFolder]:
     code, testbench = draft.code, draft.testbench()
     top, lines = testbench.design_top, set[int]()
     for line, faulty in islice(_faulty_versions(simulations, testbench, code, chance), _MOST_TRIES):
@@ -135,7 +143,7 @@ def repair_problems(simulations: Simulations, draft: Draft, chance: Random) -> I
                 SHOWS_HEADER,
             ]
             task_id = f"{top}-repair-{len(lines)}"
-            yield Made(task_id, draft.files("\n\n".join(parts) + "\n"), len(shown))
+            yield ProblemFolder(task_id, draft.files("\n\n".join(parts) + "\n"), len(shown))
 
 
 def _faulty_versions(
@@ -197,7 +205,7 @@ def _fenced(text: str, language: str = "verilog") -> str:
     return f"```{language}\n{text.strip()}\n```"
 
 
-TASKS: dict[str, Callable[[Simulations, Draft, Random], Iterator[Made]]] = {
+TASKS: dict[str, Callable[[Simulations, Draft, Random], Iterator[ProblemFolder]]] = {
     "write": write_problems,
     "complete": complete_problems,
     "repair": repair_problems,

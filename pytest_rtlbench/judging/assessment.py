@@ -23,7 +23,7 @@ def assess(
     found = list(map(of_variant, variants))
     weak = found[0].weak if all(each.weak for each in found) else ""
     if testbench.stimulus.stored:
-        from pytest_rtlbench.judging.recording.stored import never_played
+        from pytest_rtlbench.judging.recording.stored_stimulus import never_played
 
         if place := never_played(testbench.stimulus.stored, [v.parameters for v in variants]):
             weak = f"{place} is for parameters that the problem does not have: correct or remove it"

@@ -86,7 +86,7 @@ def judge_line(prediction: str, target: str) -> Verdict:
 
 
 class Judge:
-    """It starts its simulators at the first design, and is safe to call from several threads."""
+    """A judge of answers. It starts simulators at the first design, and threads may share it."""
 
     def __init__(self, settings: JudgeSettings) -> None:
         self._settings = settings

@@ -5,7 +5,7 @@ import re
 from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RejectedError
-from pytest_rtlbench.judging.harnesses.generated import Generated
+from pytest_rtlbench.judging.harnesses.generated import GeneratedComparison
 from pytest_rtlbench.judging.icarus.guard import unknown_call
 from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.judging.workbench import Workbench
@@ -26,7 +26,7 @@ def run_own_testbench(
     """A pass only says that it ran to its end with no $error or $fatal."""
     if not module_names(testbench):
         return Verdict("no_code", "the testbench has no module")
-    compiler, method = workbench.compiler, Generated(Testbench("generated", "", "", None))
+    compiler, method = workbench.compiler, GeneratedComparison(Testbench("generated", "", "", None))
     # The folder may still hold a reference, or its outputs.
     simulator.clear()
     both = replace(answer, written=(*answer.written, File(_FILE, _DUMP.sub(";", testbench))))

@@ -16,10 +16,10 @@ from pytest_rtlbench.judging import messages
 from pytest_rtlbench.judging.harnesses import method_for
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
 from pytest_rtlbench.judging.limits import MAX_COMPLETION_BYTES, Limits
-from pytest_rtlbench.judging.saved import SavedResults, judge_version
+from pytest_rtlbench.judging.result_cache import SavedResults, judge_version
 from pytest_rtlbench.records import Answer, Assessment, File, Finding, Testbench, Verdict
 from pytest_rtlbench.support.cache import cache_dir
-from pytest_rtlbench.verilog.text import without_layout
+from pytest_rtlbench.verilog.layout import without_layout
 
 if TYPE_CHECKING:
     from pytest_rtlbench.judging.icarus.simulator import Simulator
@@ -39,7 +39,7 @@ T = TypeVar("T")
 
 
 class Simulations:
-    """Safe to call from several threads."""
+    """A pool of simulators, with their trials and saved results. Threads may share it."""
 
     def __init__(
         self,
@@ -329,7 +329,7 @@ class Simulations:
         )
 
     def _prepare(self, packed: bytes) -> "Trial":
-        from pytest_rtlbench.judging.trials import trial_for
+        from pytest_rtlbench.judging.trial_choice import trial_for
 
         method = method_for(msgspec.msgpack.decode(packed, type=Testbench))
         simulators = self._simulators(method.needs_scheduler)

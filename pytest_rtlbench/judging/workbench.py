@@ -14,7 +14,7 @@ from pytest_rtlbench.judging.icarus.compiler import Compiler
 from pytest_rtlbench.judging.icarus.image import Image
 from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.judging.limits import Limits
-from pytest_rtlbench.judging.saved import SavedResults
+from pytest_rtlbench.judging.result_cache import SavedResults
 from pytest_rtlbench.records import Answer, Verdict
 from pytest_rtlbench.sandbox.process import ProcessResult
 

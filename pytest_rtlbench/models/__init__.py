@@ -81,7 +81,7 @@ def open_model(entry: ModelEntry, settings: Settings, config: Config) -> Model:
             named_function(entry.id, [Path.cwd(), config.folder]), entry, settings.data
         )
     if entry.endpoint:
-        from pytest_rtlbench.models.server import ServerModel
+        from pytest_rtlbench.models.client import ServerModel
 
         return ServerModel(entry, settings.data)
     try:

@@ -56,7 +56,7 @@ class Request(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """What is known of a model before it is asked anything."""
+    """A model's mode, context and tokenizer, as known before it is asked anything."""
 
     chat: bool
     context: int | None

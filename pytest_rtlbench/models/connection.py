@@ -28,7 +28,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _log = logging.getLogger(__name__)
 
 
-class PassingFaultError(RtlbenchError):
+class TransientError(RtlbenchError):
     """A fault that the same request may not meet again, so it is tried again."""
 
     # How long the server asked us to wait, in seconds.
@@ -44,7 +44,7 @@ class RefusedError(RtlbenchError):
 
 
 class Connection:
-    """Several threads share one."""
+    """An HTTP session with retries. Several threads may share one."""
 
     def __init__(self, endpoint: str, key: str) -> None:
         try:
@@ -90,7 +90,7 @@ class Connection:
         """Also the test of whether anything is there. Not every server or key can list."""
         try:
             answer = self._retried(self._get_models, retries=2)
-        except PassingFaultError as error:
+        except TransientError as error:
             raise FatalError(f"{error}. Is the server running?") from None
         models = answer.get("data") if isinstance(answer, dict) else None
         return [m for m in models if isinstance(m, dict)] if isinstance(models, list) else []
@@ -101,7 +101,7 @@ class Connection:
         except requests.JSONDecodeError:
             return None
         except (OSError, ValueError) as error:
-            raise PassingFaultError(f"cannot connect to {self._route(error)}") from None
+            raise TransientError(f"cannot connect to {self._route(error)}") from None
 
     def post(
         self,
@@ -140,7 +140,7 @@ class Connection:
         except OSError as error:
             # This raises if the whole server is gone.
             self.list_models()
-            raise PassingFaultError(f"lost the connection to {self._route(error)}") from None
+            raise TransientError(f"lost the connection to {self._route(error)}") from None
 
     def _objects(self, response: requests.Response) -> Iterator[Any]:
         if "event-stream" not in response.headers.get("Content-Type", ""):
@@ -167,7 +167,7 @@ class Connection:
         try:
             return json.loads(value)
         except ValueError:
-            raise PassingFaultError(f"{self.place} broke off inside a chunk of a reply") from None
+            raise TransientError(f"{self.place} broke off inside a chunk of a reply") from None
 
     def heard(self) -> None:
         """Say that the server has done some work. Chunks with nothing in them do not show that."""
@@ -177,7 +177,7 @@ class Connection:
         status = response.status_code
         message = f"{self.place} answered HTTP {status}: {self.quote(response.text)}"
         if status in (408, 409, 429) or status >= 500:
-            fault = PassingFaultError(message)
+            fault = TransientError(message)
             fault.is_a_rate_limit = status == 429
             for header, unit in (("Retry-After", 1), ("Retry-After-Ms", 0.001)):
                 if (value := response.headers.get(header, "")).isdecimal():
@@ -198,7 +198,7 @@ class Connection:
         while True:
             try:
                 return attempt()
-            except PassingFaultError as fault:
+            except TransientError as fault:
                 tried += 1
                 goes_on = fault.is_a_rate_limit and waited < _WAIT_FOR_A_RATE_LIMIT * FIRST_PAUSE
                 if tried > retries and not goes_on:
@@ -230,7 +230,7 @@ class Connection:
         silence = f"{self.place} took the request and said nothing for {self._patience:g} s"
         if self._has_replied and self._last_heard > started - self._patience:
             # The server worked until lately, so it may have lost only this request.
-            raise PassingFaultError(silence)
+            raise TransientError(silence)
         raise FatalError(f"{silence}. If it is only slow, raise {_PATIENCE_VARIABLE}.")
 
     def _address(self, path: str) -> str:

@@ -68,7 +68,7 @@ def _forward(model: Any, tokens: Any, mask: Any, cache: Any) -> tuple[Any, Any]:
 
 
 class Sampler:
-    """Draws one reply's tokens from its own generator, so that its batch makes no difference."""
+    """A sampler of one reply's tokens, with its own generator so that its batch is of no effect."""
 
     def __init__(self, request: Request, defaults: Any) -> None:
         """`defaults` is the checkpoint's generation config, for what the request leaves open."""

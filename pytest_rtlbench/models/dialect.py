@@ -16,7 +16,7 @@ LeftOut = frozenset[str]
 
 
 class Dialect:
-    """Builds requests, and learns from the server's refusals what to leave out."""
+    """One server's variant of OpenAI's API, as learnt from what the server refuses."""
 
     def __init__(self, model: str, chat: bool, extra_body: dict[str, Any]) -> None:
         self._model, self._chat, self._extra_body = model, chat, extra_body

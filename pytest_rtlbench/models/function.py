@@ -45,7 +45,7 @@ def named_function(spec: str, folders: list[Path]) -> Callable[..., Any]:
 
 
 class FunctionModel(Model):
-    """It passes the function only the keywords that the function names."""
+    """A user's function as a model. It is passed only the keywords that it names."""
 
     def __init__(
         self,

@@ -18,7 +18,7 @@ _SAMPLED_BLOCKS = 256
 
 
 class Checkpoint:
-    """Its files are fetched from the Hub only when they are needed."""
+    """A model on the Hub or in a folder. Its files are fetched only when they are needed."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -158,8 +158,8 @@ class Checkpoint:
             raise RtlbenchError(f"{path} is not a valid JSON object: {error}") from None
 
 
-class InMemory(Checkpoint):
-    """The same facts, of a model that is loaded already and may have been trained since."""
+class LoadedCheckpoint(Checkpoint):
+    """A model that is loaded already, and may have been trained since."""
 
     def __init__(self, config: dict[str, Any], chat_template: object) -> None:
         super().__init__("")

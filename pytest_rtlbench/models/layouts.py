@@ -132,9 +132,9 @@ def _batch_row(row: Row, place: str) -> Row:
 
 
 def _of_a_server(body: Any, server: str) -> Row:
-    from pytest_rtlbench.models.received import Received
+    from pytest_rtlbench.models.partial_reply import PartialReply
 
-    received = Received(server)
+    received = PartialReply(server)
     received.add(body)
     received.add(None)
     reply = received.reply()

@@ -16,7 +16,7 @@ from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.decoding import Sampler, decode
-from pytest_rtlbench.models.hub import Checkpoint, InMemory
+from pytest_rtlbench.models.hub import Checkpoint, LoadedCheckpoint
 from pytest_rtlbench.models.profile import profile_of
 from pytest_rtlbench.models.tokenizer import ROUND_TRIP, LoadedTokenizer, require_round_trip
 from pytest_rtlbench.models.weights import load_weights
@@ -28,13 +28,15 @@ _GATHER_SECONDS = 0.05
 
 
 class _Job(NamedTuple):
+    """A request that waits for its batch."""
+
     request: Request
     tokens: list[int]
     reply: Future[Reply]
 
 
 class LocalModel(Model):
-    """Requests from many threads are gathered into batches for one."""
+    """A transformers model in this process. Requests from many threads are run in batches."""
 
     def __init__(
         self, entry: ModelEntry, data: Path | None, model: Any = None, tokenizer: Any = None
@@ -57,7 +59,7 @@ class LocalModel(Model):
         if self._is_borrowed:
             # What is in memory counts, and not the files that it was once loaded from.
             require_round_trip(entry.id, self._text.decode(self._text.encode(ROUND_TRIP)))
-            checkpoint = InMemory(model.config.to_dict(), self._tokenizer.chat_template)
+            checkpoint = LoadedCheckpoint(model.config.to_dict(), self._tokenizer.chat_template)
         profile = profile_of(entry, checkpoint, data, chat_if_unknown=False, loaded=self._text)
         self.profile = profile._replace(engine=f"transformers {transformers.__version__}")
         if self.profile.chat and not self._tokenizer.chat_template:

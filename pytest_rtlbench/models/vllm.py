@@ -34,7 +34,7 @@ from pytest_rtlbench.records import Reply
 from pytest_rtlbench.support.text import clip, visible
 
 if TYPE_CHECKING:
-    from pytest_rtlbench.models.server import ServerModel
+    from pytest_rtlbench.models.client import ServerModel
 
 _SERVED_NAME = "rtlbench"
 _SILENT_SECONDS = 20
@@ -48,7 +48,7 @@ def vllm_command() -> str | None:
 
 
 class VllmModel(Model):
-    """It starts vLLM, and then asks it as it would any other server."""
+    """A model in a vLLM server that we start, and then ask as we would any other."""
 
     def __init__(self, entry: ModelEntry, data: Path | None, arguments: tuple[str, ...]) -> None:
         self._checkpoint = checkpoint = Checkpoint(entry.id)
@@ -71,7 +71,7 @@ class VllmModel(Model):
         return self._checkpoint.stamp()
 
     def start(self, tokens_needed: Callable[[], int | None]) -> None:
-        from pytest_rtlbench.models.server import ServerModel
+        from pytest_rtlbench.models.client import ServerModel
 
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
@@ -87,7 +87,7 @@ class VllmModel(Model):
                 [
                     sys.executable,
                     "-I",
-                    str(Path(__file__).with_name("tether.py")),
+                    str(Path(__file__).with_name("supervisor.py")),
                     *command,
                 ],
                 stdin=subprocess.PIPE,

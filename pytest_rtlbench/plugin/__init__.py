@@ -17,7 +17,7 @@ _INI_VALUE: Any = str | int | float if pytest.version_tuple >= (9, 2) else None
 
 
 class _PlainImports:
-    """Imports this package ahead of pytest, which would rewrite the asserts of all its modules.
+    """An importer that keeps pytest from rewriting the asserts in this package's modules.
 
     Where bytecode cannot be saved, as in many containers, that costs each process half a second.
     """

@@ -11,7 +11,7 @@ from pytest_rtlbench.config.options import OPTIONS
 from pytest_rtlbench.config.settings import Settings, parse_settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.harnesses import method_for
-from pytest_rtlbench.plugin.plan import Planned
+from pytest_rtlbench.plugin.plan import PlannedItem
 from pytest_rtlbench.records import Problem
 from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.support.text import suggestion
@@ -86,9 +86,9 @@ def _is_long(problem: Problem) -> bool:
     return bool(problem.testbench and method_for(problem.testbench).is_long())
 
 
-def plan_items(run: Run, nodeids: list[str], *, distributed: bool) -> list[Planned]:
+def plan_items(run: Run, nodeids: list[str], *, distributed: bool) -> list[PlannedItem]:
     items = [
-        Planned(
+        PlannedItem(
             name,
             key,
             suite.test_name,
@@ -101,7 +101,7 @@ def plan_items(run: Run, nodeids: list[str], *, distributed: bool) -> list[Plann
         for problem in [suite.problems[key]]
     ]
 
-    def names(item: Planned) -> set[str]:
+    def names(item: PlannedItem) -> set[str]:
         return {item.nodeid, item.suite, f"{item.suite}::{item.test_name}"}
 
     if not nodeids:

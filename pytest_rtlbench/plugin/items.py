@@ -11,7 +11,7 @@ import pytest
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
 from pytest_rtlbench.judging.judge import Judge, TaskResult
 from pytest_rtlbench.plugin.misses import explain_miss
-from pytest_rtlbench.plugin.plan import Fault, Link, Plan, Planned
+from pytest_rtlbench.plugin.plan import Fault, Link, Plan, PlannedItem
 from pytest_rtlbench.runs.shards import in_shard
 from pytest_rtlbench.support.text import digest, visible
 
@@ -23,7 +23,7 @@ STOPPED = "rtlbench: stopped by a fault that every item would meet"
 class SuiteCollector(pytest.Collector):
     """The items of one suite."""
 
-    planned: list[Planned]
+    planned: list[PlannedItem]
     runner: "Runner"
 
     def collect(self) -> Iterator["BenchmarkItem"]:
@@ -42,7 +42,7 @@ class SuiteCollector(pytest.Collector):
 class BenchmarkItem(pytest.Item):
     """One problem with all its samples."""
 
-    planned: Planned
+    planned: PlannedItem
     runner: "Runner"
     judged: TaskResult | None = None
     fault: Fault | None = None
@@ -74,7 +74,7 @@ class BenchmarkItem(pytest.Item):
         return self.config.rootpath / self.planned.suite, None, self.name
 
 
-def _markers(planned: Planned) -> list[str]:
+def _markers(planned: PlannedItem) -> list[str]:
     return ["rtlbench", planned.suite, *filter(None, [planned.level]), *planned.tags]
 
 
@@ -100,7 +100,7 @@ class Runner:
     ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
         report = yield
         if isinstance(collector, pytest.Session):
-            suites: dict[str, list[Planned]] = {}
+            suites: dict[str, list[PlannedItem]] = {}
             for planned in self._plan.items:
                 suites.setdefault(planned.suite, []).append(planned)
             for name, items in suites.items():

@@ -7,7 +7,7 @@ from msgspec import Struct
 from pytest_rtlbench.judging.judge import JudgeSettings, Task
 
 
-class Planned(Struct, frozen=True, array_like=True):
+class PlannedItem(Struct, frozen=True, array_like=True):
     """What a worker must know of an item to collect it."""
 
     suite: str
@@ -31,7 +31,7 @@ class Planned(Struct, frozen=True, array_like=True):
 class Plan(Struct, frozen=True):
     """All that a worker is told at its start."""
 
-    items: list[Planned]
+    items: list[PlannedItem]
     judge: JudgeSettings
     gated: bool
     shard: tuple[int, int] | None

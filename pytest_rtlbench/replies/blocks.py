@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pytest_rtlbench.replies.text import Text
+from pytest_rtlbench.replies.markers import ReplyText
 
 # With its language, unless code follows on the same line.
 FENCE = re.compile(
@@ -33,7 +33,7 @@ class Block(NamedTuple):
     fenced: bool
 
 
-def blocks(text: Text) -> Iterator[Block]:
+def blocks(text: ReplyText) -> Iterator[Block]:
     start, marked, fenced = 0, False, False
     for edge in text.markers(_EDGE):
         yield Block(start, edge.start(), marked, fenced)

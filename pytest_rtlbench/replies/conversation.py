@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from pytest_rtlbench.records import Reply
+from pytest_rtlbench.replies.markers import final_text
 from pytest_rtlbench.replies.reasoning import ThoughtFormat, with_thought_apart
-from pytest_rtlbench.replies.text import final_text
 from pytest_rtlbench.support.text import encodable
 
 Completion = str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | None

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from pytest_rtlbench.records import Answer, Problem
-from pytest_rtlbench.replies.items import STATEMENT, Item, find_items
+from pytest_rtlbench.replies.code_items import STATEMENT, CodeItem, find_items
+from pytest_rtlbench.replies.markers import ReplyText, final_text
 from pytest_rtlbench.replies.reasoning import STRIPPED_WITH_NO_END
-from pytest_rtlbench.replies.text import Text, final_text
 from pytest_rtlbench.verilog.files import defined_names
 from pytest_rtlbench.verilog.names import undefined_names
 from pytest_rtlbench.verilog.parser import MOST_CHARACTERS
@@ -77,15 +77,15 @@ def find_design(
 
     has_a_module = any(item.kind == "module" and item.closed for item in versions)
 
-    def is_whole(item: Item) -> bool:
+    def is_whole(item: CodeItem) -> bool:
         is_answer = item.names == (module,) or (item.kind == "body" and bool(header))
         return is_answer and item.has_logic and item.closed
 
-    def goes_on(item: Item) -> bool:
+    def goes_on(item: CodeItem) -> bool:
         """A base model goes straight on from the header, and may then invent a next problem."""
         return is_whole(item) and not item.start and bool(STATEMENT.search(item.masked))
 
-    def rank(item: Item) -> tuple[bool, ...]:
+    def rank(item: CodeItem) -> tuple[bool, ...]:
         named, is_body = item.names == (module,), item.kind == "body" and bool(header)
         # Prose can look like loose statements, and must not win over a module with another name.
         is_code = not is_body or not has_a_module or (item.closed and item.has_logic)
@@ -104,18 +104,18 @@ def find_design(
     return Design(_assembled(top, kept, header), closed, opens_reply)
 
 
-def _without_quotes(items: list[Item], shown: str) -> list[Item]:
-    quoted = {"".join(item.masked.split()) for item in find_items(Text.of(shown))}
+def _without_quotes(items: list[CodeItem], shown: str) -> list[CodeItem]:
+    quoted = {"".join(item.masked.split()) for item in find_items(ReplyText.of(shown))}
     modules = (item for item in items if item.kind == "module")
     return _giving_way(items, [m for m in modules if "".join(m.masked.split()) in quoted])
 
 
-def _is_abridged(item: Item) -> bool:
+def _is_abridged(item: CodeItem) -> bool:
     """A module with an ellipsis in its code, or with a diff's marks, only illustrates something."""
     return item.kind == "module" and bool(_ABRIDGED.search(item.masked))
 
 
-def _giving_way(items: list[Item], lesser: list[Item]) -> list[Item]:
+def _giving_way(items: list[CodeItem], lesser: list[CodeItem]) -> list[CodeItem]:
     """Without those of the `lesser` items of which the reply has another whole version."""
     rewritten = {item.names for item in items if item not in lesser and item.closed}
     return [item for item in items if item not in lesser or item.names not in rewritten]
@@ -131,7 +131,9 @@ def corrects(prose: str) -> bool:
     return bool(takes_it_back and not _IS_AN_ASIDE.search(lead_in))
 
 
-def _corrected(first: Item, versions: list[Item], text: Text, items: list[Item]) -> Item:
+def _corrected(
+    first: CodeItem, versions: list[CodeItem], text: ReplyText, items: list[CodeItem]
+) -> CodeItem:
     """The last version that the reply puts in place of an earlier one, by its words alone."""
     chosen = previous = first
     for version in (each for each in versions if each.start > first.start):
@@ -147,8 +149,8 @@ def _corrected(first: Item, versions: list[Item], text: Text, items: list[Item])
 
 
 def _all_that_it_needs(
-    top: Item, module: str, header: str, text: Text, items: list[Item], also: set[str]
-) -> list[Item]:
+    top: CodeItem, module: str, header: str, text: ReplyText, items: list[CodeItem], also: set[str]
+) -> list[CodeItem]:
     kept = _with_surroundings([top], items)
     while spare := [item for item in items if item.names and item not in kept]:
         defined = {module, *(name for item in kept for name in item.names)}
@@ -165,7 +167,7 @@ def _all_that_it_needs(
     return kept
 
 
-def _with_surroundings(kept: list[Item], items: list[Item]) -> list[Item]:
+def _with_surroundings(kept: list[CodeItem], items: list[CodeItem]) -> list[CodeItem]:
     """With the declarations above each module in its block, and the other arms of its `ifdef."""
     last_module = {
         item.block: item.start
@@ -198,8 +200,8 @@ def _used_names(source: str) -> set[str]:
     return undefined.modules | undefined.others
 
 
-def _assembled(top: Item, kept: list[Item], header: str) -> Answer:
-    def order(item: Item) -> tuple[int, int]:
+def _assembled(top: CodeItem, kept: list[CodeItem], header: str) -> Answer:
+    def order(item: CodeItem) -> tuple[int, int]:
         is_late = item.start > top.start and item.kind in _DECLARED_FIRST and item.condition is None
         if not is_late:
             return item.start, 1

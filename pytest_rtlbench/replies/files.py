@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from pytest_rtlbench.replies.design import corrects
-from pytest_rtlbench.replies.text import final_text
+from pytest_rtlbench.replies.markers import final_text
 from pytest_rtlbench.verilog.modules import modules
 
 _FENCED = re.compile(r"^[ \t]*`{3,}(?P<info>[^`\n]*)\n(?P<code>.*?)(?:`{3,}|\Z)", re.M | re.S)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from pytest_rtlbench.records import Gap, Problem
 from pytest_rtlbench.replies.blocks import Block, blocks
+from pytest_rtlbench.replies.code_items import SENTENCE, find_items
 from pytest_rtlbench.replies.design import corrects, design_for
-from pytest_rtlbench.replies.items import SENTENCE, find_items
-from pytest_rtlbench.replies.text import Text, final_text
+from pytest_rtlbench.replies.markers import ReplyText, final_text
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.parser import syntax_errors
-from pytest_rtlbench.verilog.text import blanked
 from pytest_rtlbench.verilog.tokens import declares_module, tokens
 
 _NEXT_QUESTION = re.compile(r"^Question:", re.MULTILINE)
@@ -20,14 +20,14 @@ _LEAST_KEPT = 0.6
 _MOST_REPEATED_LINES = 40
 
 
-class Completed(NamedTuple):
+class FilledFile(NamedTuple):
     """The whole file, and whether the reply has ended its code with a fence or a marker."""
 
     code: str
     closed: bool = False
 
 
-def completed(problem: Problem, gap: Gap, reply: str) -> Completed:
+def completed(problem: Problem, gap: Gap, reply: str) -> FilledFile:
     """A reply may give the missing lines, the whole module, or both."""
     text = final_text(reply)
     if following := _NEXT_QUESTION.search(text.masked):
@@ -37,9 +37,9 @@ def completed(problem: Problem, gap: Gap, reply: str) -> Completed:
     if declares_module(design.answer.code, problem.module):
         is_set_apart = any(block.marked or block.fenced for block in chosen)
         if not is_set_apart or _keeps_the_rest(design.answer.code, gap):
-            return Completed(design.answer.code, design.closed)
+            return FilledFile(design.answer.code, design.closed)
     if not chosen:
-        return Completed("")
+        return FilledFile("")
     lines = [line for block in chosen for line in _code_lines(text, block)]
     code = gap.filled(_without_repeats(lines, gap))
     used = {token.text for token in tokens("\n".join(lines))}
@@ -48,10 +48,10 @@ def completed(problem: Problem, gap: Gap, reply: str) -> Completed:
         if is_helper and not any(declares_module(f.text, item.names[0]) for f in problem.given):
             code += f"{item.text}\n"
     has_end = "endmodule" in text.masked[chosen[-1].start :]
-    return Completed(code, has_end or bool(following) or chosen[-1].end < len(text.raw))
+    return FilledFile(code, has_end or bool(following) or chosen[-1].end < len(text.raw))
 
 
-def _chosen_blocks(text: Text, gap: Gap) -> list[Block]:
+def _chosen_blocks(text: ReplyText, gap: Gap) -> list[Block]:
     """Of those that are set apart most plainly, the first, and each that adds to it."""
     around = _bare(f"{gap.before}\n{gap.after}")
     codes = {block: "\n".join(_code_lines(text, block)) for block in blocks(text)}
@@ -73,15 +73,15 @@ def _chosen_blocks(text: Text, gap: Gap) -> list[Block]:
     return chosen
 
 
-def _code_lines(text: Text, block: Block) -> list[str]:
+def _code_lines(text: ReplyText, block: Block) -> list[str]:
     """Up to a module's start or end, and without the prose at either side."""
     own = text.cut(block.start, block.end)
     edges = (t.start for t in tokens(own.masked) if t.text == "endmodule")
     code = re.sub(r"\A\s*Answer:", "", own.raw[: next(edges, None)])
-    if any(item.kind == "module" for item in find_items(Text.of(code))):
+    if any(item.kind == "module" for item in find_items(ReplyText.of(code))):
         return []
     lines: list[str] = []
-    for line, bare in zip(code.split("\n"), Text.of(code).masked.split("\n"), strict=True):
+    for line, bare in zip(code.split("\n"), ReplyText.of(code).masked.split("\n"), strict=True):
         is_prose = SENTENCE.fullmatch(bare) or _STARTS_AS_PROSE.match(bare)
         if is_prose and lines and not lines[-1].strip() and not block.fenced:
             break

@@ -1,8 +1,8 @@
 """Finding the predicted line in a reply."""
 
 from pytest_rtlbench.replies.blocks import FENCE
-from pytest_rtlbench.replies.items import SENTENCE
-from pytest_rtlbench.replies.text import final_text
+from pytest_rtlbench.replies.code_items import SENTENCE
+from pytest_rtlbench.replies.markers import final_text
 
 
 def extract_line(reply: str) -> str:

@@ -9,8 +9,8 @@ import jinja2
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.reports import wording
 from pytest_rtlbench.reports.charts import suite_charts
-from pytest_rtlbench.reports.items import page_items
 from pytest_rtlbench.reports.published import PUBLISHED
+from pytest_rtlbench.reports.report_data import page_items
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.support.files import writing

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Published(NamedTuple):
+class PublishedScores(NamedTuple):
     """A paper's table: for each model, its scores in the order of `metrics`."""
 
     source: str
@@ -15,7 +15,7 @@ _VERILOGEVAL = "Liu et al. 2023, arXiv:2309.07544"
 _PASS = ("pass@1", "pass@5", "pass@10")
 
 PUBLISHED = {
-    "rtl_repo": Published(
+    "rtl_repo": PublishedScores(
         "Allam and Shalan 2024, arXiv:2405.17378",
         ("em", "es"),
         {
@@ -27,10 +27,10 @@ PUBLISHED = {
             "RTLCoder-Mistral": (8.3, 37.9),
         },
     ),
-    "verilogeval_human": Published(
+    "verilogeval_human": PublishedScores(
         _VERILOGEVAL, _PASS, {"GPT-4": (43.5, 55.8, 58.9), "GPT-3.5": (26.7, 45.8, 51.7)}
     ),
-    "verilogeval_machine": Published(
+    "verilogeval_machine": PublishedScores(
         _VERILOGEVAL, _PASS, {"GPT-4": (60.0, 70.6, 73.5), "GPT-3.5": (46.7, 69.1, 74.1)}
     ),
 }

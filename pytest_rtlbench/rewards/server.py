@@ -34,7 +34,7 @@ class _Batch(msgspec.Struct):
 
 
 class RewardServer(ThreadingHTTPServer):
-    """Requests wait their turn for the cores, up to the limits above."""
+    """An HTTP server of rewards. Requests wait their turn for the cores, up to the limits above."""
 
     request_queue_size = 2 * MOST_REQUESTS
 

@@ -10,7 +10,7 @@ from pytest_rtlbench.judging.icarus.toolchain import Icarus
 from pytest_rtlbench.records import Key
 from pytest_rtlbench.replies import EXTRACTOR_VERSION
 from pytest_rtlbench.runs.inputs import Inputs
-from pytest_rtlbench.runs.live import Live
+from pytest_rtlbench.runs.live_model import LiveModel
 from pytest_rtlbench.scoring.summary import Scores, Setup, SuiteSummary, Summary
 from pytest_rtlbench.suites.base import Suite
 
@@ -34,7 +34,7 @@ def planned_summary(
     settings: Settings,
     inputs: Inputs,
     samples: dict[Key, int],
-    live: Live | None,
+    live: LiveModel | None,
     icarus: Icarus | None,
 ) -> Summary:
     identity = live.identity if live else {"replies": inputs.fingerprint}
@@ -44,10 +44,10 @@ def planned_summary(
         suites[name] = planned = _planned_suite(suite, settings, icarus)
         planned.selected = selected[name]
         if live:
-            planned.setup.prompts, planned.setup.sampling = live.asking[name].setup
+            planned.setup.prompts, planned.setup.sampling = live.request_builders[name].setup
             if "first_pass" in planned.measures:
                 planned.setup.turns = settings.turns
-            planned.notes += [*live.asking[name].notes, *live.model.profile.notes]
+            planned.notes += [*live.request_builders[name].notes, *live.model.profile.notes]
         else:
             _describe_saved_output(planned, suite, inputs)
     return Summary(

@@ -20,7 +20,7 @@ from pytest_rtlbench.records import Answer, Problem, Reply
 from pytest_rtlbench.replies import EXTRACTOR_VERSION
 from pytest_rtlbench.replies.files import as_json
 from pytest_rtlbench.runs.rows import with_verdict
-from pytest_rtlbench.scoring.metrics import Scored, tally
+from pytest_rtlbench.scoring.metrics import ScoredRun, tally
 from pytest_rtlbench.scoring.summary import Sample, Setup, Summary
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.suites import open_suite
@@ -40,8 +40,8 @@ class RejudgedFolder(RunFolder):
         self._notes: dict[str, str] = {}
 
     @property
-    def scored(self) -> Scored:
-        return Scored(self.summary, self.tallies, self._notes)
+    def scored(self) -> ScoredRun:
+        return ScoredRun(self.summary, self.tallies, self._notes)
 
     def samples(self) -> Iterator[Sample]:
         for row in super().samples():
@@ -98,7 +98,7 @@ def judged_alike(
     return folder or stored
 
 
-def folder_judged_alike(stored: RunFolder, other: Scored, settings: Settings) -> RunFolder:
+def folder_judged_alike(stored: RunFolder, other: ScoredRun, settings: Settings) -> RunFolder:
     """As `judged_alike`, for a command that has opened no suites."""
 
     def opened(name: str) -> Suite:

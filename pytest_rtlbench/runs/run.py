@@ -29,12 +29,12 @@ from pytest_rtlbench.records import Answer, Key, Problem, Reply
 from pytest_rtlbench.replies.reasoning import ThoughtFormat, with_thought_apart
 from pytest_rtlbench.runs.broken_problems import broken_problems
 from pytest_rtlbench.runs.inputs import open_inputs
-from pytest_rtlbench.runs.live import Live
+from pytest_rtlbench.runs.live_model import LiveModel
 from pytest_rtlbench.runs.plan import checks_for, measures_of, planned_summary
 from pytest_rtlbench.runs.publish import publish
 from pytest_rtlbench.runs.rejudge import judged_alike
 from pytest_rtlbench.runs.rows import question_row, sample_rows
-from pytest_rtlbench.scoring.metrics import Scored, Tallies, metric_names, summarize, tally
+from pytest_rtlbench.scoring.metrics import ScoredRun, Tallies, metric_names, summarize, tally
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.storage.resume import SavedTry, resume
@@ -44,7 +44,7 @@ from pytest_rtlbench.support.text import clip, some, visible
 
 
 class Run:
-    """It holds the state of one run, and leaves the work to the packages of each step."""
+    """The state of one run. The work is left to the packages of each step."""
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ class Run:
                 )
         self._ks = sorted({*settings.k, *(bound.k for bound in self._bounds if bound.k)})
         self._icarus: Icarus | None = None
-        self.live: Live | None = None
+        self.live: LiveModel | None = None
         self._writer: FolderWriter | None = None
         self._summary: Summary | None = None
         # How many samples each selected item has.
@@ -103,7 +103,9 @@ class Run:
     def open_model(self) -> None:
         """Learn what a live model is, without loading or asking it."""
         if self._entry:
-            self.live = Live(self._make_model(self._entry), self._entry, self.settings, self.suites)
+            self.live = LiveModel(
+                self._make_model(self._entry), self._entry, self.settings, self.suites
+            )
 
     def start(self, selected: list[Key], selection: str) -> None:
         """Check what depends on the selected items, then start asking the model."""
@@ -301,7 +303,7 @@ class Run:
                 suite.setup = suite.setup.without(self.live.model.not_applied())
             suites[name] = summarize(suite, tallies.get(name, {}).values(), self._ks)
         complete = all(suite.problems == suite.selected for suite in suites.values())
-        scored = Scored(replace(planned, complete=complete).with_suites(suites), tallies)
+        scored = ScoredRun(replace(planned, complete=complete).with_suites(suites), tallies)
         return with_gates(scored, self._baseline.scored if self._baseline else None)
 
     def publish(self, summary: Summary) -> None:

@@ -34,7 +34,7 @@ _OUT_OF_MEMORY = ("bad_alloc", "out of memory", "MemoryError", "Cannot allocate"
 
 
 class SandboxKilledError(RtlbenchError):
-    """Something outside ended the server or its child. That says nothing about the design."""
+    """The fault of a sandbox that was killed from outside, which says nothing about the design."""
 
 
 class ProcessResult(NamedTuple):

@@ -100,7 +100,7 @@ class Tally:
 Tallies = dict[str, dict[str, Tally]]
 
 
-class Scored(NamedTuple):
+class ScoredRun(NamedTuple):
     """A run's summary, with the counts behind it."""
 
     summary: Summary

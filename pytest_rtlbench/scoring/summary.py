@@ -74,7 +74,7 @@ class Scores(Struct, kw_only=True):
 
 
 class Setup(Struct):
-    """What decides a suite's scores apart from the model. None: not known, or of no account."""
+    """The settings that decide a suite's scores, apart from the model. None: unknown or unused."""
 
     data: str | None = None
     errata: int | None = None
@@ -250,7 +250,7 @@ class GateSettings(Struct):
 
 
 class Summary(Struct, kw_only=True):
-    """summary.json."""
+    """The content of summary.json."""
 
     format: int = FORMAT
     complete: bool

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.comparable import differences
-from pytest_rtlbench.scoring.metrics import Scored, Tallies, summarize, total
+from pytest_rtlbench.scoring.metrics import ScoredRun, Tallies, summarize, total
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.format import REPLIES
 from pytest_rtlbench.storage.reader import RunFolder
@@ -16,7 +16,7 @@ from pytest_rtlbench.support.files import write_jsonl
 from pytest_rtlbench.support.text import some
 
 
-def merge(shards: list[RunFolder], extra_ks: list[int]) -> Scored:
+def merge(shards: list[RunFolder], extra_ks: list[int]) -> ScoredRun:
     """The shards must be those of one whole run."""
     tallies: Tallies = {}
     for shard in shards:
@@ -55,7 +55,7 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> Scored:
             raise RtlbenchError(f"the shards overlap: some problems of {name} were scored twice")
     ordered = {name: tallies[name] for name in suites if name in tallies}
     started = min(shard.summary.started for shard in shards)
-    return Scored(replace(first, shard=None, k=ks, started=started).with_suites(suites), ordered)
+    return ScoredRun(replace(first, shard=None, k=ks, started=started).with_suites(suites), ordered)
 
 
 def copy_rows(shards: list[RunFolder], writer: FolderWriter) -> None:

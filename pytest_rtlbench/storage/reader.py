@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.scoring.metrics import Scored, Tallies, tally
+from pytest_rtlbench.scoring.metrics import ScoredRun, Tallies, tally
 from pytest_rtlbench.scoring.summary import Sample, Summary
 from pytest_rtlbench.storage import format
 from pytest_rtlbench.storage.format import PROMPTS, REPLIES, SAMPLES, SUMMARY
@@ -34,8 +34,8 @@ class RunFolder:
         }
 
     @property
-    def scored(self) -> Scored:
-        return Scored(self.summary, self.tallies)
+    def scored(self) -> ScoredRun:
+        return ScoredRun(self.summary, self.tallies)
 
     def samples(self) -> Iterator[Sample]:
         if self.summary.complete or (self.path / SAMPLES).exists():

@@ -61,7 +61,7 @@ class _SortedRows:
 
 
 class FolderWriter:
-    """It holds a lock on the folder. Replies are saved at once, and the rest at the end."""
+    """A writer that locks its run folder. Replies are saved at once, the rest at the end."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

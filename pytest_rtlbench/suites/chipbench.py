@@ -7,10 +7,10 @@ from pathlib import Path
 from pytest_rtlbench.config.catalog import Sampling
 from pytest_rtlbench.records import Answer, File, Problem, Reply, Testbench
 from pytest_rtlbench.replies.files import fences
-from pytest_rtlbench.replies.whole import final_design
+from pytest_rtlbench.replies.stopping import final_design
 from pytest_rtlbench.suites.verilogeval_v2 import VerilogEvalV2, names_in, parts_of
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.modules import module_names, modules
-from pytest_rtlbench.verilog.text import blanked
 from pytest_rtlbench.verilog.tokens import declares_module
 
 _TOP, _REFERENCE = "TopModule", "RefModule"
@@ -21,7 +21,7 @@ _MACROS = "macros.sv"
 
 
 class ChipBench(VerilogEvalV2):
-    """Upstream lets the design and the reference share helpers. Here each has its own."""
+    """The ChipBench suites. Unlike upstream, the design and the reference share no helpers."""
 
     # Its longest reference has about 3,000 tokens.
     sampling = Sampling(temperature=0.8, top_p=0.95, top_k=0, max_tokens=4096)

@@ -21,7 +21,7 @@ from pytest_rtlbench.replies.files import (
     first_fence,
     without_path,
 )
-from pytest_rtlbench.replies.text import final_text
+from pytest_rtlbench.replies.markers import final_text
 from pytest_rtlbench.suites import cvdp_prompts
 from pytest_rtlbench.suites import errata as repairs
 from pytest_rtlbench.suites.base import FindFile, Style
@@ -69,7 +69,7 @@ class _Row(Struct):
 
 
 class Cvdp(DesignSuite):
-    """It has no references. A problem's task id is upstream's `id`."""
+    """The CVDP suite. It has no references, and a task id is upstream's `id`."""
 
     # A reply to a debugging problem repeats a file of up to 8,000 tokens.
     sampling = Sampling(temperature=0.8, top_p=0.95, top_k=0, max_tokens=8192)

@@ -5,12 +5,12 @@ from typing import ClassVar
 
 from pytest_rtlbench.config.catalog import Sampling
 from pytest_rtlbench.records import Answer, Problem, Prompt, Reply
-from pytest_rtlbench.replies.whole import can_stop_after_design, design_is_finished, final_design
+from pytest_rtlbench.replies.stopping import can_stop_after_design, design_is_finished, final_design
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.support.files import read_text
 from pytest_rtlbench.support.text import digest
+from pytest_rtlbench.verilog.layout import without_layout
 from pytest_rtlbench.verilog.modules import find_module
-from pytest_rtlbench.verilog.text import without_layout
 from pytest_rtlbench.verilog.tokens import declares_module
 
 FINISH_SYSTEM = (
@@ -31,7 +31,7 @@ WRITE_TEMPLATE = (
 
 
 class DesignSuite(Suite):
-    """A subclass needs only `read`."""
+    """A suite of designs to write. A subclass needs only `read`."""
 
     test_name = "test_design"
     has_designs = True

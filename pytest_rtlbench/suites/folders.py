@@ -15,7 +15,7 @@ from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.records import STORED_STIMULUS, Answer, Problem, Prompt, Reply, Testbench
 from pytest_rtlbench.replies.files import first_fence
 from pytest_rtlbench.replies.fragment import completed
-from pytest_rtlbench.replies.whole import final_design
+from pytest_rtlbench.replies.stopping import final_design
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.designs import DesignSuite
 from pytest_rtlbench.suites.own import own_problem
@@ -33,7 +33,7 @@ _LATER_KEYS = ("valid_when", "defines", "env")
 
 
 class Folders(DesignSuite):
-    """A folder is read at once. A row is read only when it is used."""
+    """A suite of a user's own problems. A folder is read at once, and a row when it is used."""
 
     test_version = 3
     fits_prompts = True

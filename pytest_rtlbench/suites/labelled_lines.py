@@ -26,7 +26,7 @@ def match_labels(labels: list[str], suite: Suite) -> list[str] | None:
 
 
 class LabelledLines(LineSuite):
-    """Stands in for the data set, with what the file itself says."""
+    """A stand-in for the data set, with what a file of predictions itself says."""
 
     def __init__(self, name: str, entry: SuiteEntry, labels: list[str]) -> None:
         self._labels = labels

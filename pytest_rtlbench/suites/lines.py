@@ -8,7 +8,7 @@ from pytest_rtlbench.config.catalog import Sampling
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import Answer, Problem, Prompt, Reply
 from pytest_rtlbench.replies.line import extract_line
-from pytest_rtlbench.replies.whole import can_stop_after_line, line_is_finished
+from pytest_rtlbench.replies.stopping import can_stop_after_line, line_is_finished
 from pytest_rtlbench.suites.base import Style, Suite, Tokenizer
 
 _QUESTION_LINES = 12
@@ -32,7 +32,7 @@ class Place(NamedTuple):
 
 
 class LineSuite(Suite):
-    """A subclass needs `read`, `identify` and `place`."""
+    """A suite of next lines. A subclass needs `read`, `identify` and `place`."""
 
     test_name = "test_next_line"
     has_designs = False

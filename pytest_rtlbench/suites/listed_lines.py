@@ -10,7 +10,7 @@ from pytest_rtlbench.support.text import digest
 
 
 class ListedLines(LineSuite):
-    """The format of the bundled starter_repo."""
+    """A suite of the lines that a targets.txt lists, as the bundled starter_repo is."""
 
     def read(self) -> Iterator[Problem]:
         self._places: dict[str, Place] = {}

@@ -9,7 +9,7 @@ from pytest_rtlbench.config.catalog import Columns
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.replies.conversation import text_of
 from pytest_rtlbench.replies.files import fences
-from pytest_rtlbench.replies.text import final_text
+from pytest_rtlbench.replies.markers import final_text
 from pytest_rtlbench.support.files import Row, read_records
 from pytest_rtlbench.support.parquet import parquet_rows
 from pytest_rtlbench.support.text import encodable, some

@@ -20,7 +20,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class RtlRepo(LineSuite):
-    """A row's task id is its number in the file."""
+    """A suite in RTL-Repo's parquet files. A row's task id is its number in the file."""
 
     def read(self) -> Iterator[Problem]:
         names = ["repo_name", "next_line", "cropped_code", "level", "file_path"]

@@ -12,12 +12,12 @@ from pytest_rtlbench.suites import errata as repairs
 from pytest_rtlbench.suites.designs import DesignSuite
 from pytest_rtlbench.suites.topics import stimulus_of
 from pytest_rtlbench.support.files import read_text
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.modules import module_names, top_module
-from pytest_rtlbench.verilog.text import blanked
 
 
 class Rtllm(DesignSuite):
-    """A problem's task id is the name of its folder."""
+    """The RTLLM suites. A problem's task id is the name of its folder."""
 
     metrics = ("pass", "syntax_pass")
 

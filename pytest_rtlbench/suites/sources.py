@@ -74,7 +74,7 @@ def _listing_digest(digests: dict[str, str]) -> str:
 
 
 class _DownloadError(Exception):
-    """Its text names the address and what went wrong there."""
+    """A failed download. Its text names the address and what went wrong there."""
 
 
 def _cached_name(name: str, config: Config) -> str:

@@ -9,7 +9,7 @@ from pytest_rtlbench.suites.topics import stimulus_of
 
 
 class VerilogEval(DesignSuite):
-    """A problem with a header is to be finished, and one without is to be written."""
+    """A VerilogEval suite. A problem with a header is to be finished, and any other written."""
 
     def adapt(self, problem: Problem, errata: bool) -> Problem:
         if problem.header:

@@ -11,7 +11,7 @@ from pytest_rtlbench.verilog.modules import module_names
 
 
 class VerilogEvalV1(VerilogEval):
-    """Every problem gives the module's header."""
+    """A suite in VerilogEval v1's layout, in which every problem gives the module's header."""
 
     def read(self) -> Iterator[Problem]:
         described = (

@@ -14,7 +14,7 @@ _PART = re.compile(r"([^.].*)_(?:prompt\.txt|ref\.sv|test\.sv)")
 
 
 class VerilogEvalV2(VerilogEval):
-    """The design is named TopModule, and the reference RefModule."""
+    """A suite in VerilogEval v2's layout, with the modules TopModule and RefModule."""
 
     # The source whose script has upstream's wording, and that script's SHA-256.
     script = "verilog-eval-v2", "08a1c40599fa401eb7d70e6e89ff3510c6577e40978f5b80e087d01471b83c86"

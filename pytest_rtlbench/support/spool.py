@@ -11,7 +11,7 @@ Span = tuple[int, int]
 
 
 class Spool:
-    """Pieces of bytes are added at its end, and read back in any order."""
+    """A temporary file to which bytes are added at the end, and read back in any order."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115

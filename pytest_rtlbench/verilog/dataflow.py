@@ -6,7 +6,7 @@ branch that the parameters switch off stays dead, and what only it sets stays co
 
 from typing import Any, NamedTuple
 
-from pytest_rtlbench.verilog.values import Named, Values, is_signal
+from pytest_rtlbench.verilog.values import NamedSignal, Values, is_signal
 
 _STEPS = ("Preincrement", "Predecrement", "Postincrement", "Postdecrement")
 _FIRST_ROUNDS, _MOST_ROUNDS = 3, 200
@@ -86,7 +86,7 @@ class Dataflow(Values):
         return outputs | _reached(outputs, needs)
 
     def _reads(self, expression: Any) -> set[str]:
-        if isinstance(expression, Named):
+        if isinstance(expression, NamedSignal):
             return {expression.symbol.hierarchicalPath}
         found = set()
         for part in self.live_parts(expression):
@@ -138,7 +138,7 @@ class Dataflow(Values):
         for inner, outer in outputs:
             if inner.hierarchicalPath in self.values:
                 targets, _ = self.assign(outer, self.values[inner.hierarchicalPath])
-                self.writes.append(Write(targets, None, [Named(inner)], ()))
+                self.writes.append(Write(targets, None, [NamedSignal(inner)], ()))
 
     def _statement(self, statement: Any, controls: tuple[Any, ...]) -> None:
         kind = statement.kind.name
@@ -216,7 +216,7 @@ class Dataflow(Values):
                 self.join(formal, None)
                 if actual.kind.name == "Assignment":
                     targets, _ = self.assign(actual.left, None)
-                    self.writes.append(Write(targets, None, [Named(formal)], controls))
+                    self.writes.append(Write(targets, None, [NamedSignal(formal)], controls))
                 else:
                     self.writes.append(Write({formal.hierarchicalPath}, None, [actual], controls))
             self._calls.append(call.subroutine.hierarchicalPath)

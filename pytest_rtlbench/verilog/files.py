@@ -6,9 +6,9 @@ from typing import Any
 
 from pytest_rtlbench.records import File
 from pytest_rtlbench.verilog.isolation import parses
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.modules import module_names
 from pytest_rtlbench.verilog.parser import parse
-from pytest_rtlbench.verilog.text import blanked
 from pytest_rtlbench.verilog.tokens import tokens
 
 _DEFINE = re.compile(r"`define\s+(\w+)((?:\\\r?\n|.)*)")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import PurePosixPath
 
 from pytest_rtlbench.records import File, Origin
-from pytest_rtlbench.verilog.text import blanked
+from pytest_rtlbench.verilog.layout import blanked
 
 _INCLUDE = re.compile(r'`include\s*"([^"\n]+)"')
 

@@ -35,7 +35,7 @@ _helpers: dict[int, "_Helper"] = {}
 
 
 class ParserError(RtlbenchError):
-    """slang crashed on a text, or ran out of time or memory."""
+    """The fault of slang crashing on a text, or running out of time or memory."""
 
 
 def parses(function: Reader[P, T]) -> Reader[P, T]:

@@ -4,8 +4,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pytest_rtlbench.verilog.isolation import parses
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.parser import parse
-from pytest_rtlbench.verilog.text import blanked
 
 
 class Module(NamedTuple):

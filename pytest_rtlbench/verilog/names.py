@@ -6,7 +6,7 @@ from pytest_rtlbench.verilog.isolation import parses
 from pytest_rtlbench.verilog.parser import parse
 
 
-class Undefined(NamedTuple):
+class UndefinedNames(NamedTuple):
     """Names that a text uses and does not define."""
 
     modules: set[str]
@@ -15,12 +15,12 @@ class Undefined(NamedTuple):
 
 
 @parses
-def undefined_names(source: str) -> Undefined:
+def undefined_names(source: str) -> UndefinedNames:
     """Scopes are not followed: a name counts as defined if the source defines it anywhere."""
     from pyslang.parsing import Token, TokenKind
     from pyslang.syntax import SyntaxKind
 
-    found = Undefined(set(), set())
+    found = UndefinedNames(set(), set())
     defined: set[str] = set()
     # The places of identifiers that do not define a name.
     mentions: set[int] = set()
@@ -43,4 +43,4 @@ def undefined_names(source: str) -> Undefined:
 
     tree = parse(source)
     tree.root.visit(visit)
-    return Undefined(found.modules - defined, found.others - defined)
+    return UndefinedNames(found.modules - defined, found.others - defined)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_rtlbench.verilog.isolation import ParserError, elaborates, parses
-from pytest_rtlbench.verilog.text import blanked
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.tokens import one_byte_each
 
 # A longer text from a model is not worth the time that walking or elaborating it takes.

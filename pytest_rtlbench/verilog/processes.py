@@ -4,8 +4,8 @@ import re
 from typing import Any, NamedTuple
 
 from pytest_rtlbench.verilog.isolation import parses
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.parser import parse
-from pytest_rtlbench.verilog.text import blanked
 
 _KINDS = ("AlwaysBlock", "AlwaysCombBlock", "AlwaysFFBlock", "AlwaysLatchBlock", "ContinuousAssign")
 

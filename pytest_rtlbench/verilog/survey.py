@@ -121,7 +121,7 @@ def _path(expression: Any) -> str:
 
 
 class _Walker:
-    """Visits the code that the parameters leave live."""
+    """A visitor of the code that the parameters leave live."""
 
     def __init__(self, top: Any) -> None:
         from pyslang.ast import EvalContext, ExpressionKind, StatementKind, SymbolKind

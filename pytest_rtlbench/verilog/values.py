@@ -8,7 +8,7 @@ _BLIND_TO_X = ("CaseEquality", "CaseInequality", "WildcardEquality", "WildcardIn
 _WIDEST_TRACKED = 1024
 
 
-class Named(NamedTuple):
+class NamedSignal(NamedTuple):
     """A signal as a source, where slang has no expression for it."""
 
     symbol: Any
@@ -79,7 +79,7 @@ class Values:
         from pyslang.ast import VisitAction
 
         parts: list[Any] = []
-        if isinstance(expression, Named):
+        if isinstance(expression, NamedSignal):
             return parts
 
         def visit(node: Any) -> Any:

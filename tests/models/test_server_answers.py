@@ -14,9 +14,9 @@ from pytest_rtlbench import RtlbenchError
 from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.models import connection
 from pytest_rtlbench.models.base import Decoding, Request
-from pytest_rtlbench.models.server import ServerModel
+from pytest_rtlbench.models.client import ServerModel
 from pytest_rtlbench.records import Prompt
-from pytest_rtlbench.replies.whole import can_stop_after_line
+from pytest_rtlbench.replies.stopping import can_stop_after_line
 
 CASES = yaml.safe_load(Path(__file__).with_name("server_answers.yaml").read_text())
 

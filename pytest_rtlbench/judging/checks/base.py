@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 class Check(Protocol):
-    """It is run on the samples that pass, and leaves `pass@K` as it is."""
+    """A further check. It is run on the samples that pass, and leaves `pass@K` as it is."""
 
     # Also the name of its option, and the start of its fields in a run folder.
     name: str

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class DeepCheck(Check):
-    """Each harness says what more stimulus means for its kind of testbench."""
+    """The deep check. Each harness says what more stimulus means for its kind of testbench."""
 
     name = "deep"
     title = "the deep check"

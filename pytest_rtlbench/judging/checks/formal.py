@@ -32,7 +32,7 @@ Trace = tuple[dict[str, str], ...]
 
 
 class FormalCheck(Check):
-    """Yosys joins the two designs into one circuit, and ABC proves that they never differ."""
+    """The formal check. Yosys joins two designs, and ABC proves that they never differ."""
 
     name = "formal"
     title = "the formal check"

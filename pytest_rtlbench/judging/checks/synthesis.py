@@ -25,13 +25,15 @@ _SYNTHESIZE = (
 
 
 class _Netlist(NamedTuple):
+    """What synthesis made of one design."""
+
     # None if it could not be synthesized.
     cells: int | None
     faults: list[str]
 
 
 class SynthesisCheck(Check):
-    """A design fails if it gives no netlist, or one with a fault that the reference's lacks."""
+    """The synthesis check. A design needs a netlist, with no fault that the reference's lacks."""
 
     name = "synth"
     title = "synthesis"

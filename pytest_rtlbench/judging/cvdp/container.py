@@ -30,7 +30,7 @@ _SHELL_SYNTAX = re.compile(r"[;&|<>$`*?(~\n]")
 
 
 class Container(Sandbox):
-    """Its folder has the container's /code, /src and /rundir. Warm, its server is inside vvp."""
+    """A sandbox with a container's /code, /src and /rundir. Warm, its server is inside vvp."""
 
     has_short_jobs = False
 

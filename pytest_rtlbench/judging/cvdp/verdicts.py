@@ -18,7 +18,7 @@ _UNKNOWN_BITS = re.compile(r"non-0/1|(?i:Logic(Array)?\('[01xz]*[xz])|convert .*
 
 
 class HarnessError(RtlbenchError):
-    """The harness itself does not work, which says nothing about the design."""
+    """A fault of the harness itself, which says nothing about the design."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(f"this problem's harness is at fault, and not the design: {reason}")

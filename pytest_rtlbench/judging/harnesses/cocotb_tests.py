@@ -19,7 +19,7 @@ _DEEP_SEEDS = (2, 3)
 
 
 class CocotbTests(Harness):
-    """A design passes if every test runs and passes."""
+    """A harness for a user's cocotb tests. A design passes if every test runs and passes."""
 
     # This is cocotb's own default.
     timescale = "1ns/1ps"

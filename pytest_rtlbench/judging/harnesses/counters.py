@@ -18,7 +18,7 @@ _LONG_STIMULUS = 4000
 
 
 class Counters(Harness):
-    """What v1 and v2 share. They differ in which messages fail a design."""
+    """The base of VerilogEval's two harnesses, which differ in the messages that fail a design."""
 
     has_regular_steps = True
     extent = ("clocks", "samples")
@@ -63,7 +63,7 @@ class Counters(Harness):
 
 
 class VerilogEvalV1(Counters):
-    """It fails a design on anything at all on standard error, warnings too."""
+    """VerilogEval v1's harness. It fails a design on any text on standard error."""
 
     comes_first = True
 
@@ -80,7 +80,7 @@ class VerilogEvalV1(Counters):
 
 
 class VerilogEvalV2(Counters):
-    """It reads the simulation's output as it reads the compiler's, and fails on certain words."""
+    """VerilogEval v2's harness. It fails a design on certain words, in any tool's output."""
 
     def fails_on(self, said: str) -> bool:
         return "error" in said or bool(messages.DECISIVE.search(said))

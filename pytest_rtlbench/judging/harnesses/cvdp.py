@@ -10,7 +10,7 @@ _DEEP_SEEDS = (31, 39, 42)
 
 
 class CvdpHarness(Method):
-    """judging/cvdp runs it. Its tools are pinned and its draws seeded, so verdicts can be saved."""
+    """A CVDP harness, which judging/cvdp runs. Its tools are pinned, so verdicts can be saved."""
 
     runs_by_itself = True
 

@@ -8,7 +8,7 @@ from pytest_rtlbench.records import Testbench
 _DEEP_TIMES_LONGER = 5
 
 
-class Generated(Method):
+class GeneratedComparison(Method):
     """The generated comparison. judging/recording makes and plays its stimulus."""
 
     timescale = "1ns/1ps"

@@ -17,7 +17,7 @@ _DESIGN_ENDED = re.compile(r"design\.sv:\d+: \$(finish|stop)|FATAL: design")
 
 
 class PassLine(Harness):
-    """Any design can print the pass line, so the testbench sets a flag in its place."""
+    """RTLLM's harness. Any design can print the pass line, so a flag is set in its place."""
 
     can_wait_for_ever = True
 

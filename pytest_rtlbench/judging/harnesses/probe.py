@@ -2,7 +2,7 @@
 
 import re
 
-from pytest_rtlbench.verilog.text import blanked
+from pytest_rtlbench.verilog.layout import blanked
 
 HISTORY = 16
 # The monitor's names for what it reads, and the testbench's.

@@ -4,8 +4,8 @@ from pytest_rtlbench.judging.harnesses.base import Method
 from pytest_rtlbench.records import Testbench
 
 
-class SelfChecking(Method):
-    """judging/testbenches learns how the testbench tells wrong from right."""
+class SelfCheckingTestbench(Method):
+    """A user's own testbench. judging/testbenches learns how it tells wrong from right."""
 
     timescale = "1ns/1ps"
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pytest_rtlbench.records import Testbench
-from pytest_rtlbench.verilog.text import blanked
+from pytest_rtlbench.verilog.layout import blanked
 
 _MOST_TIMES_LONGER = 30
 _STEPS = 12_000
@@ -24,6 +24,8 @@ _TIMEOUT = re.compile(r'#\s*\d+(?=\s*\$display\s*\(\s*"TIMEOUT")')
 
 
 class _Loop(NamedTuple):
+    """A loop in a testbench's stimulus."""
+
     repeat: re.Match[str]
     steps: int
     random: bool

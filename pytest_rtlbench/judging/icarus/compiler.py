@@ -17,7 +17,7 @@ from pytest_rtlbench.judging.icarus.simulator import IMAGE, Simulator
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
 from pytest_rtlbench.records import Answer, File
 from pytest_rtlbench.sandbox.process import ProcessResult
-from pytest_rtlbench.verilog.text import blanked, ends_in_comment
+from pytest_rtlbench.verilog.layout import blanked, ends_in_comment
 
 FLAGS = ["-Wall", "-Winfloop", "-Wno-timescale", "-g2012"]
 
@@ -26,7 +26,7 @@ _INCLUDED = re.compile(r'^`line \d+ ".*" 1$', re.MULTILINE)
 
 
 class Compiler:
-    """Runs Icarus's preprocessor and compiler inside a simulator's sandbox."""
+    """Icarus's preprocessor and compiler, run inside a simulator's sandbox."""
 
     def __init__(self, icarus: Icarus, cpu_seconds: float) -> None:
         self.cpu_seconds = cpu_seconds

@@ -9,7 +9,7 @@ import re
 from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging.icarus.image import LABEL, Image, Signal
 from pytest_rtlbench.judging.icarus.switches import isolated
-from pytest_rtlbench.verilog.text import blanked, with_suffix
+from pytest_rtlbench.verilog.layout import blanked, with_suffix
 
 ENDS_SIMULATION = re.compile(r"\$(finish|finish_and_return|stop|fatal)")
 _HARMLESS = re.compile(
@@ -38,7 +38,7 @@ FORCE = re.compile(r"%(?:force|release|cassign|deassign)\S* (v\w+)")
 
 
 class Guard:
-    """What one testbench must keep to itself, learnt from its image with the reference."""
+    """A guard over what one testbench keeps to itself, learnt from its image with the reference."""
 
     def __init__(self, reference: Image, source: str, *, trusted: bool = True) -> None:
         """Where the reference does not compile, a design's own image stands in, not `trusted`."""

@@ -9,7 +9,7 @@ from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.progress.yardstick import Progress, Yardstick
 from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.records import Answer, Stimulus, Testbench
-from pytest_rtlbench.verilog.text import without_layout
+from pytest_rtlbench.verilog.layout import without_layout
 
 # The second is for a reference whose outputs hardly move in the first.
 _STEPS, _MORE_STEPS = 400, 8000

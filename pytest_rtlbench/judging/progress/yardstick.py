@@ -14,7 +14,7 @@ _ZERO, _ONE, _UNKNOWN, _FLOATING = b"01xz"
 
 
 class Progress(NamedTuple):
-    """What a design's outputs show of it."""
+    """A wrong design's progress, as its outputs show it."""
 
     # Whether each output bit is constant, unknown or a copy of an input, or all are as given.
     is_lazy: bool

@@ -32,7 +32,10 @@ class Register(NamedTuple):
 
 
 class Coverage:
-    """A set of features is a number, with a bit for each branch and each signal at 1 or 0."""
+    """A measure of what stimulus has moved in a reference.
+
+    A set of features is a number, with a bit for each branch and each signal at 1 or 0.
+    """
 
     def __init__(self, image: Image, interface: Interface, secret: str) -> None:
         """`image` holds a recorder's driver, whose two marked calls are replaced."""

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from pytest_rtlbench.judging.harnesses.generated import Generated
+from pytest_rtlbench.judging.harnesses.generated import GeneratedComparison
 from pytest_rtlbench.judging.icarus.image import Image, Scope
 from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.judging.recording.interface import Interface
@@ -29,7 +29,7 @@ class Player(NamedTuple):
     """The judge's tools, as they are used for one generated comparison."""
 
     workbench: Workbench
-    method: Generated
+    method: GeneratedComparison
 
     def driver(self, template: str, interface: Interface, **values: Any) -> str:
         secret, testbench = self.workbench.compiler.secret, self.method.testbench

@@ -21,7 +21,7 @@ from pytest_rtlbench.judging.recording.stimulus import (
     reset_phase,
     words_of,
 )
-from pytest_rtlbench.judging.recording.stored import stored_words
+from pytest_rtlbench.judging.recording.stored_stimulus import stored_words
 from pytest_rtlbench.judging.recording.weakness import weakness
 from pytest_rtlbench.records import Verdict
 from pytest_rtlbench.support.text import suggestion

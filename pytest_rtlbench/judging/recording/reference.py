@@ -22,7 +22,7 @@ _MOST_PORT_BITS = 1 << 16
 
 
 class BrokenReferenceError(Exception):
-    """The reference does not compile or run. `verdict` says why."""
+    """The fault of a reference that does not compile or run. `verdict` says why."""
 
     def __init__(self, verdict: Verdict) -> None:
         self.verdict = verdict

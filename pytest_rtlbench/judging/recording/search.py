@@ -32,7 +32,7 @@ _MOST_ENUMERATED, _LIVELY, _MOST_CONSTANTS, _MOST_STEADY_RUNS = 6, 4, 3, 12
 
 
 class Budget(NamedTuple):
-    """Numbers of steps."""
+    """The numbers of steps that a search may use."""
 
     in_all: int
     # The search ends once this many in a row have found nothing.

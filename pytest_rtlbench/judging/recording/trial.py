@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RejectedError
-from pytest_rtlbench.judging.harnesses.generated import Generated
+from pytest_rtlbench.judging.harnesses.generated import GeneratedComparison
 from pytest_rtlbench.judging.icarus.guard import unknown_call
 from pytest_rtlbench.judging.icarus.image import Image
 from pytest_rtlbench.judging.icarus.processes import starting_at_zero
@@ -35,9 +35,9 @@ class _Study(Struct, frozen=True):
 
 
 class RecordedTrial:
-    """A design is compiled with a driver alone, and its outputs are compared outside Icarus."""
+    """A trial that runs a design alone, and compares its outputs with the reference's recording."""
 
-    def __init__(self, method: Generated, workbench: Workbench) -> None:
+    def __init__(self, method: GeneratedComparison, workbench: Workbench) -> None:
         self._method, self._testbench, self._workbench = method, method.testbench, workbench
         self._player = Player(workbench, method)
         self._lock = threading.RLock()

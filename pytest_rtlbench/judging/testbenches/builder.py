@@ -18,15 +18,15 @@ from pytest_rtlbench.verilog.definitions import (
     reached,
 )
 from pytest_rtlbench.verilog.isolation import ParserError
+from pytest_rtlbench.verilog.layout import with_suffix
 from pytest_rtlbench.verilog.modules import find_module, modules
-from pytest_rtlbench.verilog.text import with_suffix
 from pytest_rtlbench.verilog.tokens import tokens
 
 _STAND_IN = "rtlbench_stand_in"
 
 
 class SeparateBuilder(Builder):
-    """All that the testbench defines has a secret name, and no directive of a design reaches it.
+    """A builder that gives a testbench's definitions secret names, out of any design's reach.
 
     Units of their own would be simpler, but Icarus 12 cannot find a port's type in another unit.
     """

@@ -14,8 +14,8 @@ _DECIDES = ("?", "==", "!=", "===", "!==", "<", ">", "<=", ">=")
 _SELECT = re.compile(r"\[[^][]*\]")
 
 
-class Look(NamedTuple):
-    """One such name in a testbench's text."""
+class InnerName(NamedTuple):
+    """A name inside the design, and its place in a testbench's text."""
 
     # From the design's instance on, without indices, such as dut.core.state.
     name: str
@@ -26,7 +26,7 @@ class Look(NamedTuple):
 
 
 @parses
-def looks_inside(testbench: str, instances: set[str], ports: set[str]) -> list[Look]:
+def looks_inside(testbench: str, instances: set[str], ports: set[str]) -> list[InnerName]:
     """In the order of the text. `ports` also holds the names of the design's parameters."""
     from pyslang.ast import VisitAction
     from pyslang.syntax import SyntaxKind
@@ -50,7 +50,7 @@ def looks_inside(testbench: str, instances: set[str], ports: set[str]) -> list[L
         if place is None or parts[place + 1] in ports:
             return VisitAction.Advance
         task = next((task for first, last, task in calls if first <= start < last), "")
-        found.append(Look(".".join(parts[place:]), start, end, task))
+        found.append(InnerName(".".join(parts[place:]), start, end, task))
         return VisitAction.Skip
 
     tree.root.visit(
@@ -59,7 +59,7 @@ def looks_inside(testbench: str, instances: set[str], ports: set[str]) -> list[L
     return found
 
 
-def without_looks(testbench: str, looks: list[Look], kept: set[str], stand_in: str) -> str:
+def without_looks(testbench: str, looks: list[InnerName], kept: set[str], stand_in: str) -> str:
     """What is only printed becomes 0. Other names become `stand_in`, unless they are to be kept."""
     for look in reversed(looks):
         if look.printed_by == "$dumpvars":

@@ -18,7 +18,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 NOT_FINISHED = "the run ended before the testbench had made its checks"
 
 
-class Usual(Struct):
+class UsualMessage(Struct):
     """One message, as the testbench prints it for the reference."""
 
     text: str
@@ -39,7 +39,7 @@ class Lesson(Struct):
     pass_text: str
     pass_sites: set[str]
     # By place and shape.
-    usual: dict[str, Usual]
+    usual: dict[str, UsualMessage]
     pace: int
     # The place and the time of the call that ended the run, if one did, and the exit status.
     ending: tuple[str, int, str] | None
@@ -82,7 +82,7 @@ class Lesson(Struct):
     def new_messages(self, run: Transcript) -> list[Message]:
         return [m for m in run.messages if m.call not in ENDS and key_of(m) not in self.usual]
 
-    def changed_numbers(self, run: Transcript) -> list[tuple[Message, Usual, int]]:
+    def changed_numbers(self, run: Transcript) -> list[tuple[Message, UsualMessage, int]]:
         """Each number that is not the reference's, by its place in its message."""
         changed = []
         for message in run.messages:
@@ -132,11 +132,11 @@ class Lesson(Struct):
         return next((usual.text for usual in rarer), "")
 
 
-def usual_messages(run: Transcript) -> dict[str, Usual]:
-    usual: dict[str, Usual] = {}
+def usual_messages(run: Transcript) -> dict[str, UsualMessage]:
+    usual: dict[str, UsualMessage] = {}
     for message in (message for message in run.messages if message.call not in ENDS):
         numbers = numbers_of(message)
-        seen = usual.setdefault(key_of(message), Usual(_shown(message), 0, [*numbers]))
+        seen = usual.setdefault(key_of(message), UsualMessage(_shown(message), 0, [*numbers]))
         seen.count += 1
         seen.numbers = [a if a == b else None for a, b in zip(seen.numbers, numbers, strict=False)]
     return usual

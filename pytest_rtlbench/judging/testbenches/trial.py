@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RejectedError, RtlbenchError
 from pytest_rtlbench.judging.faults import FAULT_FILE, PATIENCE, STUCK, Fault, faulty_reference
-from pytest_rtlbench.judging.harnesses.self_checking import SelfChecking
+from pytest_rtlbench.judging.harnesses.self_checking import SelfCheckingTestbench
 from pytest_rtlbench.judging.icarus.image import Image
 from pytest_rtlbench.judging.icarus.silence import silenced
 from pytest_rtlbench.judging.icarus.simulator import Simulator
@@ -40,9 +40,11 @@ class _Training(Struct, frozen=True):
 
 
 class TestbenchTrial:
-    """The design is silenced, and the testbench's transcript is held against what was learnt."""
+    """A trial that silences the design, and holds the testbench's words against the lesson."""
 
-    def __init__(self, method: SelfChecking, workbench: Workbench, simulator: Simulator) -> None:
+    def __init__(
+        self, method: SelfCheckingTestbench, workbench: Workbench, simulator: Simulator
+    ) -> None:
         self._method, self._testbench, self._workbench = method, method.testbench, workbench
         self._builder = SeparateBuilder(method, workbench, simulator)
         self._design_ends = f"design ends{workbench.compiler.secret}"

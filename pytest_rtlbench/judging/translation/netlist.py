@@ -25,7 +25,7 @@ _PORT = re.compile(r"^  (input|output|inout) (signed )?(?:\[(-?\d+):(-?\d+)\] )?
 
 
 class UntranslatableError(Exception):
-    """A legal design has no netlist that behaves as it does. The message names the construct."""
+    """The fault of a legal design that has no faithful netlist. It names the construct."""
 
 
 class _Port(NamedTuple):

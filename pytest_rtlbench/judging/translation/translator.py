@@ -50,7 +50,7 @@ class _Attempt(Struct, frozen=True):
 
 
 class Translator:
-    """It stands before the trials, which see only code that Icarus takes. Threads may share it."""
+    """A translator in front of the trials, which see only what Icarus takes. Thread-safe."""
 
     def __init__(
         self,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.models.connection import PassingFaultError
+from pytest_rtlbench.models.connection import TransientError
 from pytest_rtlbench.models.endings import ending_of, stated_ending
 from pytest_rtlbench.records import Reply
 from pytest_rtlbench.support.text import encodable
@@ -13,8 +13,8 @@ from pytest_rtlbench.support.text import encodable
 _WORTH_A_RETRY = ("error", "insufficient_system_resource")
 
 
-class Received:
-    """What has arrived of one reply."""
+class PartialReply:
+    """One reply, as far as the server has sent it."""
 
     def __init__(self, place: str, censor: Callable[[str], str] = str) -> None:
         """`place` names the server in messages, and `censor` makes its words fit for them."""
@@ -37,7 +37,7 @@ class Received:
         choice = _mapping(choices[0]) if isinstance(choices, list) and choices else {}
         is_an_error = "error" in (piece.get("object"), piece.get("type"))
         if error := piece.get("error") or choice.get("error") or (is_an_error and piece):
-            raise PassingFaultError(f"{self._place} gave up on the reply: {self._quote(error)}")
+            raise TransientError(f"{self._place} gave up on the reply: {self._quote(error)}")
         message = choice.get("delta") or choice.get("message")
         if message is not None or "text" in choice or "delta" in choice:
             self._has_choice = True
@@ -59,11 +59,11 @@ class Received:
 
     def reply(self) -> Reply:
         if not self.ended and not self.finish_reason:
-            raise PassingFaultError(f"{self._place} broke off in the middle of a reply")
+            raise TransientError(f"{self._place} broke off in the middle of a reply")
         if not self._has_choice:
             raise RtlbenchError(f"{self._place} returned no usable choice, where one was asked for")
         if not self.finish_reason and not self.length:
-            raise PassingFaultError(f"{self._place} returned neither text nor a finish reason")
+            raise TransientError(f"{self._place} returned neither text nor a finish reason")
         return Reply(
             encodable(self.text),
             finish_reason=self.finish_reason,
@@ -91,7 +91,7 @@ class Received:
             return
         self.finish_reason = ending_of(reason)
         if not self.finish_reason:
-            fault = PassingFaultError if reason.lower() in _WORTH_A_RETRY else RtlbenchError
+            fault = TransientError if reason.lower() in _WORTH_A_RETRY else RtlbenchError
             raise fault(f"{self._place} gave up on the reply: {self._quote(reason)}")
 
     def _add_counts(self, usage: dict[str, Any], timings: dict[str, Any]) -> None:

@@ -23,8 +23,8 @@ _SPARE_TOKENS = 30
 _CHAT_TEMPLATE_TOKENS = 32
 
 
-class Asking:
-    """Turns a suite's problems into requests for one model."""
+class RequestBuilder:
+    """A builder of one model's requests for one suite's problems."""
 
     def __init__(
         self, suite: Suite, profile: Profile, entry: ModelEntry, settings: Settings

@@ -6,11 +6,11 @@ from itertools import islice
 from pytest_rtlbench.records import Answer, Problem
 from pytest_rtlbench.replies.design import Design, design_for
 from pytest_rtlbench.replies.line import extract_line
+from pytest_rtlbench.replies.markers import ENDS_AS_CODE, final_text
 from pytest_rtlbench.replies.reasoning import THOUGHT_ENDS, THOUGHT_STARTS
-from pytest_rtlbench.replies.text import ENDS_AS_CODE, final_text
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.names import undefined_names
 from pytest_rtlbench.verilog.parser import MOST_CHARACTERS
-from pytest_rtlbench.verilog.text import blanked
 
 _STARTS_AS_PROSE = re.compile(r"\s*(?:#+ |\*\*|[A-Z][a-z']*[,!.:]?(?: [A-Za-z`]|\s*$))")
 # A module with no ports is a testbench, which a reply may well go on to discuss.

@@ -30,7 +30,7 @@ def judge_version() -> bytes:
 
 
 class SavedResults:
-    """Verdicts, and what was learnt from references. Several processes can share the file."""
+    """A cache of verdicts and of what was learnt from references. Processes may share it."""
 
     def __init__(self, path: Path | None) -> None:
         """Without a path, or if the file cannot be used, nothing is read or saved."""

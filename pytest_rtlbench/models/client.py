@@ -16,11 +16,11 @@ from msgspec.structs import replace
 from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.models.base import Model, Request
-from pytest_rtlbench.models.connection import Connection, PassingFaultError, RefusedError
+from pytest_rtlbench.models.connection import Connection, RefusedError, TransientError
 from pytest_rtlbench.models.dialect import EXTENSIONS, Dialect
 from pytest_rtlbench.models.hub import Checkpoint
+from pytest_rtlbench.models.partial_reply import PartialReply, read_count
 from pytest_rtlbench.models.profile import profile_of
-from pytest_rtlbench.models.received import Received, read_count
 from pytest_rtlbench.records import Reply
 from pytest_rtlbench.support.text import some
 
@@ -39,7 +39,7 @@ _MOST_PIECES_AFTER_THE_END = 8
 
 
 class ServerModel(Model):
-    """It streams each reply, and closes the stream once the answer is whole."""
+    """A model behind a server. Its stream is closed once the answer is whole."""
 
     def __init__(self, entry: ModelEntry, data: Path | None, key: str | None = None) -> None:
         assert entry.endpoint
@@ -79,7 +79,7 @@ class ServerModel(Model):
         self._is_ollama = False
         if self._dialect.maker == "library":
             self._meet_ollama()
-        self._room = _Room()
+        self._token_budget = _TokenBudget()
 
     def notes(self, suite: str) -> list[str]:
         notes = [self._other_name] if self._other_name else []
@@ -100,7 +100,7 @@ class ServerModel(Model):
         while True:
             body = dialect.body(request, left_out)
             read = partial(self._read, request)
-            turn = partial(self._room.taken, _size(request) + request.sampling.max_tokens)
+            turn = partial(self._token_budget.taken, _size(request) + request.sampling.max_tokens)
             try:
                 reply = self._connection.post(path, body, read, turn)
             except RefusedError as error:
@@ -114,13 +114,13 @@ class ServerModel(Model):
                 return reply
 
     def _read(self, request: Request, pieces: Iterator[Any]) -> Reply:
-        received = Received(self._connection.place, self._connection.quote)
+        received = PartialReply(self._connection.place, self._connection.quote)
         idle = itertools.count()
         for piece in pieces:
             length, work = len(received.text), received.work
             try:
                 received.add(piece)
-            except PassingFaultError as fault:
+            except TransientError as fault:
                 self._notice_shared_context(fault)
                 raise
             if received.work != work:
@@ -141,7 +141,7 @@ class ServerModel(Model):
         self._read_whole = max(self._read_whole, _size(request))
         return reply
 
-    def _check_length(self, request: Request, received: Received) -> None:
+    def _check_length(self, request: Request, received: PartialReply) -> None:
         """Some APIs do not count reasoning, so that has only a fixed limit."""
         limit = request.sampling.max_tokens
         runs_on = len(received.text) > limit * _FAR_TOO_MANY_CHARACTERS + _ALWAYS_READ_WHOLE
@@ -151,7 +151,7 @@ class ServerModel(Model):
                 f"so it ignores the limit of {limit:,} tokens"
             )
 
-    def _can_stop(self, request: Request, received: Received) -> bool:
+    def _can_stop(self, request: Request, received: PartialReply) -> bool:
         if not request.is_whole or received.finish_reason:
             return False
         # Most servers say how much of the prompt they read only at the reply's end.
@@ -159,7 +159,7 @@ class ServerModel(Model):
             return False
         return request.is_whole(received.text)
 
-    def _stopped(self, request: Request, received: Received) -> Reply:
+    def _stopped(self, request: Request, received: PartialReply) -> Reply:
         self._check_whole(request, received.prompt_tokens)
         received.finish_reason = "stop"
         reply, tokenizer = received.reply(), self.profile.tokenizer
@@ -173,10 +173,10 @@ class ServerModel(Model):
         """Its context can be small, and it cuts a longer prompt without a word."""
         self._is_ollama, self._read_whole = True, 0
 
-    def _notice_shared_context(self, fault: PassingFaultError) -> None:
+    def _notice_shared_context(self, fault: TransientError) -> None:
         """By default llama.cpp's slots share one context, and all fail when it runs over."""
         if "Context size has been exceeded" in str(fault):
-            self._room.tokens = self.profile.context or 0
+            self._token_budget.tokens = self.profile.context or 0
 
     def _explained(self, error: RefusedError) -> RtlbenchError:
         if error.status in (401, 403):
@@ -223,8 +223,8 @@ class ServerModel(Model):
             )
 
 
-class _Room:
-    """Keeps the tokens of all requests in flight within a limit. One request always fits."""
+class _TokenBudget:
+    """A limit on the tokens of all requests in flight. One request always fits."""
 
     def __init__(self) -> None:
         self.tokens: float = math.inf

@@ -10,10 +10,10 @@ from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.judge import Judge, judge_settings
-from pytest_rtlbench.models.asking import Asking
 from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.endings import with_ending_read
 from pytest_rtlbench.models.generation import Generation
+from pytest_rtlbench.models.request_builder import RequestBuilder
 from pytest_rtlbench.records import Key, Reply, Verdict
 from pytest_rtlbench.replies.reasoning import with_thought_apart
 from pytest_rtlbench.runs.turns import converse
@@ -24,7 +24,7 @@ from pytest_rtlbench.suites.base import Suite
 _TOKENS_AROUND_A_TURN = 1024
 
 
-class Live:
+class LiveModel:
     """A model together with the way in which each suite asks it."""
 
     def __init__(
@@ -42,8 +42,8 @@ class Live:
                 "--rtlbench-turns needs a chat model, and this one is in completion mode"
             )
         self._judge = Judge(judge_settings(settings))
-        self.asking = {
-            name: Asking(suite, profile, entry, settings) for name, suite in suites.items()
+        self.request_builders = {
+            name: RequestBuilder(suite, profile, entry, settings) for name, suite in suites.items()
         }
         self.identity = {"id": entry.id, "weights": profile.fingerprint, "seed": settings.seed}
         self.identity |= {"context": profile.context, "tokenizer": entry.tokenizer}
@@ -62,7 +62,7 @@ class Live:
         def requests(key: Key) -> Iterator[Request]:
             name, task_id = key
             problem = self._suites[name].prepared(task_id)
-            prompt = self.asking[name].prompt(problem)
+            prompt = self.request_builders[name].prompt(problem)
             if prompt.is_cut:
                 self.cut.add(key)
             if writer:
@@ -74,7 +74,7 @@ class Live:
                         "prompt": prompt.text,
                     }
                 )
-            return self.asking[name].requests(problem, prompt, samples[key])
+            return self.request_builders[name].requests(problem, prompt, samples[key])
 
         def save(request: Request, reply: Reply) -> None:
             if writer:
@@ -96,9 +96,9 @@ class Live:
         for name, task_id in keys:
             # An item that has no prompt becomes an error when it is asked.
             with suppress(RtlbenchError):
-                asking = self.asking[name]
-                prompt = asking.prompt(self._suites[name].prepared(task_id))
-                replies = turns * (asking.sampling.max_tokens or 0)
+                request_builder = self.request_builders[name]
+                prompt = request_builder.prompt(self._suites[name].prepared(task_id))
+                replies = turns * (request_builder.sampling.max_tokens or 0)
                 longest = max(longest, (prompt.tokens or 0) + replies)
         return longest + turns * _TOKENS_AROUND_A_TURN
 
@@ -115,7 +115,7 @@ class Live:
 
     def _one_turn(self, request: Request) -> Reply:
         reply = with_ending_read(self.model.reply(request))
-        return with_thought_apart(reply, self.asking[request.suite].thought)
+        return with_thought_apart(reply, self.request_builders[request.suite].thought)
 
     def cut_prompts(self, name: str) -> Counter[str | None]:
         """How many of a suite's prompts were cut, by their levels."""

@@ -33,7 +33,7 @@ _ENDMODULE = re.compile(r"\bendmodule")
 ENDS_AS_CODE = re.compile(r"(?:[;,({)]|\b(?:begin|else|end\w*))\s*$")
 
 
-class Text(NamedTuple):
+class ReplyText(NamedTuple):
     """A part of a reply."""
 
     raw: str
@@ -41,11 +41,11 @@ class Text(NamedTuple):
     masked: str
 
     @classmethod
-    def of(cls, raw: str) -> "Text":
+    def of(cls, raw: str) -> "ReplyText":
         return cls(raw, _masked(raw))
 
-    def cut(self, start: int, end: int | None = None) -> "Text":
-        return Text(self.raw[start:end], self.masked[start:end])
+    def cut(self, start: int, end: int | None = None) -> "ReplyText":
+        return ReplyText(self.raw[start:end], self.masked[start:end])
 
     def markers(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
         """The matches that are not a part of an expression, as `state[DONE]` and `a<s>b` are."""
@@ -62,9 +62,9 @@ class Text(NamedTuple):
         return self.has_module or (has_line and not wants_module)
 
 
-def final_text(reply: str, *, wants_module: bool = False) -> Text:
+def final_text(reply: str, *, wants_module: bool = False) -> ReplyText:
     """The model's answer alone: no echoed prompt, no reasoning, nothing after its turn's end."""
-    text = _without_reasoning(_without_echo(Text.of(reply), wants_module), wants_module)
+    text = _without_reasoning(_without_echo(ReplyText.of(reply), wants_module), wants_module)
     edges = [0, *(edge for found in text.markers(_SPECIAL_TOKEN) for edge in found.span()), None]
     turns = [text.cut(start or 0, end) for start, end in zip(edges[::2], edges[1::2], strict=True)]
     written = [turn for turn in turns if turn.raw.strip()] or turns
@@ -74,19 +74,19 @@ def final_text(reply: str, *, wants_module: bool = False) -> Text:
     return written[0]
 
 
-def _without_echo(text: Text, wants_module: bool) -> Text:
+def _without_echo(text: ReplyText, wants_module: bool) -> ReplyText:
     # An echoed prompt may end inside a comment, so the model's turn is looked for in the raw text.
     user = next(text.markers(_USERS_TURN), None)
     if user and not text.cut(0, user.start()).holds_an_answer(wants_module):
         model = _MODELS_TURN.search(text.raw, user.end())
-        return Text.of(text.raw[model.end() :]) if model else text
+        return ReplyText.of(text.raw[model.end() :]) if model else text
     model = next(text.markers(_MODELS_TURN), None)
     if model and not text.cut(0, model.start()).holds_an_answer(wants_module):
         return text.cut(model.end())
     return text
 
 
-def _without_reasoning(text: Text, wants_module: bool) -> Text:
+def _without_reasoning(text: ReplyText, wants_module: bool) -> ReplyText:
     while True:
         opened = next(text.markers(THOUGHT_STARTS), None)
         closed = next(text.markers(THOUGHT_ENDS), None)
@@ -96,7 +96,7 @@ def _without_reasoning(text: Text, wants_module: bool) -> Text:
             in_raw = THOUGHT_ENDS.search(text.raw, opened.end())
             if not in_raw or before.holds_an_answer(wants_module):
                 return before
-            text = Text.of(text.raw[(closed or in_raw).end() :])
+            text = ReplyText.of(text.raw[(closed or in_raw).end() :])
         elif closed:
             # The chat template opened the reasoning, or else the tag is a stray one after the code.
             before, after = text.cut(0, closed.start()), text.cut(closed.end())

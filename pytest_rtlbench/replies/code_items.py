@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from pytest_rtlbench.replies.blocks import Block, blocks
-from pytest_rtlbench.replies.text import Text
+from pytest_rtlbench.replies.markers import ReplyText
 from pytest_rtlbench.verilog.parser import syntax_errors
 from pytest_rtlbench.verilog.tokens import Token, tokens
 
@@ -33,7 +33,7 @@ _LABEL = re.compile(r"[ \t]*:[ \t]*\w+(?=[ \t]*\r?$)", re.MULTILINE)
 
 
 @dataclass(eq=False)
-class Item:
+class CodeItem:
     """A piece of Verilog at the top level of a reply. Its positions are in the whole reply."""
 
     # "module", "body" for a module whose header is not in the reply, "directive", "condition",
@@ -55,8 +55,8 @@ class Item:
         return self.masked.count(";") > (1 if self.kind == "module" else 0)
 
 
-def find_items(text: Text) -> list[Item]:
-    items: list[Item] = []
+def find_items(text: ReplyText) -> list[CodeItem]:
+    items: list[CodeItem] = []
     for block in blocks(text):
         reader = _BlockReader(text, block)
         if reader.starts_with_endmodule and items and not items[-1].closed:
@@ -68,9 +68,9 @@ def find_items(text: Text) -> list[Item]:
 
 
 class _BlockReader:
-    """Walks once through the tokens of a block."""
+    """A reader that walks once through the tokens of a block."""
 
-    def __init__(self, text: Text, block: Block) -> None:
+    def __init__(self, text: ReplyText, block: Block) -> None:
         self._block, self._text = block, text.cut(block.start, block.end)
         self._tokens = _unglued(tokens(self._text.masked)) if self._text.masked.strip() else []
         # Where the last item ended, and the index of the next token.
@@ -84,7 +84,7 @@ class _BlockReader:
         self._position, self._next = self._tokens[0].end, 1
         return self._tokens[0].text
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[CodeItem]:
         if body := self._body():
             yield body
         conditions: list[int] = []
@@ -100,7 +100,7 @@ class _BlockReader:
                 conditions.pop()
             yield item
 
-    def _body(self) -> Item | None:
+    def _body(self) -> CodeItem | None:
         """The code before an `endmodule` that has no `module`, or else loose statements."""
         if self._next:
             return None
@@ -117,7 +117,7 @@ class _BlockReader:
             return self._item("body", (), self._after_prose(), len(masked), closed=False)
         return None
 
-    def _item_at(self, token: Token) -> Item | None:
+    def _item_at(self, token: Token) -> CodeItem | None:
         masked = self._text.masked
         if name := self._module_name(token):
             return self._module(name, token)
@@ -133,7 +133,7 @@ class _BlockReader:
             return self._declaration(token)
         return None
 
-    def _module(self, name: str, first: Token) -> Item:
+    def _module(self, name: str, first: Token) -> CodeItem:
         for index in range(self._next, len(self._tokens)):
             token = self._tokens[index]
             if token.text == "endmodule":
@@ -142,7 +142,7 @@ class _BlockReader:
                 return self._item("module", (name,), first.start, token.start, closed=False)
         return self._item("module", (name,), first.start, len(self._text.raw), closed=False)
 
-    def _declaration(self, first: Token) -> Item | None:
+    def _declaration(self, first: Token) -> CodeItem | None:
         last = f"end{first.text}" if first.text in _WITH_AN_END else ";"
         depth, inside = 0, []
         for token in self._tokens[self._next : self._next + 20_000]:
@@ -160,10 +160,10 @@ class _BlockReader:
 
     def _item(
         self, kind: str, names: tuple[str, ...], start: int, end: int, closed: bool = True
-    ) -> Item:
+    ) -> CodeItem:
         self._position, offset = end, self._block.start
         text = self._text.cut(start, end)
-        return Item(kind, names, offset + start, offset + end, self._block, *text, closed)
+        return CodeItem(kind, names, offset + start, offset + end, self._block, *text, closed)
 
     def _module_name(self, token: Token) -> str | None:
         found = token.text == "module" and _MODULE_HEADER.match(self._text.masked, token.start)
