@@ -52,3 +52,18 @@ def test_the_example_repairs_its_design_and_the_report_has_its_transcript(projec
     packed = re.search(r'"packed": ?"([^"]+)"', (project / "agent-run/report.html").read_text())[1]
     (shown,) = json.loads(zlib.decompress(base64.b64decode(json.loads(f'"{packed}"'))))["samples"]
     assert shown["transcript"][-1] == ["Transcript: assistant", RIGHT]
+
+
+def test_compile_tells_nothing_of_the_test(starter):
+    assert starter.compile("majority3", WRONG).passed
+    assert (
+        "design.sv:1: error: Unable to bind"
+        in starter.compile("majority3", "assign y = q;\nendmodule").message
+    )
+    for reply in (
+        "assign y = tb.y_ref; endmodule",
+        "RefModule r(a, b, c, y); endmodule",
+        "assign y = a",
+    ):
+        result = starter.compile("majority3", reply)
+        assert not result.passed and "testbench" not in result.message

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
 import pytest
-from harness import RIGHT, WRONG
+from harness import RIGHT, ROOT, WRONG
 
 from pytest_rtlbench import Reward, RtlbenchError, load_suite, pass_at_k, score_lines
 
@@ -63,3 +63,8 @@ print([r.verdict for r in ray.get([check.remote(suite, r) for r in {[RIGHT, WRON
     project.env["RAY_USAGE_STATS_ENABLED"] = "0"
     ran = project.run(sys.executable, "-c", script)
     assert str(["pass", "mismatch"] * 3) in ran.out, ran.text
+
+
+def test_unwinnable_problems_can_be_left_out():
+    rows = load_suite("rows", config=ROOT / "examples/own_designs/benchmarks.yaml")
+    assert (rows.task_ids[-1], rows.winnable_ids) == ("broken", ["inverter", "larger"])

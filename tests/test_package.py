@@ -57,6 +57,11 @@ def test_imports_run_one_way():
                 assert layer(other) <= layer(name), f"{name} imports {other}"
 
 
+def test_each_folder_of_tests_is_named_for_a_package():
+    folders = {path.parent.name for path in ROOT.glob("tests/*/test_*.py")}
+    assert folders == set(LAYERS) - {"support"}
+
+
 def test_the_docs_name_every_option_and_no_other():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
     named = {

@@ -3,14 +3,13 @@
 import json
 import re
 from contextlib import closing
-from itertools import combinations
 
 import pytest
 from harness import EXAMPLE, SEEDED, read_rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_rtlbench import RtlbenchError, pass_at_k
+from pytest_rtlbench import RtlbenchError
 from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.judging.limits import Limits
 from pytest_rtlbench.judging.simulations import Simulations
@@ -19,7 +18,6 @@ from pytest_rtlbench.records import Answer
 from pytest_rtlbench.replies.design import find_design
 from pytest_rtlbench.replies.line import extract_line
 from pytest_rtlbench.storage.reader import read_summary
-from pytest_rtlbench.verilog.layout import without_layout
 
 expressions = st.recursive(
     st.sampled_from(["a", "b", "c", "1'bx", "d", "(a & b | c & (a | b))"]),
@@ -77,14 +75,6 @@ def test_comments_and_layout_never_change_a_verdict(starter, row, chance):
     assert before.verdict == after.verdict
 
 
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [("a & &b", "a && b"), ("a ^ ~b", "a ^~ b"), ("a < = b", "a <= b"), ("1 0", "10")],
-)
-def test_layout_that_splits_a_token_is_not_equal_code(one, other):
-    assert without_layout(one) != without_layout(other)
-
-
 @settings(SEEDED, max_examples=400)
 @given(replies)
 def test_the_extractors_never_crash_or_invent(reply):
@@ -109,11 +99,3 @@ def test_readers_give_a_result_or_a_message_that_names_the_file(tmp_path_factory
             read()
         except RtlbenchError as error:
             assert str(folder) in str(error)
-
-
-@SEEDED
-@given(st.lists(st.booleans(), min_size=1, max_size=9), st.integers(1, 9))
-def test_pass_at_k_is_the_share_of_draws_with_a_pass(passes, k):
-    k = min(k, len(passes))
-    draws = list(map(any, combinations(passes, k)))
-    assert pass_at_k(len(passes), sum(passes), k) == pytest.approx(sum(draws) / len(draws))

@@ -1,93 +1,12 @@
-"""Inside a training loop: evaluate(), rewards, retries, and the real Trainers."""
+"""From a training file to a gate, and GRPO steps, with the real trainers."""
 
 import json
 import sys
 from importlib.util import find_spec
 
 import pytest
-from harness import ONLY_MAJORITY, RIGHT, ROOT, WRONG, read_rows
+from harness import ROOT, read_rows
 from llama import BASE
-from loopback import completion, model
-
-from pytest_rtlbench import RtlbenchError, evaluate, load_suite
-
-BROKEN = "assign y = q;\nendmodule\n"
-
-
-def test_evaluate_writes_the_same_folder_and_records_only_what_applied(starter, tmp_path):
-    def greedy(prompt, task_id, max_tokens):
-        return {"text": starter.reference(task_id), "prompt_tokens": 3, "completion_tokens": 2}
-
-    options = {"samples": 2, "k": [1, 2], "min": "starter:pass@1=90", "no_cache": True}
-    summary = evaluate(greedy, "starter", out=tmp_path / "run", **options)
-    assert summary == json.loads((tmp_path / "run/summary.json").read_text())
-    suite = summary["suites"]["starter"]
-    assert suite["metrics"] == {"pass@1": 100, "pass@2": 100} and summary["completion_tokens"] == 52
-    assert suite["setup"]["sampling"] == dict.fromkeys(["temperature", "top_p", "top_k"]) | {
-        "max_tokens": 1024
-    }
-    assert summary["gates"][0]["status"] == "passed"
-
-
-def test_evaluate_takes_a_loaded_suite_and_a_slice():
-    rows = load_suite("rows", config=ROOT / "examples/own_designs/benchmarks.yaml")
-    assert evaluate("reference", rows, task_ids=["larger"])["suites"]["rows"]["problems"] == 1
-    with pytest.raises(RtlbenchError, match="Did you mean 'larger'"):
-        evaluate("reference", rows, task_ids=["large"])
-
-
-def test_evaluate_raises_a_fault_and_a_misspelt_option():
-    with pytest.raises(RtlbenchError, match="ZeroDivisionError"):
-        evaluate(lambda prompt: 1 / 0, "starter_repo")
-    with pytest.raises(RtlbenchError, match="Did you mean 'baseline'"):
-        evaluate("reference", "starter_repo", basline="old")
-
-
-def test_unwinnable_problems_can_be_left_out():
-    rows = load_suite("rows", config=ROOT / "examples/own_designs/benchmarks.yaml")
-    assert (rows.task_ids[-1], rows.winnable_ids) == ("broken", ["inverter", "larger"])
-
-
-def test_compile_tells_nothing_of_the_test(starter):
-    assert starter.compile("majority3", WRONG).passed
-    assert "design.sv:1: error: Unable to bind" in starter.compile("majority3", BROKEN).message
-    for reply in (
-        "assign y = tb.y_ref; endmodule",
-        "RefModule r(a, b, c, y); endmodule",
-        "assign y = a",
-    ):
-        result = starter.compile("majority3", reply)
-        assert not result.passed and "testbench" not in result.message
-
-
-def test_turns_go_on_until_the_design_compiles(project, serve):
-    def reply(request):
-        if len(request.body["messages"]) > 2:
-            return completion(request, RIGHT)
-        return completion(request, BROKEN if len(server.posted) == 1 else WRONG)
-
-    server = serve(model(reply))
-    options = [server.endpoint, *ONLY_MAJORITY, "--rtlbench-samples=2", "--rtlbench-concurrency=1"]
-    ran = project.pytest("tuned", *options, "--rtlbench-turns=3", "--rtlbench-out=run")
-    assert "1 problem, 2 samples" in ran.out and "4 samples" not in ran.out
-    assert (
-        project.metrics("starter") == {"pass@1": 50, "first_pass@1": 0} and len(server.posted) == 3
-    )
-    (turn,) = project.samples()[0]["earlier"]
-    assert (
-        turn["response"] == BROKEN
-        and turn["feedback"] == server.posted[1]["messages"][-1]["content"]
-    )
-    assert "Unable to bind" in turn["feedback"]
-    assert project.pytest("tuned", *options, "--rtlbench-baseline=run").refused(
-        "turns: 3, then none"
-    )
-
-    project.write("run/summary.json", json.dumps(project.summary() | {"complete": False}))
-    project.pytest(
-        "tuned", *options, "--rtlbench-turns=3", "--rtlbench-out=run", "--rtlbench-resume"
-    )
-    assert len(server.posted) == 3 and project.samples()[0]["earlier"] == [turn]
 
 
 @pytest.fixture

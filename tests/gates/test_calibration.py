@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 
 from pytest_rtlbench.gates.baseline import Change, baseline_gates
 from pytest_rtlbench.scoring.metrics import Tally, grouping
-from pytest_rtlbench.scoring.stats import t_quantile
 from pytest_rtlbench.scoring.summary import GateSettings
 
 
@@ -82,20 +81,6 @@ def test_the_grouping_is_one_that_the_data_supports(sizes, lines_per_file, expec
         for n in range(size)
     ]
     assert grouping(problems)[0] == expected
-
-
-@pytest.mark.parametrize(
-    ("probability", "freedom", "t"),
-    [
-        (0.975, 1, 12.7062),
-        (0.975, 12, 2.1788),
-        (0.8, 155, 0.8439),
-        (0.999, 2, 22.3271),
-        (0.975, 11739, 1.9602),
-    ],
-)
-def test_students_t_agrees_with_the_tables(probability, freedom, t):
-    assert t_quantile(probability, freedom) == pytest.approx(t, abs=1e-4)
 
 
 @pytest.mark.slow

@@ -1,8 +1,5 @@
-import json
-import shutil
-
 import pytest
-from harness import ONLY_MAJORITY, RIGHT, ROOT, SAVED, WRONG, completions, properties
+from harness import ONLY_MAJORITY, RIGHT, SAVED, WRONG, completions, properties
 
 
 @pytest.mark.parametrize(
@@ -94,30 +91,3 @@ def test_model_text_stays_text(project):
     assert "</failure>]]><script>" in project.junit().find("testcase/failure").text
     step = (project / "step.md").read_text()
     assert step.startswith("before\n") and r"&lt;b&gt;\|\*" in step and "| all | 0.00" in step
-
-
-def test_a_run_folder_replays_to_the_same_scores(project):
-    project.pytest(SAVED, "--rtlbench-out=first")
-    project.pytest("replay:first", "--rtlbench-out=second")
-    assert project.samples("first") == project.samples("second")
-
-
-def test_a_used_folder_is_never_overwritten(project):
-    kept = project.write("run/notes.txt", "mine")
-    ran = project.pytest("reference", *ONLY_MAJORITY, "--rtlbench-out=run")
-    assert ran.refused("already exists") and list(kept.parent.iterdir()) == [kept]
-
-
-def test_a_folder_of_format_1_still_opens(project):
-    shutil.copytree(ROOT / "tests/stored/format-1", project.path, dirs_exist_ok=True)
-    ran = project.pytest("replay:run", "--rtlbench-baseline=run", "--rtlbench-out=again")
-    assert ran.status == 0, ran.text
-    for suite in ("built", "own"):
-        assert project.metrics(suite, "again") == project.metrics(suite)
-    assert project.rtlbench("report", "run").status == 0
-
-
-def test_a_newer_format_gets_a_clear_message(project):
-    project.write("later/summary.json", json.dumps({"format": 2, "suites": []}))
-    assert project.rtlbench("report", "later").refused("format 2", "Upgrade")
-    assert project.pytest("reference", "--rtlbench-baseline=later").refused("format 2")

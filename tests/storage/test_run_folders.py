@@ -1,0 +1,49 @@
+"""Run folders, those of earlier releases included."""
+
+import json
+import shutil
+
+import pytest
+from harness import ONLY_MAJORITY, ROOT, SAVED
+
+
+def test_a_run_folder_replays_to_the_same_scores(project):
+    project.pytest(SAVED, "--rtlbench-out=first")
+    project.pytest("replay:first", "--rtlbench-out=second")
+    assert project.samples("first") == project.samples("second")
+
+
+def test_a_used_folder_is_never_overwritten(project):
+    kept = project.write("run/notes.txt", "mine")
+    ran = project.pytest("reference", *ONLY_MAJORITY, "--rtlbench-out=run")
+    assert ran.refused("already exists") and list(kept.parent.iterdir()) == [kept]
+
+
+def test_a_folder_of_format_1_still_opens(project):
+    shutil.copytree(ROOT / "tests/stored/format-1", project.path, dirs_exist_ok=True)
+    ran = project.pytest("replay:run", "--rtlbench-baseline=run", "--rtlbench-out=again")
+    assert ran.status == 0, ran.text
+    for suite in ("built", "own"):
+        assert project.metrics(suite, "again") == project.metrics(suite)
+    assert project.rtlbench("report", "run").status == 0
+
+
+def test_a_newer_format_gets_a_clear_message(project):
+    project.write("later/summary.json", json.dumps({"format": 2, "suites": []}))
+    assert project.rtlbench("report", "later").refused("format 2", "Upgrade")
+    assert project.pytest("reference", "--rtlbench-baseline=later").refused("format 2")
+
+
+@pytest.mark.slow
+def test_a_folder_with_checks_tags_and_turns_is_still_a_baseline(project):
+    shutil.copytree(ROOT / "tests/stored/format-1-0ecf237", project.path, dirs_exist_ok=True)
+    options = ["suite=own", "samples=2", "turns=2", "deep", "formal", "synth", "step=200"]
+    options = [f"--rtlbench-{option}" for option in [*options, "baseline=run", "out=again"]]
+    ran = project.pytest("python:agent:ask", *options)
+    assert ran.status == 0 and "judged again" in ran.out, ran.text
+    assert project.metrics("own", "again") == project.metrics("own")
+    old, new = (project.summary(folder)["suites"]["own"] for folder in ("run", "again"))
+    assert old["tags"] == new["tags"] and old.keys() <= new.keys()
+    assert project.rtlbench("report", "run").status == 0
+    assert "Turn" in (project / "run/report.html").read_text()
+    assert project.rtlbench("history", "run", "again").status == 0
