@@ -1,10 +1,11 @@
 """Wall time of the whole pytest command, as ratios measured in one run.
 
-usage: python measurements/speed.py SHARED [short] [full] [deep] [repeat] [scale] [start_up]
+usage: python speed.py SHARED [short] [full] [deep] [release] [repeat] [scale] [start_up]
 """
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -18,6 +19,8 @@ from pytest_rtlbench.judging.harnesses.stimulus import length
 from pytest_rtlbench.judging.icarus.toolchain import find_icarus
 from pytest_rtlbench.suites import open_suite
 
+EARLIER = "0ecf237"
+ROOT = Path(__file__).resolve().parent.parent
 # Some of their samples take far longer than the rest, though the stimulus is short.
 WIDE = {"popcount255", "vector100r"}
 
@@ -34,11 +37,14 @@ class Bench:
         path.write_text("".join(json.dumps(row) + "\n" for row in rows))
         return path
 
-    def ours(self, samples, *options):
+    def ours(self, samples, *options, **environment):
         command = [*PYTEST, "-n", "2", f"--rtlbench-model=replay:{samples}", *options]
-        command += ["--rtlbench-suite=verilogeval_human", f"--rtlbench-data={self.shared}/data"]
-        command += [f"--rtlbench-iverilog={self.icarus.bin}", "--rtlbench-partial"]
-        return measure(command, self.folder, RTLBENCH_CACHE=str(self.folder / "cache"))
+        if not any(option.startswith("--rtlbench-suite") for option in options):
+            command.append("--rtlbench-suite=verilogeval_human")
+        command += [f"--rtlbench-data={self.shared}/data", "--rtlbench-partial"]
+        command.append(f"--rtlbench-iverilog={self.icarus.bin}")
+        cache = str(self.folder / "cache")
+        return measure(command, self.folder, RTLBENCH_CACHE=cache, **environment)
 
     def unsaved(self, samples, *options):
         return self.ours(samples, "--rtlbench-no-cache", *options).seconds
@@ -58,8 +64,10 @@ class Bench:
         ours = median([*(last for _, last in pairs), *(self.unsaved(samples) for _ in range(2))])
         print(f"{len(rows):,} samples: plain loop {plain:.1f} s, ours {ours:.1f} s", end=": ")
         print(f"{plain / ours:.1f} times as fast")
-        count, seconds = compile_floor(self.suite, rows)
-        print(f"  floor: compiling the {count:,} distinct ones takes {seconds:.1f} s")
+        count, seconds = sorted(compile_floor(self.suite, rows) for _ in range(3))[1]
+        floor = seconds + self.pytest_alone()
+        print(f"  compiling the {count:,} distinct ones takes {seconds:.1f} s", end=", ")
+        print(f"and {floor:.1f} s with pytest's start: ours is {ours / floor:.2f} times that floor")
         print(f"  profile: {profile(self.suite, rows)}")
 
     def full(self):
@@ -73,6 +81,27 @@ class Bench:
         rows = [row for row in self.rows if row["task_id"] not in hangs | long | WIDE]
         self.against_plain_loop(rows, rounds=3)
 
+    def release(self):
+        """Beside an earlier release, which is taken from git. The two take turns."""
+        earlier = self.folder / EARLIER
+        earlier.mkdir()
+        archive = subprocess.check_output(["git", "archive", EARLIER], cwd=ROOT)
+        subprocess.run(["tar", "-x"], input=archive, cwd=earlier, check=True)
+        v2 = self.shared / "samples/verilog-eval-v2/gemini-2.5-flash_spec_n5.jsonl"
+        for suite, samples in {
+            "verilogeval_human": self.samples,
+            "verilogeval_v2_spec": v2,
+            "rtllm": self.shared / "samples/rtllm/deepseek-v3_n5.jsonl",
+            "rtl_repo": self.shared / "samples/rtl-repo/starcoder2-15b.jsonl",
+        }.items():
+            options = samples, "--rtlbench-no-cache", f"--rtlbench-suite={suite}"
+            rounds = [
+                [self.ours(*options, PYTHONPATH=str(path)).seconds for path in (earlier, ROOT)]
+                for _ in range(3)
+            ]
+            before, now = map(median, zip(*rounds, strict=True))
+            print(f"{suite}: {before:.1f} s in {EARLIER}, and {now:.1f} s: {now / before:.2f}")
+
     def repeat(self):
         first = self.ours(self.samples).seconds
         again = median(self.ours(self.samples).seconds for _ in range(5))
@@ -82,7 +111,11 @@ class Bench:
         print(f"  floor: pytest -n 2 in an empty folder takes {self.pytest_alone():.2f} s")
 
     def deep(self):
-        normal, deep = self.unsaved(self.samples), self.unsaved(self.samples, "--rtlbench-deep")
+        rounds = [
+            (self.unsaved(self.samples), self.unsaved(self.samples, "--rtlbench-deep"))
+            for _ in range(3)
+        ]
+        normal, deep = map(median, zip(*rounds, strict=True))
         print(f"deep check: {normal:.1f} s without, {deep:.1f} s with: {deep / normal:.1f} times")
         print(f"  profile: {profile(self.suite, self.rows, checks=('deep',))}")
 
@@ -114,5 +147,13 @@ if __name__ == "__main__":
     cap_memory()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(sys.argv[1]).resolve(), Path(scratch))
-        for name in sys.argv[2:] or ["short", "full", "deep", "repeat", "scale", "start_up"]:
+        for name in sys.argv[2:] or [
+            "short",
+            "full",
+            "deep",
+            "release",
+            "repeat",
+            "scale",
+            "start_up",
+        ]:
             getattr(bench, name)()

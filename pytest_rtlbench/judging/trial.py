@@ -103,7 +103,9 @@ class HarnessTrial:
                 until *= built.image.time_unit / own.image.time_unit
         ran = self._simulate(simulator, built, until)
         verdict = self._read(ran, built)
-        if verdict.passed and self._harness.extent:
+        # Only a system task can end the simulation early, and the reference's run takes time.
+        may_end_early = built.image.design_calls or self._harness.is_users_own
+        if verdict.passed and self._harness.extent and may_end_early:
             key, noun = self._harness.extent
             full, count = self._run_reference(simulator)[1].report.get(key), ran.report[key]
             if full is None and built.image.design_calls:

@@ -11,12 +11,12 @@ STRING = r'"(?:\\.|[^"\\\n])*+"'
 _COMMENT = r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
 _OPAQUE = re.compile(rf'{_COMMENT}|"(?:\\.|[^"\\\n])*+"?|\\\S+')
 _NOT_NEWLINE = re.compile(r"[^\n]")
-# Around these, white space can never decide where a token ends.
+# Around these, white space can never decide where a token ends. The space comes first for speed.
 _LOOSE_SPACE = re.compile(
-    r"(?<=[,;\]}]) | (?=[,;\]}])"
-    r"|(?<=[\w)]) (?=[=&|^~<>!:(\[])"
-    r"|(?<=[=&|^~<>!:(\[{]) (?=\w)"
-    r"|(?<=\w) (?=\))|(?<=\)) (?=\w)"
+    r" (?:(?<=[,;\]}] )|(?=[,;\]}])"
+    r"|(?<=[\w)] )(?=[=&|^~<>!:(\[])"
+    r"|(?<=[=&|^~<>!:(\[{] )(?=\w)"
+    r"|(?<=\w )(?=\))|(?<=\) )(?=\w))"
 )
 # Macros, strings and escaped names make layout matter; so do the comments that Icarus reads.
 _LAYOUT_MATTERS = re.compile(r'[`"\\\r]|synthesis|synopsys|\(\*(?!\))|\bprimitive\b')
@@ -53,7 +53,7 @@ def with_suffix(source: str, names: Set[str], suffix: str, owners: Set[str] = fr
 
 def without_layout(source: str) -> str:
     """One spelling for texts that differ only in comments and white space."""
-    if _LAYOUT_MATTERS.search(source) or ends_in_comment(source):
+    if _LAYOUT_MATTERS.search(source) or ("/*" in source and ends_in_comment(source)):
         return source
     spaced = re.sub(r"[ \t\n]+", " ", re.sub(_COMMENT, " ", source))
     return _LOOSE_SPACE.sub("", spaced).strip(" ")

@@ -15,7 +15,7 @@ class DeepCheck(Check):
 
     name = "deep"
     title = "the deep check"
-    version = 2
+    version = 3
     measures = ("deep_pass",)
 
     def run(
@@ -29,11 +29,12 @@ class DeepCheck(Check):
             survivors = [answer for answer, finding in findings.items() if finding.passed]
             if not survivors:
                 break
-            if harder.reference:
+            verdicts = simulations.verdicts(harder, survivors)
+            if harder.reference and not all(verdict.passed for verdict in verdicts):
+                # A catch counts only on stimulus that the reference itself survives.
                 (own,) = simulations.verdicts(harder, [harder.reference])
                 if not own.passed:
                     raise RtlbenchError(f"the reference fails the deep check: {own.message}")
-            verdicts = simulations.verdicts(harder, survivors)
             for answer, verdict in zip(survivors, verdicts, strict=True):
                 message = verdict.message
                 if verdict.verdict not in ("pass", "mismatch"):

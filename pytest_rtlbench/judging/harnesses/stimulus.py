@@ -15,10 +15,13 @@ from pytest_rtlbench.verilog.layout import blanked
 
 _MOST_TIMES_LONGER = 30
 _STEPS = 12_000
+_BITS_IN_A_STEP = 12
 _SEED = 20240527
 
 _GENERATOR = re.compile(r"\bmodule\s+stimulus_gen\b[^;]*;(.*?)\bendmodule\b", re.DOTALL)
 _REPEAT = re.compile(r"\brepeat\s*\(\s*(\d+)\s*\)")
+_FOR = re.compile(r"\bfor\s*\(")
+_INPUT_RANGE = re.compile(r"\binput\b[^,;\[]*\[(\d+):0\]")
 _STATEMENT_PART = re.compile(r"\b(?:begin|end|case[xz]?|endcase)\b|[;()]")
 _TIMEOUT = re.compile(r'#\s*\d+(?=\s*\$display\s*\(\s*"TIMEOUT")')
 
@@ -54,7 +57,8 @@ def deepened(testbench: Testbench) -> list[Testbench]:
     loops = [
         loop for loop in _loops(code, start, end) if loop.random or _draws_freely(generator[1])
     ]
-    times = min(_MOST_TIMES_LONGER, max(1, _STEPS // max(1, sum(loop.steps for loop in loops))))
+    steps = _STEPS // _cost_of_a_step(testbench)
+    times = min(_MOST_TIMES_LONGER, max(1, steps // max(1, sum(loop.steps for loop in loops))))
     edits = [(start, start, f" integer rtlbench_seed = {_SEED};")]
     edits += [(*loop.repeat.span(1), str(int(loop.repeat[1]) * times)) for loop in loops]
     draws = re.compile(r"\$u?random\b(?:\s*\(\s*\))?+(?!\s*\()").finditer(code, start, end)
@@ -62,6 +66,13 @@ def deepened(testbench: Testbench) -> list[Testbench]:
     for first, last, text in sorted(edits, reverse=True):
         source = source[:first] + text + source[last:]
     return [replace(testbench, source=without_timeout(source))]
+
+
+def _cost_of_a_step(testbench: Testbench) -> int:
+    """Where the reference loops over a wide bus, a step takes as long as dozens of others."""
+    code = blanked(testbench.reference.source) if testbench.reference else ""
+    widths = [int(top) + 1 for top in _INPUT_RANGE.findall(code)]
+    return max(1, max(widths, default=0) // _BITS_IN_A_STEP) if _FOR.search(code) else 1
 
 
 def _draws_freely(code: str) -> bool:
