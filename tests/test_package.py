@@ -68,6 +68,14 @@ def test_the_docs_name_every_option_and_no_other():
         page.name: set(re.findall(r"--rtlbench-([a-z-]+)", page.read_text())) for page in pages
     }
     assert named["options.md"] == set(OPTIONS) == set().union(*named.values())
-    for page in pages:
-        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name} links to {path}"
+            if anchor:
+                titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                anchors = {re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles}
+                assert anchor in anchors, f"{page.name} links to {path}#{anchor}"
