@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sqlite3
 import string
 import subprocess
@@ -101,6 +102,8 @@ class Project:
             stderr=subprocess.PIPE,
             text=True,
             start_new_session=True,
+            # A shell's background job ignores Ctrl-C, and its children would too.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self._started.append(process)
         return process
