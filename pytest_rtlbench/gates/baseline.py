@@ -99,31 +99,39 @@ class Change:
 
 def baseline_gates(changes: list[Change], settings: GateSettings) -> list[Gate]:
     gated = [change for change in changes if change.metric in _GATED]
+    return [_gate(change, len(gated), settings) for change in gated]
+
+
+def _gate(change: Change, gates: int, settings: GateSettings) -> Gate:
     # One side of a 95% interval, shared out so that the gates together raise no more false alarms
     # than one would (Bonferroni).
-    return [_gate(change, ALPHA / 2 / len(gated), settings) for change in gated]
-
-
-def _gate(change: Change, alpha: float, settings: GateSettings) -> Gate:
+    alpha = ALPHA / 2 / gates
     name, difference = f"{change.suite}:{change.metric}:baseline", change.difference
     message = (
         f"{change.suite} {change.metric} = {difference.candidate:.2f} against the baseline's "
         f"{difference.baseline:.2f}: {difference.in_words()}"
     )
     allowed = f"the allowed {settings.max_drop:g}"
+    warning = ""
     if difference.baseline - difference.candidate > settings.max_drop + 1e-9:
         if change.is_drop(alpha):
             return Gate.decided(name, False, f"{message}, a real drop beyond {allowed}")
         if not difference.candidate:
             return Gate.decided(name, False, f"{message}, a collapse to zero")
+        if change.is_drop(ALPHA / 2):
+            warning = (
+                ". This drop would fail a run with no other gate, but "
+                f"the {gates} gates share one rate of false alarms"
+            )
     target, visible = max(settings.detect, settings.max_drop), change.detectable(alpha)
     if visible <= target or change.is_gain(alpha):
-        return Gate.decided(name, True, f"{message}, no real drop beyond {allowed}")
+        return Gate.decided(name, True, f"{message}, no real drop beyond {allowed}{warning}")
     return Gate(
         name,
         not settings.fail_inconclusive,
         f"{message}. Too small to tell: the smallest drop it could have seen is {visible:.1f} "
-        f"points, and seeing {target:g} takes about {_needed(change, alpha, visible, target)}",
+        f"points, and seeing {target:g} takes about {_needed(change, alpha, visible, target)}"
+        f"{warning}",
         "inconclusive",
     )
 

@@ -15,9 +15,9 @@ from pytest_rtlbench.scoring.metrics import Tally, grouping
 from pytest_rtlbench.scoring.summary import GateSettings
 
 
-def status(counts, samples, per_repository=1, **options):
+def paired(counts, samples, per_repository=1):
     """`counts` has each problem's passes before and after."""
-    pairs = [
+    return [
         tuple(
             Tally(
                 str(n), repo=str(n // per_repository), samples=samples, points=Counter({"pass": c})
@@ -26,7 +26,20 @@ def status(counts, samples, per_repository=1, **options):
         )
         for n, both in enumerate(counts)
     ]
+
+
+def status(counts, samples, per_repository=1, **options):
+    pairs = paired(counts, samples, per_repository)
     return baseline_gates([Change("s", "pass@1", pairs)], GateSettings(**options))[0].status
+
+
+def test_a_drop_that_passes_only_because_gates_share_their_rate_is_named():
+    dropped = Change("small", "pass@1", paired([(1, 0)] * 7 + [(1, 1)] * 5, 1))
+    steady = Change("other", "pass@1", paired([(1, 1)] * 12, 1))
+    assert baseline_gates([dropped], GateSettings())[0].status == "failed"
+    first, second, *_ = baseline_gates([dropped, *[steady] * 5], GateSettings())
+    assert first.status == "inconclusive" and "the 6 gates share one rate" in first.message
+    assert "share" not in second.message
 
 
 @settings(SEEDED, max_examples=150)

@@ -5,7 +5,8 @@ import pytest
 GOOD = "module m(input a, output y); assign y = ~a; endmodule"
 
 
-@pytest.mark.parametrize("terms", [50_000, 1_500_000])
+# The shorter one is within the size limit, and takes all the time that the parser may have.
+@pytest.mark.parametrize("terms", [pytest.param(50_000, marks=pytest.mark.slow), 1_500_000])
 def test_a_row_with_a_very_long_expression(project, terms):
     codes = {"good": GOOD, "long": GOOD.replace("~a", "+".join("a" * terms))}
     rows = [{"task_id": key, "description": "x", "code": code} for key, code in codes.items()]
