@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
+from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -52,6 +53,8 @@ def _isolated(function: Reader[P, T], safe_characters: int) -> Reader[P, T]:
     @wraps(function)
     def call(source: str, /, *arguments: P.args, **keywords: P.kwargs) -> T:
         if _is_serving or len(source) <= safe_characters:
+            # `from pyslang.syntax import` would fail, not wait, while another thread loads pyslang.
+            import_module("pyslang")
             return function(source, *arguments, **keywords)
         helper = _helpers.setdefault(os.getpid(), _Helper())
         name = f"{function.__module__}:{function.__name__}"

@@ -1,0 +1,21 @@
+"""slang, when a worker's threads first need it at the same moment."""
+
+import subprocess
+import sys
+
+SCRIPT = """
+import sys, threading
+from pytest_rtlbench.verilog.modules import has_delays
+from pytest_rtlbench.verilog.tokens import tokens
+
+sys.setswitchinterval(1e-6)
+threading.Thread(target=tokens, args=["module m; endmodule"]).start()
+while "pyslang" not in sys.modules:
+    pass
+print(has_delays("module m; initial #1; endmodule"))
+"""
+
+
+def test_a_thread_waits_while_another_is_still_importing_slang():
+    ran = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, timeout=60)
+    assert ran.stdout == "True\n", ran.stderr
