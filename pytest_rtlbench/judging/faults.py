@@ -6,7 +6,7 @@ from pytest_rtlbench.judging.builder import Builder
 from pytest_rtlbench.judging.icarus.image import Image
 from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.judging.templates import render
-from pytest_rtlbench.records import Answer, Testbench, Verdict
+from pytest_rtlbench.records import DESIGN, Answer, File, Testbench, Verdict
 from pytest_rtlbench.support.text import some
 from pytest_rtlbench.verilog.modules import find_module
 from pytest_rtlbench.verilog.tokens import tokens
@@ -57,7 +57,8 @@ def faulty_reference(
     )
     body, twin = _body_and_twin(source[module.start : module.end], top)
     faulty = f"{source[: module.start]}{body}\n{added}\nendmodule\n{twin}{source[module.end :]}"
-    compiled = builder.compile(simulator, Answer.of(faulty))
+    # It holds the given packages too, whose names the testbench needs as they are.
+    compiled = builder.compile(simulator, Answer((), given=(File(DESIGN, faulty),)))
     if isinstance(compiled, Verdict):
         return reference, []
     faults = [Fault(kind) for kind in (INVERTED, *STUCK, _UNKNOWN)]

@@ -22,7 +22,7 @@ def test_the_example(project):
     )
     assert ran.status == 0 and "6 passed, 1 skipped" in ran.out, ran.text
     assert "1 row left out, as the reference does not compile or run: broken" in ran.out
-    assert "an empty module passes" not in ran.out
+    assert "an empty module passes" not in ran.out and "weak" not in ran.out
 
 
 def test_the_prompt_has_the_given_files_and_the_whole_header(designs):
