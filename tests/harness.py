@@ -32,6 +32,8 @@ SEEDED = settings(derandomize=True, deadline=None, database=None)
 # Bodies for the starter problem majority3.
 RIGHT = "assign y = a & b | c & (a | b);\nendmodule\n"
 WRONG = "assign y = a;\nendmodule\n"
+# It passes the problem's own test, and goes wrong after that many changes.
+WRONG_LATE = "int n; always @(a, b, c) n++;\nassign y = n < 1000 && a + b + c > 2'd1;\nendmodule"
 ONLY_STARTER = "--rtlbench-suite=starter"
 ONLY_MAJORITY = (ONLY_STARTER, "-k", "majority3")
 BOTH = "--rtlbench-suite=starter,starter_repo"

@@ -8,8 +8,9 @@ import msgspec
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.history import Runs, histories, slimmed, unusable
-from pytest_rtlbench.reports.history import history_lines, write_csv
+from pytest_rtlbench.reports.history import add_caveats, history_lines, write_csv
 from pytest_rtlbench.reports.history_page import write_history
+from pytest_rtlbench.storage.format import SUMMARY
 from pytest_rtlbench.storage.reader import RunFolder, read_summary
 from pytest_rtlbench.support.text import visible
 
@@ -21,15 +22,16 @@ def run(arguments: Namespace) -> int:
         raise RtlbenchError(f"a history takes at most {_MOST_RUNS:,} runs")
     runs: Runs = {}
     left_out = []
-    # A pattern such as runs/* also matches an earlier page.
-    for folder in (path for path in arguments.runs if path.suffix != ".html"):
-        if reason := unusable(read_summary(folder)):
+    for folder in _once_each(arguments.runs):
+        if reason := _why_left_out(folder):
             left_out.append(f"{folder} is left out, since {reason}")
             print(visible(f"rtlbench: {left_out[-1]}"), file=sys.stderr)
         else:
             runs[str(folder)] = slimmed(RunFolder(folder).scored)
     if not (found := histories(runs)):
         raise RtlbenchError("none of these runs has scores to show")
+    for history in found:
+        add_caveats(history, runs)
     page = arguments.output
     if arguments.json:
         print(
@@ -46,3 +48,19 @@ def run(arguments: Namespace) -> int:
         write_history(found, runs, left_out, page)
         print(f"page: {page}", file=sys.stderr)
     return 0
+
+
+def _once_each(paths: list[Path]) -> list[Path]:
+    """A pattern such as runs/* also matches an earlier page, and a link such as runs/latest."""
+    by_target: dict[Path, Path] = {}
+    for path in sorted(paths, key=Path.is_symlink):
+        if path.suffix != ".html":
+            by_target.setdefault(path.resolve(), path)
+    return list(by_target.values())
+
+
+def _why_left_out(folder: Path) -> str | None:
+    # A path that does not exist was mistyped, and reading it says so.
+    if folder.exists() and not (folder / SUMMARY).is_file():
+        return f"it is not a run folder: it has no {SUMMARY}"
+    return unusable(read_summary(folder))

@@ -14,7 +14,7 @@ from pytest_rtlbench.scoring.summary import Difference, Gate, GateSettings
 from pytest_rtlbench.support.text import plural
 
 # Higher k are noisy views of the same samples: gating them too would only cost power.
-_GATED = (*LINE_MEASURES, "pass@1", *(f"{check.measures[0]}@1" for check in CHECKS.values()))
+GATED = (*LINE_MEASURES, "pass@1", *(f"{check.measures[0]}@1" for check in CHECKS.values()))
 # The test within problems is a second chance to fail, so it gets only a little of the error rate.
 _SHARE_WITHIN_PROBLEMS = 0.04
 
@@ -83,6 +83,11 @@ class Change:
         ]
         return significance.chance_within_problems(counts) <= alpha * _SHARE_WITHIN_PROBLEMS
 
+    @property
+    def is_collapse(self) -> bool:
+        """A fall to zero counts as real, however few the problems are."""
+        return self.difference.baseline > 0 and not self.difference.candidate
+
     def is_gain(self, alpha: float) -> bool:
         return significance.chance_of_drop([-total for total in self._totals]) <= alpha
 
@@ -98,7 +103,7 @@ class Change:
 
 
 def baseline_gates(changes: list[Change], settings: GateSettings) -> list[Gate]:
-    gated = [change for change in changes if change.metric in _GATED]
+    gated = [change for change in changes if change.metric in GATED]
     return [_gate(change, len(gated), settings) for change in gated]
 
 
@@ -116,7 +121,7 @@ def _gate(change: Change, gates: int, settings: GateSettings) -> Gate:
     if difference.baseline - difference.candidate > settings.max_drop + 1e-9:
         if change.is_drop(alpha):
             return Gate.decided(name, False, f"{message}, a real drop beyond {allowed}")
-        if not difference.candidate:
+        if change.is_collapse:
             return Gate.decided(name, False, f"{message}, a collapse to zero")
         if change.is_drop(ALPHA / 2):
             warning = (

@@ -1,7 +1,6 @@
 """Many runs side by side: which is best, and what happened from one checkpoint to the next."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
@@ -9,15 +8,21 @@ from statistics import linear_regression
 
 from msgspec import Struct
 
-from pytest_rtlbench.gates.baseline import Change, paired
+from pytest_rtlbench.gates.baseline import GATED, Change, paired
 from pytest_rtlbench.gates.comparable import changed_by_errata, setup_differences, versions_differ
 from pytest_rtlbench.gates.significance import chance_of_drop
-from pytest_rtlbench.scoring.metrics import ScoredRun, Tally, grouping
+from pytest_rtlbench.scoring.metrics import ScoredRun, Tally, grouping, metric_names
 from pytest_rtlbench.scoring.stats import ALPHA, group_sums
 from pytest_rtlbench.scoring.summary import Interval, Summary
+from pytest_rtlbench.support.text import plural
 
 # Runs by the names of their folders.
 Runs = dict[str, ScoredRun]
+
+# The number at the end of a checkpoint's name, as trainers write it, or as a folder of its own.
+_CHECKPOINT_NUMBER = re.compile(
+    r"(?:^|[/:]|(?:checkpoint|ckpt|step|iter|epoch)[-_=]?)\d+(?=(\.\w+)*/?$)", re.IGNORECASE
+)
 
 
 class Point(Struct):
@@ -39,6 +44,11 @@ class Point(Struct):
     from_best_interval: Interval | None
     # The fewest and the most samples that a problem has.
     samples_per_problem: tuple[int, int]
+    # For a tied run, the smallest drop from the best that could have been seen, in points.
+    detectable: float | None = None
+    # The other gated metrics by which it is really worse, each with the points to that one's best.
+    worse_by: dict[str, float] = {}
+    caveats: list[str] = []
 
 
 class History(Struct):
@@ -64,14 +74,13 @@ def slimmed(run: ScoredRun) -> ScoredRun:
     blank = Tally("")
     for problems in run.tallies.values():
         for key, full in problems.items():
-            points = Counter({"pass": full.points["pass"]})
             problems[key] = replace(
                 blank,
                 task_id=key,
                 repo=full.repo,
                 file=full.file,
                 samples=full.samples,
-                points=points,
+                points=full.points,
             )
     return run
 
@@ -100,7 +109,7 @@ def histories(runs: Runs) -> list[History]:
                 if (group := next(fitting, None)) is None:
                     groups.append(group := {})
                 group[name] = run
-        main, *others = sorted(groups, key=len, reverse=True)
+        main, *others = sorted(groups, key=lambda group: _weight(group, suite), reverse=True)
         found.append(_history(suite, main))
         for group in others:
             found.append(history := _history(suite, group))
@@ -109,63 +118,79 @@ def histories(runs: Runs) -> list[History]:
     return found
 
 
+def _weight(group: Runs, suite: str) -> tuple[int, int, int]:
+    """The main group has the most runs, then the most problems, then the newest test."""
+    own = next(iter(group.values())).summary.suites[suite]
+    return len(group), own.problems, own.setup.test or 0
+
+
 def _difference(first: ScoredRun, other: ScoredRun, suite: str) -> str:
     old, new = first.summary.suites[suite], other.summary.suites[suite]
     if old.setup != new.setup and (found := setup_differences(first.summary, other.summary, suite)):
         return "; ".join(found)
     if versions_differ(old.setup, new.setup):
-        return "another version of the test judged it; replay: its folder to judge it again"
+        return (
+            "different versions of the test judged them. Judge the older runs again, each with "
+            "--rtlbench-model=replay:FOLDER"
+        )
+    if old.problems != new.problems:
+        return f"it has {plural(new.problems, 'problem')}, and the first table has {old.problems:,}"
     if first.tallies[suite].keys() != other.tallies[suite].keys() or changed_by_errata(old, new):
-        return f"other problems: {old.problems:,}, then {new.problems:,}"
+        return "its problems are not those of the first table"
     return ""
 
 
 def _history(suite: str, runs: Runs) -> History:
-    summaries = [run.summary for run in runs.values()]
-    metric = "em" if "em" in summaries[0].suites[suite].measures else "pass@1"
-    scores = {
-        name: Change(suite, metric, paired(run, run, suite)).difference.candidate
-        for name, run in runs.items()
-    }
-    if all(summary.step is not None for summary in summaries):
-        ordered_by, order = "step", sorted(runs, key=lambda name: runs[name].summary.step or 0)
-    else:
-        ordered_by, order = "time", sorted(runs, key=lambda name: runs[name].summary.started)
-    best = max(order, key=scores.__getitem__)
+    def change(metric: str, earlier: str, later: str) -> Change:
+        return Change(suite, metric, paired(runs[earlier], runs[later], suite))
 
-    def drops(earlier: str, later: str) -> bool:
-        return Change(suite, metric, paired(runs[earlier], runs[later], suite)).is_drop(ALPHA / 2)
+    ordered_by, order = _order(runs)
+    metric, *others = metrics = _gated_metrics(suite, runs)
+    scores = {
+        each: {name: change(each, name, name).difference.candidate for name in order}
+        for each in metrics
+    }
+    # Where runs are level by the main metric, the others decide.
+    best = max(order, key=lambda name: [round(scores[each][name], 9) for each in metrics])
+    best_by = {each: max(order, key=scores[each].__getitem__) for each in others}
 
     def point(name: str) -> Point:
-        summary = runs[name].summary
-        own = summary.suites[suite]
-        change = Change(suite, metric, paired(runs[best], runs[name], suite))
-        standing = "worse" if name != best and change.is_drop(ALPHA / 2) else "tied"
+        summary, score = runs[name].summary, scores[metric][name]
+        own, from_best = summary.suites[suite], change(metric, best, name)
+        standing = "worse" if _is_worse(from_best) else "tied"
+        if name == best:
+            standing = "best"
         samples = [problem.samples for problem in runs[name].tallies[suite].values()]
         return Point(
             name,
             summary.model,
             summary.step,
             summary.started,
-            {metric: scores[name]} | own.metrics,
+            {metric: score} | own.metrics,
             own.intervals,
-            1 + sum(score > scores[name] + 1e-9 for score in scores.values()),
-            "best" if name == best else standing,
+            1 + sum(other > score + 1e-9 for other in scores[metric].values()),
+            standing,
             own.prompt_tokens,
             own.completion_tokens,
-            change.difference.candidate - change.difference.baseline,
-            None if name == best else change.difference.interval,
+            from_best.difference.candidate - from_best.difference.baseline,
+            None if name == best else from_best.difference.interval,
             (min(samples), max(samples)),
+            from_best.detectable(ALPHA / 2) if standing == "tied" else None,
+            {
+                each: scores[each][name] - scores[each][leader]
+                for each, leader in best_by.items()
+                if _is_worse(change(each, leader, name))
+            },
         )
 
     problems = [runs[name].tallies[suite] for name in order]
     history = History(suite, metric, len(problems[0]), ordered_by, list(map(point, order)), best)
-    if ordered_by == "time" and not _are_one_models(summary.model for summary in summaries):
-        history.ordered_by = "score"
-        history.runs.sort(key=lambda each: each.rank)
+    if ordered_by == "score":
+        history.runs.sort(key=lambda each: (each.rank, each.run != best))
         return history
     since_best = order[order.index(best) :]
-    if len(since_best) > 2 and not any(drops(*step) for step in pairwise(since_best)):
+    steps = (change(metric, *step) for step in pairwise(since_best))
+    if len(since_best) > 2 and not any(map(_is_worse, steps)):
         # The best of many runs was partly lucky, so the test is stricter by their number.
         chance = _chance_of_slide(problems[-len(since_best) :], metric)
         history.slide_from = best if chance <= ALPHA / 2 / (len(order) - 2) else None
@@ -178,9 +203,33 @@ def _history(suite: str, runs: Runs) -> History:
     return history
 
 
-def _are_one_models(names: Iterable[str]) -> bool:
-    """Checkpoints of one training differ only in a number, as ckpt-100 and ckpt-200 do."""
-    return len({re.sub(r"\d+(?=(\.\w+)*/?$)", "", name) for name in names}) == 1
+def _is_worse(change: Change) -> bool:
+    return change.is_collapse or change.is_drop(ALPHA / 2)
+
+
+def _gated_metrics(suite: str, runs: Runs) -> list[str]:
+    """Those that every run has. The main one is first."""
+    first, *others = (run.summary.suites[suite].measures for run in runs.values())
+    shared = [measure for measure in first if all(measure in each for each in others)]
+    names = metric_names(shared, {1}, 1)
+    return [metric for metric in GATED if metric in names]
+
+
+def _order(runs: Runs) -> tuple[str, list[str]]:
+    """By what the runs are ordered, and their names. A leaderboard is ranked later."""
+    summaries = {name: run.summary for name, run in runs.items()}
+    models = {(summary.step, summary.model) for summary in summaries.values()}
+    steps = {step for step, _ in models}
+    # Two models at one step are not one training.
+    if None not in steps and len(steps) == len(models):
+        return "step", sorted(runs, key=lambda name: summaries[name].step or 0)
+    by_time = sorted(runs, key=lambda name: summaries[name].started)
+    return "time" if _are_one_training(model for _, model in models) else "score", by_time
+
+
+def _are_one_training(models: Iterable[str]) -> bool:
+    """As ckpt-100 and ckpt-200 are, while phi3 and phi4 are two models."""
+    return len({_CHECKPOINT_NUMBER.sub("", model) for model in models}) == 1
 
 
 def _chance_of_slide(runs: list[dict[str, Tally]], metric: str) -> float:

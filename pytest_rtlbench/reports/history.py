@@ -1,12 +1,14 @@
 """A history of runs in words, as a table and as CSV."""
 
 import csv
+import os
 from collections.abc import Iterator
 from typing import TextIO
 
-from pytest_rtlbench.gates.history import History, Point
+from pytest_rtlbench.gates.history import History, Point, Runs
 from pytest_rtlbench.reports import wording
 from pytest_rtlbench.reports.short_names import short_names
+from pytest_rtlbench.scoring.summary import GateSettings
 from pytest_rtlbench.support.text import plural, some, visible
 
 FROM_THE_BEST = "from the best, paired"
@@ -15,10 +17,17 @@ _STANDINGS = {
     "tied": "cannot be told from the best",
     "worse": "worse than the best",
 }
+_MOST_CAVEATS = 8
 _CSV_FACTS = ("run", "model", "step", "started", "rank", "standing")
 _CSV_TOKENS = ("prompt_tokens", "completion_tokens")
 # A spreadsheet takes a cell that starts with one of these for a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def add_caveats(history: History, runs: Runs) -> None:
+    for point in history.runs:
+        summary = runs[point.run].summary
+        point.caveats = wording.caveats(summary, summary.suites[history.suite])
 
 
 def history_lines(history: History) -> Iterator[str]:
@@ -28,6 +37,7 @@ def history_lines(history: History) -> Iterator[str]:
     )
     if history.kept_apart:
         yield f"  kept apart: {history.kept_apart}"
+    yield from (f"  ({caveat})" for caveat in caveats(history))
     table = [[title, *cells] for title, cells in columns(history).items()]
     widths = [max(map(len, column)) for column in table]
     for row in zip(*table, strict=True):
@@ -49,7 +59,10 @@ def names(history: History) -> dict[str, str]:
     """By each run's folder, its short name. On a leaderboard that is its model's."""
     if len(history.runs) == 1:
         return {history.best: history.best}
-    folders = short_names(point.run for point in history.runs)
+    # The folder "." has a name only in its whole path.
+    paths = {point.run: os.path.abspath(point.run) for point in history.runs}
+    by_path = short_names(paths.values())
+    folders = {folder: by_path[path] for folder, path in paths.items()}
     if history.ordered_by != "score":
         return folders
     models = short_names(point.model for point in history.runs)
@@ -58,16 +71,42 @@ def names(history: History) -> dict[str, str]:
     return {point.run: f"{models[point.model]} ({folders[point.run]})" for point in history.runs}
 
 
+def caveats(history: History) -> list[str]:
+    """What stands beside the runs' scores. One that only some runs have names them."""
+    name = names(history)
+    having: dict[str, list[str]] = {}
+    for point in history.runs:
+        for caveat in point.caveats:
+            having.setdefault(caveat, []).append(name[point.run])
+    found = [
+        caveat if len(runs) == len(history.runs) else f"{caveat}, in {some(runs)}"
+        for caveat, runs in sorted(having.items(), key=lambda pair: -len(pair[1]))
+    ]
+    if len(found) > _MOST_CAVEATS:
+        found[_MOST_CAVEATS:] = [f"and {len(found) - _MOST_CAVEATS:,} more, which --json lists"]
+    return found
+
+
 def standings(history: History) -> Iterator[str]:
     """Which run is best, and which are really worse."""
     if len(history.runs) < 2:
         return
     name = names(history)
     tied = [name[point.run] for point in history.runs if point.standing == "tied"]
-    best = f"best by {wording.metric_label(history.metric)}: {name[history.best]}"
+    label = wording.metric_label(history.metric)
+    best = f"best by {label}: {name[history.best]}"
     yield f"{best}, which cannot be told from {some(tied, 8)}" if tied else best
     worse = [f"{name[p.run]} ({p.from_best:+.1f})" for p in history.runs if p.standing == "worse"]
-    yield f"really worse: {some(worse, 8)}" if worse else "no run is really worse"
+    yield f"really worse: {some(worse, 8)}" if worse else f"no run is really worse by {label}"
+    for metric in dict.fromkeys(metric for point in history.runs for metric in point.worse_by):
+        # A run that is worse by the main metric has been named already.
+        worse = [
+            f"{name[point.run]} ({point.worse_by[metric]:+.1f})"
+            for point in history.runs
+            if metric in point.worse_by and point.standing != "worse"
+        ]
+        if worse:
+            yield f"really worse by {wording.metric_label(metric)}: {some(worse, 8)}"
 
 
 def cautions(history: History) -> Iterator[str]:
@@ -76,6 +115,17 @@ def cautions(history: History) -> Iterator[str]:
         yield (
             f"slow slide: the score has really fallen since {name[history.slide_from]}, though no "
             "single step's gate would fail"
+        )
+    if unsure := [p for p in history.runs if (p.detectable or 0) > GateSettings().detect]:
+        yield (
+            f"too small to tell: for {some(name[point.run] for point in unsure)}, a drop of under "
+            f"{min(point.detectable or 0 for point in unsure):.1f} points could go unseen"
+        )
+    stepless = [name[point.run] for point in history.runs if point.step is None]
+    if 0 < len(stepless) < len(history.runs):
+        yield (
+            f"these are not ordered by step, since there is none for {some(stepless)}: replay "
+            "such a run's folder with --rtlbench-step to give it one"
         )
     by_count: dict[str, list[str]] = {}
     for point in history.runs:
@@ -96,7 +146,7 @@ def columns(history: History) -> dict[str, list[str]]:
         wording.metric_label(main): [f"{run.metrics[main]:.2f}" for run in runs],
     }
     if len(runs) > 1:
-        table["standing"] = [_STANDINGS[run.standing] for run in runs]
+        table["standing"] = list(map(_standing, runs))
         table[FROM_THE_BEST] = list(map(_from_the_best, runs))
     for metric in others:
         table[wording.metric_label(metric)] = [f"{run.metrics[metric]:.2f}" for run in runs]
@@ -124,6 +174,18 @@ def place(history: History, point: Point) -> str:
         "score": str(point.rank),
     }
     return places[history.ordered_by] or "not recorded"
+
+
+def tone(point: Point) -> str:
+    """The colour of a run's standing. One that is worse by another metric is a warning."""
+    return "mixed" if point.worse_by and point.standing != "worse" else point.standing
+
+
+def _standing(point: Point) -> str:
+    if tone(point) != "mixed":
+        return _STANDINGS[point.standing]
+    metrics = " and ".join(map(wording.metric_label, point.worse_by))
+    return f"{_STANDINGS[point.standing]}, but worse by {metrics}"
 
 
 def _samples(point: Point) -> str:

@@ -47,7 +47,7 @@ def write_history(histories: list[History], runs: Runs, left_out: list[str], pag
         left_out=left_out,
         # They are relative, so that the page can move together with its runs.
         reports={
-            folder: quote(os.fsencode(os.path.relpath(report.resolve(), page.resolve().parent)))
+            folder: quote(os.fsencode(os.path.relpath(report, page.parent)))
             for folder, report in reports.items()
             if report.exists()
         },

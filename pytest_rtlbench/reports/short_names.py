@@ -9,9 +9,12 @@ def short_names(paths: Iterable[str]) -> dict[str, str]:
     parts = {path: PurePosixPath(path).parts or (path,) for path in paths}
     while len(parts) > 1 and _have_one_end(parts.values()):
         parts = {path: own[:-1] for path, own in parts.items()}
-    for count in range(1, max(map(len, parts.values()), default=0) + 1):
+    longest = max(map(len, parts.values()), default=0)
+    for count in range(1, longest + 1):
         names = {path: str(PurePosixPath(*own[-count:])) for path, own in parts.items()}
-        if len(set(names.values())) == len(names):
+        # A bare number would be taken for a step or a rank.
+        is_numbers = count < longest and all(name.isdigit() for name in names.values())
+        if len(set(names.values())) == len(names) and not is_numbers:
             return names
     return {path: path for path in parts}
 

@@ -38,6 +38,9 @@ def planned_summary(
     icarus: Icarus | None,
 ) -> Summary:
     identity = live.identity if live else {"replies": inputs.fingerprint}
+    step = settings.step
+    if step is None and inputs.origin:
+        step = inputs.origin.step
     selected = Counter(name for name, _ in samples)
     suites = {}
     for name, suite in inputs.suites.items():
@@ -55,7 +58,7 @@ def planned_summary(
         version=version("pytest-rtlbench"),
         extractor=EXTRACTOR_VERSION,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
-        step=settings.step,
+        step=step,
         model=settings.model,
         identity={**identity, "samples": settings.samples},
         weights_stamp=live.model.weights_stamp() if live else None,

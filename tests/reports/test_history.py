@@ -4,10 +4,13 @@ import csv
 import json
 
 import pytest
-from harness import ONLY_STARTER, ROOT, completions
+from harness import ONLY_MAJORITY, ONLY_STARTER, RIGHT, ROOT, WRONG, WRONG_LATE, completions
 
 from pytest_rtlbench import evaluate
+from pytest_rtlbench.gates.history import histories
+from pytest_rtlbench.reports.history import cautions
 from pytest_rtlbench.reports.short_names import short_names
+from pytest_rtlbench.storage.reader import RunFolder
 
 LINES = 60
 
@@ -53,8 +56,62 @@ def test_other_models_make_a_leaderboard_and_unlike_runs_are_kept_apart(project,
     assert "<h1>Leaderboard" in page and "<polyline" not in page
 
 
+def majority(project, name, code, *options):
+    saved = project.write(f"{name}.jsonl", completions("majority3", code))
+    project.pytest(f"replay:{saved}", *ONLY_MAJORITY, f"--rtlbench-out=runs/{name}", *options)
+    return f"runs/{name}"
+
+
+def test_a_collapse_a_further_check_and_too_few_problems_are_all_said(project):
+    runs = [
+        majority(project, name, code, "--rtlbench-deep", f"--rtlbench-step={step}")
+        for step, (name, code) in enumerate(
+            {"late": WRONG_LATE, "fine": RIGHT, "bad": WRONG}.items()
+        )
+    ]
+    out = project.rtlbench("history", *runs).out
+    assert "best by pass@1: fine, which cannot be told from late\n" in out
+    assert "really worse: bad (-100.0)\n  really worse by deep_pass@1: late (-100.0)\n" in out
+    assert "too small to tell: for late, a drop of under 100.0 points" in out
+    assert "(subset: 1 of 13)" in out
+
+
+@pytest.mark.parametrize(
+    ("models", "steps", "order"),
+    [
+        (["out/checkpoint-5", "out/checkpoint-10"], [None, None], "time"),
+        (["global_step_5.jsonl", "global_step_10.jsonl"], [None, None], "time"),
+        (["phi3", "phi4"], [None, None], "score"),
+        (["lora", "full"], [5, 5], "score"),
+        (["lora", "lora"], [5, 5], "step"),
+        (["base", "tuned"], [None, 5], "score"),
+    ],
+)
+def test_only_one_training_is_joined_by_a_line(example_run, models, steps, order):
+    runs = {model + str(n): RunFolder(example_run).scored for n, model in enumerate(models)}
+    for run, model, step in zip(runs.values(), models, steps, strict=True):
+        run.summary.model, run.summary.step = model, step
+    history = histories(runs)[0]
+    assert history.ordered_by == order
+    is_said = "not ordered by step, since there is none for base" in " ".join(cautions(history))
+    assert is_said == (steps == [None, 5])
+
+
+def test_what_else_lies_among_the_runs(project):
+    majority(project, "a", RIGHT, "--rtlbench-step=7")
+    project.pytest("replay:runs/a", *ONLY_MAJORITY, "--rtlbench-out=runs/again")
+    (project / "runs/latest").symlink_to("again")
+    project.write("runs/train.log", "loss 0.1")
+    ran = project.rtlbench("history", "--json", *sorted((project / "runs").iterdir()))
+    found = json.loads(ran.out)
+    assert [point["step"] for point in found["suites"][0]["runs"]] == [7, 7]
+    assert "train.log is left out, since it is not a run folder" in found["left_out"][0]
+    assert project.rtlbench("history", "runs/a", "runs/typo").refused("typo is not a run folder")
+
+
 def test_short_names():
-    assert short_names(["/a/b/1/out", "/a/c/2/out"]) == {"/a/b/1/out": "1", "/a/c/2/out": "2"}
+    assert short_names(["/a/b/1/out", "/a/c/2/out"]) == {"/a/b/1/out": "b/1", "/a/c/2/out": "c/2"}
+    assert list(short_names(["/a/old/out", "/a/new/out"]).values()) == ["old", "new"]
     assert list(short_names(["x/a/1", "x/b/1", "x/b/2"]).values()) == ["a/1", "b/1", "b/2"]
 
 
