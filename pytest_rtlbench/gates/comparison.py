@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from pytest_rtlbench.gates.baseline import Change, Pair, paired
 from pytest_rtlbench.gates.comparable import changed_by_errata
+from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.scoring.metrics import (
     VERDICTS,
     ScoredRun,
@@ -46,7 +47,7 @@ def compare_suite(
             ),
         ],
         grouped_by=grouping([after for _, after in pairs])[0],
-        changes=_problem_changes(pairs),
+        changes=_problem_changes(pairs, "pass"),
         by_part={
             part: Change(name, metrics[0], [p for p in pairs if p[1].is_in(part)]).difference
             for part in parts
@@ -57,6 +58,11 @@ def compare_suite(
             after.task_id: (before.value("es"), after.value("es"))
             for before, after in pairs
             if before.value("es") != after.value("es")
+        },
+        worse_by_check={
+            check.name: worse
+            for check in CHECKS.values()
+            if check.measures[0] in measures and (worse := _worse_by(check.measures[0], pairs))
         },
     )
     return comparison, changes
@@ -74,10 +80,20 @@ def _shift(pairs: list[Pair], counted: Callable[[Tally], Counter[str]]) -> dict[
     return {key: shifts[key] for key in largest_first if abs(shifts[key]) > 1e-9}
 
 
-def _problem_changes(pairs: list[Pair]) -> list[ProblemChange]:
+def _worse_by(measure: str, pairs: list[Pair]) -> list[ProblemChange]:
+    """A sample that fails its test fails every check too, and that fall is listed already."""
+    plain = {change.task_id: change.points for change in _problem_changes(pairs, "pass")}
+    return [
+        change
+        for change in _problem_changes(pairs, measure)
+        if change.points < min(plain.get(change.task_id, 0), 0) - 1e-9
+    ]
+
+
+def _problem_changes(pairs: list[Pair], measure: str) -> list[ProblemChange]:
     changes = []
     for before, after in pairs:
-        was, now = (before.points["pass"], before.samples), (after.points["pass"], after.samples)
+        was, now = (before.points[measure], before.samples), (after.points[measure], after.samples)
         if was[0] * now[1] != now[0] * was[1]:
             changes.append(ProblemChange(after.task_id, was, now, _fisher(was, now) <= ALPHA / 2))
     return sorted(changes, key=lambda change: change.points)

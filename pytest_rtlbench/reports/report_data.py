@@ -33,7 +33,12 @@ def page_items(summary: Summary, folder: RunFolder, baseline: RunFolder | None) 
         for change in comparison.changes
     }
     moved = {(name, key) for name, each in summary.comparison.items() for key in each.es_changes}
-    before = _baseline_code(baseline, moved | set(changes)) if baseline else {}
+    by_check: dict[Key, Row] = {}
+    for name, comparison in summary.comparison.items():
+        for check, worse in comparison.worse_by_check.items():
+            for change in worse:
+                by_check.setdefault((name, change.task_id), {})[check] = _change(change)
+    before = _baseline_code(baseline, {*moved, *changes, *by_check}) if baseline else {}
     # The prompts wait in a file, since they can be far larger than memory should grow.
     spool = Spool()
     asked = {
@@ -52,6 +57,8 @@ def page_items(summary: Summary, folder: RunFolder, baseline: RunFolder | None) 
         outline = _outline(rows, changes.get(key)) | {"packed": packed}
         if reason := summary.suites[key[0]].weak.get(key[1]):
             outline["weak"] = _text(reason)
+        if key in by_check:
+            outline["checks"] = by_check[key]
         if key[0] in summary.comparison and key[1] in summary.comparison[key[0]].es_changes:
             outline["es"] = summary.comparison[key[0]].es_changes[key[1]]
         items.append(outline)
@@ -71,13 +78,17 @@ def _outline(rows: list[Sample], change: ProblemChange | None) -> Row:
     }
     optional = {"level": first.level, "topics": first.tags, "isLine": first.label is not None}
     if change:
-        outline["change"] = {
-            "before": change.before,
-            "after": change.after,
-            "points": change.points,
-            "real": change.beyond_noise,
-        }
+        outline["change"] = _change(change)
     return outline | {name: value for name, value in optional.items() if value}
+
+
+def _change(change: ProblemChange) -> Row:
+    return {
+        "before": change.before,
+        "after": change.after,
+        "points": change.points,
+        "real": change.beyond_noise,
+    }
 
 
 def _outcome(row: Sample) -> Row:

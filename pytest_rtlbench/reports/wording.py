@@ -230,6 +230,9 @@ def reasons(comparison: SuiteComparison, most: int = 10) -> Iterator[str]:
     for name, changes in (("worse", worse), ("better", sorted(better, key=lambda c: -c.points))):
         if changes:
             yield f"{name} on {plural(len(changes), 'problem')}: {some(map(moved, changes), most)}"
+    for check, changes in comparison.worse_by_check.items():
+        problems = plural(len(changes), "problem")
+        yield f"worse by {CHECKS[check].title} on {problems}: {some(map(moved, changes), most)}"
     if comparison.lost:
         yield f"lost {len(comparison.lost):,}: {some(comparison.lost, most)} (no sample passes now)"
     if comparison.gained:

@@ -68,8 +68,8 @@ class RejudgedFolder(RunFolder):
         setup.test, setup.stimulus = suite.test_version, suite.stimulus_digest()
         setup.checks |= {name: CHECKS[name].version for name in checks}
         self._notes[suite.name] = (
-            f"{self.path.name} was judged by an older test, so its "
-            f"{plural(sum(map(len, stored)), 'stored answer')} were judged again, and "
+            f"{self.path.name} was judged by an older test, so today's test judged its "
+            f"{plural(sum(map(len, stored)), 'stored answer')} again, and "
             f"{moved:,} changed. Its folder is untouched"
         )
 

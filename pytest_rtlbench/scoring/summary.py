@@ -222,6 +222,8 @@ class SuiteComparison(Struct):
     by_cause: dict[str, float] = {}
     # For each line whose edit similarity changed, its value before and now.
     es_changes: dict[str, tuple[float, float]] = {}
+    # For each further check, the problems that fell by it more than by their plain passes.
+    worse_by_check: dict[str, list[ProblemChange]] = {}
 
 
 class Gate(Struct):

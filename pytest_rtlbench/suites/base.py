@@ -105,7 +105,9 @@ class Suite(ABC):
             if self.problems.setdefault(problem.task_id, problem) is not problem:
                 raise RtlbenchError(f"{self.path}: two problems are named {problem.task_id!r}")
         if not self.problems:
-            raise RtlbenchError(f"suites.{name}.path: {self.path} holds no {entry.kind} problems")
+            raise RtlbenchError(
+                f"suites.{name}.path: {self.path} holds no problems of the kind `{entry.kind}`"
+            )
         self.digest = self.identify()
         self.official = self.digest == entry.sha256
         self.translates = self.has_designs and translate

@@ -5,7 +5,7 @@ import shutil
 from importlib.util import find_spec
 
 import pytest
-from harness import BOTH, ONLY_MAJORITY, RIGHT, SAVED, WRONG, completions
+from harness import BOTH, ONLY_MAJORITY, ONLY_STARTER, RIGHT, SAVED, WRONG, WRONG_LATE, completions
 
 pytestmark = pytest.mark.slow
 
@@ -190,6 +190,39 @@ def test_back_and_reload_keep_the_place_in_a_lengthened_list(project, shared, br
         assert page.locator("#items > details").count() == 400 and abs(top_of(row) - place) <= 1
 
 
+def test_a_reload_keeps_everything_that_was_open(project, browse):
+    project.pytest(SAVED, ONLY_STARTER, "--rtlbench-out=run")
+    page = browse()
+    for number in (1, 4):
+        row = page.locator("#items > details").nth(number)
+        row.locator("> summary").click()
+        row.locator("[data-sample]:not([open]) > summary").click()
+        row.locator("[data-sample] pre").last.wait_for()
+    sample = page.locator("[data-sample][open]").first
+    sample.scroll_into_view_if_needed()
+    place = top_of(sample)
+    page.reload()
+    page.wait_for_function("shownStep === history.state")
+    assert page.locator("[data-sample][open]").count() == 4 and abs(top_of(sample) - place) <= 1
+
+
+def test_problems_that_fell_only_by_a_further_check_can_be_found(project, browse):
+    options = *ONLY_MAJORITY, "--rtlbench-deep"
+    project.replay(completions("majority3", RIGHT), *options, "--rtlbench-out=base")
+    ran = project.replay(
+        completions("majority3", WRONG_LATE),
+        *options,
+        "--rtlbench-out=run",
+        "--rtlbench-baseline=base",
+    )
+    assert "worse by the deep check on 1 problem: majority3 1/1 -> 0/1" in ran.out
+    page = browse()
+    page.locator("p", has_text="By the deep check, worse on").locator("a").click()
+    shows(page, "#items > details > summary", re.compile("deep: 1 of 1 passed, now 0 of 1"))
+    page.click("#items summary")
+    shows(page, ".beside > div:first-child", "The baseline (pass): its best sample" + RIGHT)
+
+
 def test_a_link_keeps_the_open_sample(project, browse):
     project.pytest(SAVED, *ONLY_MAJORITY, "--rtlbench-out=run")
     page = browse()
@@ -226,11 +259,10 @@ def test_search_knows_the_listed_name_and_says_what_a_filter_hides(project, brow
 
 
 def test_the_baselines_best_sample_is_shown_under_its_true_name(project, browse):
-    late = "int n; always @(a, b, c) n++;\nassign y = n < 1000 && a + b + c > 2'd1;\nendmodule"
     project.replay(completions("majority3", WRONG, WRONG), *ONLY_MAJORITY, "--rtlbench-out=run")
     for name, codes, label in (
-        ("a", [late, RIGHT], "The baseline (pass): its best sample"),
-        ("b", [WRONG, late], "The baseline (pass, caught by deep): its best sample"),
+        ("a", [WRONG_LATE, RIGHT], "The baseline (pass): its best sample"),
+        ("b", [WRONG, WRONG_LATE], "The baseline (pass, caught by deep): its best sample"),
     ):
         options = "--rtlbench-deep", f"--rtlbench-out={name}"
         project.replay(completions("majority3", *codes), *ONLY_MAJORITY, *options)

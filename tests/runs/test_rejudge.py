@@ -7,7 +7,10 @@ import pytest
 RIGHT = "module add(input [3:0] a, b, output [4:0] y); assign y = a + b; endmodule"
 WRONG = RIGHT.replace("a + b", "a ^ b")
 OWN = "--rtlbench-suite=own"
-NOTE = "old was judged by an older test, so its 24 stored answers were judged again, and 12 changed"
+NOTE = (
+    "old was judged by an older test, so today's test judged its 24 stored answers again, "
+    "and 12 changed"
+)
 
 
 def answers(*codes):
@@ -47,7 +50,7 @@ def test_a_stricter_test_is_not_taken_for_a_worse_model(project):
     for command in (["compare", "old", "new"], ["compare", "new", "old"]):
         ran = project.rtlbench(*command)
         assert ran.status == 0 and NOTE in ran.out and "50.00 ->  50.00" in ran.out, ran.text
-    assert "another version of the test" in project.rtlbench("history", "old", "new").out
+    assert "different versions of the test" in project.rtlbench("history", "old", "new").out
     (project / "benchmarks.yaml").unlink()
     assert project.rtlbench("compare", "old", "new").refused("needs the suite")
     assert project.rtlbench("compare", "old", "old").status == 0

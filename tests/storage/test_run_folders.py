@@ -40,7 +40,7 @@ def test_a_folder_with_checks_tags_and_turns_is_still_a_baseline(project):
     options = ["suite=own", "samples=2", "turns=2", "deep", "formal", "synth", "step=200"]
     options = [f"--rtlbench-{option}" for option in [*options, "baseline=run", "out=again"]]
     ran = project.pytest("python:agent:ask", *options)
-    assert ran.status == 0 and "judged again" in ran.out, ran.text
+    assert ran.status == 0 and "4 stored answers again" in ran.out, ran.text
     assert project.metrics("own", "again") == project.metrics("own")
     old, new = (project.summary(folder)["suites"]["own"] for folder in ("run", "again"))
     assert old["tags"] == new["tags"] and old.keys() <= new.keys()

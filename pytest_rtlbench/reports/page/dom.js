@@ -22,7 +22,10 @@ function folded(heading, content, open) {
     for (const wave of details.querySelectorAll(".traces")) wave.scrollLeft = wave.dataset.failure - wave.clientWidth / 2;
   };
   details.addEventListener("toggle", () => (details.ready ??= fill()));
-  details.open = open;
-  if (open) details.ready = fill();
+  details.unfold = () => {
+    details.open = true;
+    return (details.ready ??= fill());
+  };
+  if (open) details.unfold();
   return details;
 }

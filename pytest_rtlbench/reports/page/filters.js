@@ -1,6 +1,7 @@
 // Each filter gives the values that a problem, or one of its samples, has for it.
-function changes({ change, es }) {
-  const found = es ? [es[1] < es[0] ? "ES fell" : "ES rose"] : [];
+function changes({ change, es, checks = {} }) {
+  const found = Object.keys(checks).map((check) => `worse by ${check}`);
+  if (es) found.push(es[1] < es[0] ? "ES fell" : "ES rose");
   if (!change) return found;
   const direction = change.points < 0 ? ["worse", !change.after[0] && "lost"] : ["better", !change.before[0] && "gained"];
   return [...found, ...direction, change.real && "beyond noise"].filter(Boolean);

@@ -30,8 +30,8 @@ function sampleView(item, details, number, open) {
   return folded(heading, content, open);
 }
 
-function changeTag({ before, after, points, real }) {
-  const counts = `${before.join(" of ")} passed, now ${after.join(" of ")}`;
+function changeTag({ before, after, points, real }, check) {
+  const counts = `${check ? `${check}: ` : ""}${before.join(" of ")} passed, now ${after.join(" of ")}`;
   return tag(real ? `${counts}: beyond noise` : counts, points < 0 ? "worse" : "better");
 }
 
@@ -56,6 +56,7 @@ function itemView(item, numbers, open, chosen) {
     const samples = numbers.map((number) => filled(sampleView(item, details, number, number === first), { "data-sample": number }, []));
     return [item.weak && html("p", { class: "gate" }, `Its test is weak: ${item.weak}.`), prompt, samples];
   };
-  const tags = [tag(item.suite), item.weak && tag("weak test", "weak"), verdicts, item.change && changeTag(item.change), es];
+  const checks = Object.entries(item.checks ?? {}).map(([check, change]) => changeTag(change, check));
+  const tags = [tag(item.suite), item.weak && tag("weak test", "weak"), verdicts, item.change && changeTag(item.change), checks, es];
   return folded([listedName(item), tags], content, open);
 }

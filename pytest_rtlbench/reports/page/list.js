@@ -58,6 +58,8 @@ async function draw(place) {
   byId("items").replaceChildren();
   showMore(Math.max(open + 1, place?.shown ?? 0));
   await Promise.all([...rows].map((row) => row.ready));
+  if (place) await reopen(place);
+  if (turn !== drawing) return null;
   shownStep = history.state;
   return state.has("task") ? rows[0] : rows[open];
 }
