@@ -55,10 +55,8 @@ def test_survivors_are_shown_and_then_killed(project, one_problem, audit):
     assert (project / "problems/p/rtlbench-stimulus.txt").read_text() == stored
 
     ran = project.replay(rows, "--rtlbench-suite=own", "--rtlbench-baseline=old")
-    assert (
-        "judged again, and 1 changed" in ran.out
-        and "= 50.00 against the baseline's 50.00" in ran.out
-    )
+    assert "stored answers again, and 1 changed" in ran.out
+    assert "= 50.00 against the baseline's 50.00" in ran.out
 
 
 @pytest.mark.slow
