@@ -1,9 +1,7 @@
-"""Verdicts for a problem's samples: equal code once, saved verdicts first, on several cores."""
+"""The simulators, and the way to each thing that they can tell about a design or a testbench."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -13,13 +11,13 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RejectedError
 from pytest_rtlbench.judging import messages
+from pytest_rtlbench.judging.dispatcher import Dispatcher, refusal
 from pytest_rtlbench.judging.harnesses import method_for
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
-from pytest_rtlbench.judging.limits import MAX_COMPLETION_BYTES, Limits
+from pytest_rtlbench.judging.limits import Limits
 from pytest_rtlbench.judging.result_cache import SavedResults, judge_version
-from pytest_rtlbench.records import Answer, Assessment, File, Finding, Testbench, Verdict
+from pytest_rtlbench.records import Answer, Assessment, Finding, Testbench, Verdict
 from pytest_rtlbench.support.cache import cache_dir
-from pytest_rtlbench.verilog.layout import without_layout
 
 if TYPE_CHECKING:
     from pytest_rtlbench.judging.icarus.simulator import Simulator
@@ -31,9 +29,6 @@ if TYPE_CHECKING:
     from pytest_rtlbench.judging.workbench import Workbench
     from pytest_rtlbench.sandbox.pool import Pool, S
     from pytest_rtlbench.sandbox.process import Sandbox
-
-# A problem that takes longer than this gets `most_threads`, whatever share its worker had.
-_SLOW_SECONDS = 1.0
 
 T = TypeVar("T")
 
@@ -51,11 +46,10 @@ class Simulations:
         warm: bool = True,
         save: bool = True,
     ) -> None:
-        self._icarus, self._limits, self._threads, self._warm = icarus, limits, threads, warm
+        self._icarus, self._limits, self._warm = icarus, limits, warm
         self._version = judge_version() + msgspec.msgpack.encode([icarus, limits])
         self._saved = SavedResults(cache_dir() / "verdicts.sqlite" if save else None)
-        self._most_threads = most_threads
-        self._executor = ThreadPoolExecutor(most_threads)
+        self._dispatcher = Dispatcher(self._saved, self._version, threads, most_threads)
         self._lock = threading.Lock()
         self._pools: dict[object, Pool[Any]] = {}
         self._workbench: Workbench | None = None
@@ -69,7 +63,7 @@ class Simulations:
         for variant in testbench.variants():
             passing = [answer for answer, verdict in found.items() if verdict.passed]
             saves = method_for(variant).is_self_contained
-            verdicts = self._once_each(
+            verdicts = self._dispatcher.once_each(
                 "", variant, passing, partial(self._verdict, variant), saves=saves
             )
             for answer, verdict in zip(passing, verdicts, strict=True):
@@ -104,7 +98,7 @@ class Simulations:
             finding = pool.run(lambda sandbox: examine(sandbox, answer))
             return Verdict("pass", findings={check: finding})
 
-        verdicts = self._once_each(check, testbench, answers, work, saves=True)
+        verdicts = self._dispatcher.once_each(check, testbench, answers, work, saves=True)
         return [verdict.findings[check] for verdict in verdicts]
 
     def sandboxes(self, tools: Path) -> "Pool[Sandbox]":
@@ -116,7 +110,7 @@ class Simulations:
         self, purpose: str, testbench: Testbench, kind: type[T], learn: Callable[[], T]
     ) -> T:
         """What `learn` finds out about a testbench. It is saved for later runs."""
-        return self._saved.lesson(self._key(purpose, testbench), kind, learn)
+        return self._saved.lesson(self._dispatcher.key(purpose, testbench), kind, learn)
 
     def simulate(self, testbench: Testbench, answer: Answer) -> Verdict:
         """One design's verdict, in this thread. It is not saved."""
@@ -184,8 +178,8 @@ class Simulations:
         from pytest_rtlbench.judging.own_testbench import run_own_testbench
 
         return (
-            _refusal(answer)
-            or _refusal(Answer.of(testbench))
+            refusal(answer)
+            or refusal(Answer.of(testbench))
             or self._simulators().run(partial(run_own_testbench, self._tools(), answer, testbench))
         )
 
@@ -216,7 +210,7 @@ class Simulations:
             )
 
         first = testbench.variants()[0]
-        verdict = _refusal(answer)
+        verdict = refusal(answer)
         if not verdict and method_for(testbench).runs_by_itself:
             verdict = self._in_container(testbench, answer, only_compiles=True)
         elif not verdict and testbench.translates:
@@ -230,9 +224,6 @@ class Simulations:
         simulators = self._simulators(method_for(testbench).needs_scheduler)
         return simulators.run(lambda simulator: work(trial, simulator))
 
-    def _key(self, purpose: str, testbench: Testbench) -> bytes:
-        return hashlib.sha256(self._version + msgspec.msgpack.encode([purpose, testbench])).digest()
-
     def _verdict(self, testbench: Testbench, answer: Answer, of_equal: Verdict | None) -> Verdict:
         # Other verdicts quote line numbers, which layout does change.
         if (
@@ -244,54 +235,7 @@ class Simulations:
             return _explained(of_equal, answer)
         if testbench.paths_to_write and not answer.written:
             return Verdict("no_code", f"the reply lacks the file {testbench.paths_to_write[0]}")
-        return _explained(_refusal(answer) or self.simulate(testbench, answer), answer)
-
-    def _once_each(
-        self,
-        purpose: str,
-        testbench: Testbench,
-        answers: list[Answer],
-        work: Callable[[Answer, Verdict | None], Verdict],
-        *,
-        saves: bool,
-    ) -> list[Verdict]:
-        """`work` is also given its last result for code that differs only in layout."""
-        problem = self._key(purpose, testbench)
-        keys = {a: hashlib.sha256(problem + msgspec.msgpack.encode(a)).digest() for a in answers}
-        verdicts = {answer: self._saved.get(key) if saves else None for answer, key in keys.items()}
-        alike: dict[object, list[Answer]] = {}
-        for answer in (answer for answer in keys if not verdicts[answer]):
-            # A design that is refused unread shares nothing.
-            layout = answer if _refusal(answer) else _without_layout(answer)
-            alike.setdefault(layout, []).append(answer)
-        new: dict[bytes, Verdict] = {}
-
-        def judge_group(group: list[Answer]) -> None:
-            verdict = None
-            for answer in group:
-                verdicts[answer] = new[keys[answer]] = verdict = work(answer, verdict)
-
-        try:
-            self._spread(judge_group, list(alike.values()))
-        finally:
-            if saves:
-                self._saved.put(dict(new))
-        return [verdict for answer in answers if (verdict := verdicts[answer])]
-
-    def _spread(self, work: Callable[[list[Answer]], None], groups: list[list[Answer]]) -> None:
-        pending = iter(groups)
-
-        def drain() -> None:
-            for group in pending:
-                work(group)
-
-        running = [self._executor.submit(drain) for _ in groups[: self._threads]]
-        if wait(running, _SLOW_SECONDS, FIRST_EXCEPTION).not_done:
-            running += [
-                self._executor.submit(drain) for _ in groups[len(running) : self._most_threads]
-            ]
-        for future in running:
-            future.result()
+        return _explained(refusal(answer) or self.simulate(testbench, answer), answer)
 
     def _pool(self, key: object, start: "Callable[[], S]") -> "Pool[S]":
         # Imported here so that a run of saved verdicts does not pay for it.
@@ -339,25 +283,10 @@ class Simulations:
         # The first round ends the busy simulators, so that their threads can end.
         for pool in list(self._pools.values()):
             pool.close()
-        self._executor.shutdown(cancel_futures=True)
+        self._dispatcher.close()
         for pool in self._pools.values():
             pool.close()
         self._saved.close()
-
-
-def _without_layout(answer: Answer) -> Answer:
-    written = tuple(File(file.name, without_layout(file.text)) for file in answer.written)
-    return replace(answer, written=written, truncated=False)
-
-
-def _refusal(answer: Answer) -> Verdict | None:
-    if not answer.code.strip():
-        return Verdict("no_code", "the reply holds no code")
-    if len(answer.code.encode()) > MAX_COMPLETION_BYTES:
-        return Verdict(
-            "rejected", f"it is larger than the limit of {MAX_COMPLETION_BYTES >> 10} KiB"
-        )
-    return None
 
 
 def _explained(verdict: Verdict, answer: Answer) -> Verdict:
