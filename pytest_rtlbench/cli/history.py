@@ -10,6 +10,7 @@ from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.history import Runs, histories, slimmed, unusable
 from pytest_rtlbench.reports.history import add_caveats, history_lines, write_csv
 from pytest_rtlbench.reports.history_page import write_history
+from pytest_rtlbench.reports.html import require_replaceable
 from pytest_rtlbench.storage.format import SUMMARY
 from pytest_rtlbench.storage.reader import RunFolder, read_summary
 from pytest_rtlbench.support.text import visible
@@ -20,6 +21,11 @@ _MOST_RUNS = 1000
 def run(arguments: Namespace) -> int:
     if len(arguments.runs) > _MOST_RUNS:
         raise RtlbenchError(f"a history takes at most {_MOST_RUNS:,} runs")
+    page = arguments.output
+    if not page and not arguments.json and not arguments.csv:
+        page = Path("history.html")
+    if page:
+        require_replaceable(page, "history")
     runs: Runs = {}
     left_out = []
     for folder in _once_each(arguments.runs):
@@ -32,7 +38,6 @@ def run(arguments: Namespace) -> int:
         raise RtlbenchError("none of these runs has scores to show")
     for history in found:
         add_caveats(history, runs)
-    page = arguments.output
     if arguments.json:
         print(
             msgspec.json.format(
@@ -42,7 +47,6 @@ def run(arguments: Namespace) -> int:
     elif arguments.csv:
         write_csv(found, sys.stdout)
     else:
-        page = page or Path("history.html")
         print("\n".join(visible(line) for each in found for line in history_lines(each)))
     if page:
         write_history(found, runs, left_out, page)

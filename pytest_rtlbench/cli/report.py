@@ -7,13 +7,17 @@ from msgspec.structs import asdict
 from pytest_rtlbench.cli.compare import compared
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.gates.bounds import parse_bounds
-from pytest_rtlbench.reports.html import write_report
+from pytest_rtlbench.reports.html import require_replaceable, write_report
 from pytest_rtlbench.storage.format import REPORT
 from pytest_rtlbench.storage.reader import RunFolder
 
 
 def run(arguments: Namespace) -> int:
     folder = RunFolder(arguments.folder)
+    own = arguments.folder / REPORT
+    page = arguments.output or own
+    if page.resolve() != own.resolve():
+        require_replaceable(page, "report")
     summary, baseline = folder.summary, None
     if arguments.baseline:
         # The run's own floors, ceilings and allowed drop still hold.
@@ -27,7 +31,6 @@ def run(arguments: Namespace) -> int:
             settings,
             parse_bounds(recorded.floors, recorded.ceilings),
         )
-    page = arguments.output or arguments.folder / REPORT
     write_report(summary, folder, baseline, page)
     print(page)
     return 0

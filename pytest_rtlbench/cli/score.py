@@ -23,7 +23,7 @@ from pytest_rtlbench.runs.local import run_here
 from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.scoring.metrics import pass_at_k
 from pytest_rtlbench.suites.verilogeval_v1 import VerilogEvalV1
-from pytest_rtlbench.support.files import text_field, write_jsonl
+from pytest_rtlbench.support.files import read_jsonl, text_field, write_jsonl
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import some, suggestion
 
@@ -82,6 +82,8 @@ def _score_designs(sample_file: Path, problem_file: Path, arguments: Namespace) 
     suite = VerilogEvalV1(
         "problems", SuiteEntry(kind="verilogeval_v1", path=str(problem_file)), Path()
     )
+    results = Path(f"{sample_file}_results.jsonl")
+    _require_replaceable(results)
     rows = list(saved_rows(sample_file))
     completions: dict[str, list[Reply]] = {task_id: [] for task_id in suite.problems}
     for place, row in rows:
@@ -126,9 +128,19 @@ def _score_designs(sample_file: Path, problem_file: Path, arguments: Namespace) 
     for _, row in rows:
         verdict = verdicts[row["task_id"]].pop(0)
         row.update(result=_result(verdict), passed=verdict.passed)
-    write_jsonl(Path(f"{sample_file}_results.jsonl"), (row for _, row in rows))
+    write_jsonl(results, (row for _, row in rows))
     usable = [k for k in settings.k if all(n >= k for n, _ in counts)]
     print({f"pass@{k}": fmean(pass_at_k(n, c, k) for n, c in counts) for k in usable})
+
+
+def _require_replaceable(results: Path) -> None:
+    """Upstream's command writes over its earlier results, and so does this one."""
+    try:
+        is_ours = not results.exists() or all("passed" in row for _, row in read_jsonl(results))
+    except RtlbenchError:
+        is_ours = False
+    if not is_ours:
+        raise RtlbenchError(f"{results} already exists, and holds no earlier results. Move it.")
 
 
 def _result(verdict: Verdict) -> str:

@@ -44,11 +44,7 @@ _ALL = [
     Option("shard", "I/N", "run one of N disjoint parts, counted from 1"),
     Option("samples", "N", "samples for each design problem (default: 1, or all that are saved)"),
     Option("k", "1,5,10", "the k of pass@k (default: 1,5,10)"),
-    Option(
-        "endpoint",
-        "URL",
-        "an OpenAI-compatible server; its key is $RTLBENCH_API_KEY or $OPENAI_API_KEY",
-    ),
+    Option("endpoint", "URL", "an OpenAI-compatible server; its key is $RTLBENCH_API_KEY"),
     Option(
         "engine", "NAME", "vllm or transformers, without an endpoint (default: vllm if installed)"
     ),

@@ -100,7 +100,9 @@ def parse_settings(given: Mapping[str, Any], prefix: str = "--rtlbench-") -> Set
                 )
             except (msgspec.ValidationError, ValueError) as error:
                 reason = re.sub(r" \| null|, got `str`| - at `.*|`", "", str(error))
-                raise RtlbenchError(f"{prefix}{key.replace('_', '-')}={value}: {reason}") from None
+                # These two may hold a secret, and a CI log is often public.
+                typed = "" if key in ("extra_body", "engine_args") else f"={value}"
+                raise RtlbenchError(f"{prefix}{key.replace('_', '-')}{typed}: {reason}") from None
     checks = tuple(name for name, option in OPTIONS.items() if option.is_check and given.get(name))
     settings = Settings(**values, checks=checks)
     if settings.resume and not settings.out:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 import re
 import threading
 from collections.abc import Iterator
@@ -19,9 +18,11 @@ from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.connection import Connection, RefusedError, TransientError
 from pytest_rtlbench.models.dialect import EXTENSIONS, Dialect
 from pytest_rtlbench.models.hub import Checkpoint
+from pytest_rtlbench.models.keys import Credentials, credentials_for
 from pytest_rtlbench.models.partial_reply import PartialReply, read_count
 from pytest_rtlbench.models.profile import profile_of
 from pytest_rtlbench.records import Reply
+from pytest_rtlbench.support.secrets import texts_in
 from pytest_rtlbench.support.text import some
 
 _RETIRED = {"gpt-3.5-turbo": "2026-10-23", "gpt-4-turbo": "2026-10-23"}
@@ -44,11 +45,8 @@ class ServerModel(Model):
     def __init__(self, entry: ModelEntry, data: Path | None, key: str | None = None) -> None:
         assert entry.endpoint
         self._id = entry.id
-        self._key_names = ["RTLBENCH_API_KEY", "OPENAI_API_KEY"]
-        if entry.api_key_env:
-            self._key_names = [entry.api_key_env]
-        key = key or next(filter(None, map(os.environ.get, self._key_names)), "")
-        self._connection = Connection(entry.endpoint, key.strip())
+        self._credentials = Credentials(key) if key else credentials_for(entry)
+        self._connection = Connection(entry.endpoint, self._credentials, texts_in(entry.extra_body))
         try:
             self._listed = self._connection.list_models()
         except FatalError as error:
@@ -180,8 +178,7 @@ class ServerModel(Model):
 
     def _explained(self, error: RefusedError) -> RtlbenchError:
         if error.status in (401, 403):
-            keys = " or ".join(self._key_names)
-            return FatalError(f"{error}\nCheck the API key in {keys}.{self._retirement()}")
+            return FatalError(f"{error}\n{self._credentials.advice}{self._retirement()}")
         if error.status == 407:
             return FatalError(f"{error}\nCheck the proxy's name and password, or set NO_PROXY.")
         is_gone = self._id in _RETIRED and re.search("deprecated|retired", error.said)

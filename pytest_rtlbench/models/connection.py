@@ -6,7 +6,7 @@ import os
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import requests
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.models.keys import Credentials
 from pytest_rtlbench.support.text import clip
 
 T = TypeVar("T")
@@ -24,6 +25,8 @@ FIRST_PAUSE = 0.5
 # A rate limit is often one for each minute, so it is waited for longer, in first pauses.
 _WAIT_FOR_A_RATE_LIMIT, _LONGEST_PAUSE = 180, 30
 _PATIENCE_VARIABLE = "RTLBENCH_SERVER_TIMEOUT"
+# Hiding a shorter text, such as "low", would garble a message.
+_SHORTEST_SECRET = 6
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 _log = logging.getLogger(__name__)
 
@@ -46,7 +49,8 @@ class RefusedError(RtlbenchError):
 class Connection:
     """An HTTP session with retries. Several threads may share one."""
 
-    def __init__(self, endpoint: str, key: str) -> None:
+    def __init__(self, endpoint: str, credentials: Credentials, secrets: Iterable[str]) -> None:
+        """`secrets` are further texts that no message may quote."""
         try:
             self.url = url = urlsplit(endpoint)
             valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
@@ -56,7 +60,8 @@ class Connection:
             raise RtlbenchError("--rtlbench-endpoint: expected a URL like http://localhost:8000/v1")
         # For messages. A password or a query may be secret.
         self.place = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
-        self._key = key
+        self._credentials = credentials
+        self._secrets = [text for text in secrets if len(text) >= _SHORTEST_SECRET]
         self._session = self._open_session(endpoint)
         self._patience = _patience()
         self._last_heard = time.monotonic()
@@ -72,14 +77,12 @@ class Connection:
         session.verify = os.environ.get("SSL_CERT_FILE") or found["verify"]
         if self.url.hostname not in _LOOPBACK:
             session.proxies = dict(found["proxies"])
-        headers = {
-            "Authorization": f"Bearer {self._key or 'none'}",
-            "OpenAI-Organization": os.environ.get("OPENAI_ORG_ID"),
-            "OpenAI-Project": os.environ.get("OPENAI_PROJECT_ID"),
+        key = self._credentials.key
+        session.headers.update({"Authorization": f"Bearer {key or 'none'}"})
+        session.headers.update(self._credentials.headers)
+        if key and "api-version=" in self.url.query:
             # Azure's endpoints have this query, and want their key in a header of their own.
-            "api-key": self._key if "api-version=" in self.url.query else None,
-        }
-        session.headers.update({name: value for name, value in headers.items() if value})
+            session.headers["api-key"] = key
         return session
 
     def close(self) -> None:
@@ -188,9 +191,11 @@ class Connection:
         return refusal
 
     def quote(self, said: str) -> str:
-        """The server's words on one line, without the key, which some servers echo."""
-        if self._key:
-            said = said.replace(self._key, "[key]")
+        """The server's words on one line, without the secrets that some servers echo."""
+        if self._credentials.key:
+            said = said.replace(self._credentials.key, "[key]")
+        for secret in self._secrets:
+            said = said.replace(secret, "[hidden]")
         return clip(" ".join(said.split()), 400)
 
     def _retried(self, attempt: Callable[[], T], retries: int = RETRIES) -> T:

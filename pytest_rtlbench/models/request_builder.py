@@ -16,6 +16,7 @@ from pytest_rtlbench.models.tokenizer import STAND_IN, Tiktoken, estimated_token
 from pytest_rtlbench.records import Problem, Prompt, Reply
 from pytest_rtlbench.replies.reasoning import with_thought_apart
 from pytest_rtlbench.suites.base import Style, Suite
+from pytest_rtlbench.support.secrets import hidden
 from pytest_rtlbench.support.text import digest
 
 # RTL-Repo leaves 80 tokens for a reply of 50.
@@ -87,7 +88,7 @@ class RequestBuilder:
         budget = {"budget": style.budget} if self._depends_on_budget else {}
         sampling = msgspec.structs.asdict(self.sampling)
         if self._extra_body:
-            sampling["extra_body"] = self._extra_body
+            sampling["extra_body"] = hidden(self._extra_body)
         return prompts | budget, sampling
 
     def prompt(self, problem: Problem) -> Prompt:

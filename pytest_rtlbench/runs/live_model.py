@@ -19,6 +19,7 @@ from pytest_rtlbench.replies.reasoning import with_thought_apart
 from pytest_rtlbench.runs.turns import converse
 from pytest_rtlbench.storage.writer import FolderWriter
 from pytest_rtlbench.suites.base import Suite
+from pytest_rtlbench.support.secrets import hidden
 
 # For the chat template, which may add a system message, and for the compiler's messages.
 _TOKENS_AROUND_A_TURN = 1024
@@ -48,7 +49,7 @@ class LiveModel:
         self.identity = {"id": entry.id, "weights": profile.fingerprint, "seed": settings.seed}
         self.identity |= {"context": profile.context, "tokenizer": entry.tokenizer}
         if settings.engine_args:
-            self.identity["engine_args"] = " ".join(settings.engine_args)
+            self.identity["engine_args"] = hidden(" ".join(settings.engine_args))
         self.generation: Generation | None = None
         # The items whose prompts were cut to fit.
         self.cut: set[Key] = set()

@@ -12,6 +12,7 @@ from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.scoring.summary import FORMAT, Sample, Summary
 from pytest_rtlbench.support.files import Row
+from pytest_rtlbench.support.secrets import hidden
 
 SUMMARY = "summary.json"
 SAMPLES = "samples.jsonl"
@@ -75,7 +76,17 @@ def summary_from_json(content: Any, place: str) -> Summary:
                 suite.catches[check] = typed(catches, dict[str, str], place)
     if not summary.version:
         _upgrade_first_release(summary)
+    _hide_secrets(summary)
     return summary
+
+
+def _hide_secrets(summary: Summary) -> None:
+    """Release 0.2.0 stored these as they were typed."""
+    if "engine_args" in summary.identity:
+        summary.identity["engine_args"] = hidden(summary.identity["engine_args"])
+    for suite in summary.suites.values():
+        if (sampling := suite.setup.sampling) and "extra_body" in sampling:
+            sampling["extra_body"] = hidden(sampling["extra_body"])
 
 
 def _upgrade_first_release(summary: Summary) -> None:

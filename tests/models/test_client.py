@@ -18,6 +18,8 @@ from harness import (
 )
 from loopback import Response, completion, failure, model, streamed
 
+from pytest_rtlbench.support.secrets import hidden
+
 OUT = "--rtlbench-out=run"
 
 
@@ -25,7 +27,7 @@ OUT = "--rtlbench-out=run"
     ("mode", "path"), [("chat", "chat/completions"), ("completion", "completions")]
 )
 def test_settings_are_sent_and_recorded_and_the_key_is_not(project, serve, mode, path):
-    project.env["OPENAI_API_KEY"] = "sk-hunter2"
+    project.env["RTLBENCH_API_KEY"] = "sk-hunter2"
     server = serve(model())
     options = ["samples=3", "temperature=0.3", "top-p=0.9", "max-tokens=77", f"mode={mode}"]
     options = [f"--rtlbench-{option}" for option in options]
@@ -159,7 +161,7 @@ def test_a_reasoning_model(project, serve):
     sampling = project.summary()["suites"]["starter"]["setup"]["sampling"]
     assert (sampling["temperature"], sampling["extra_body"]) == (
         "default",
-        {"reasoning_effort": "low"},
+        {"reasoning_effort": hidden("low")},
     )
 
 
