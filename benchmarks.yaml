@@ -92,6 +92,7 @@ suites:
     path: data/VerilogEval_Machine.jsonl
     descriptions: descriptions/VerilogDescription_Machine.jsonl
     sha256: 01b47682cb45249a86fbf3151f818d09478a4b1ec8419780c168166bb4a5827a
+    weak: [fsm_ps2]
   verilogeval_v2_spec:
     kind: verilogeval_v2
     source: verilog-eval-v2
@@ -111,6 +112,7 @@ suites:
     source: rtllm
     path: .
     sha256: 0ef98d4777dbe82725bb29f3131244708a669c3866b90e9706b68f19bb52ff29
+    weak: [comparator_3bit, comparator_4bit, edge_detect, sequence_detector, square_wave]
     unwinnable:
       asyn_fifo: its testbench uses break, which Icarus 12 lacks
       clkgenerator: its testbench reads the clock as it changes
@@ -122,6 +124,7 @@ suites:
     path: .
     size: 29
     sha256: aa002475769d9f465de16c610f41ee6184bcd2d2e355e217fb5c89eb06d47504
+    weak: [edge_detect]
     unwinnable:
       asyn_fifo: its testbench uses break, which Icarus 12 lacks
       div_16bit: its testbench declares expected_result twice

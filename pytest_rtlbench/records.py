@@ -235,6 +235,19 @@ class Reply(Struct, frozen=True):
     transcript: Any = None
 
 
+class Served(Struct, frozen=True, omit_defaults=True):
+    """What a server says of the model that answers. Whatever it does not say is empty."""
+
+    # As it lists the model, which need not be the name that was asked for.
+    name: str = ""
+    # Where it has loaded the weights from.
+    path: str = ""
+    # Some servers give the time when the model was made, and others the time of the question.
+    created: int = 0
+    # Changes whenever the server is started.
+    process: str = ""
+
+
 class Waveform(Struct, frozen=True):
     """Signals at the testbench's comparisons around the first failure, in binary."""
 

@@ -36,7 +36,11 @@ class RtlbenchCallback(TrainerCallback):  # type: ignore[misc]
         if every is not None and every < 1:
             raise RtlbenchError(f"every={every}: expected a number of steps from 1")
         self._suites, self._every, self._tokenizer = suites, every, tokenizer
-        self._out, self._options = out, options
+        # Scores of different steps must be alike, and no gate may end the training.
+        defaults: dict[str, Any] = {"samples": 1} if options.get("baseline") else {}
+        if "fail_inconclusive" not in options:
+            defaults["allow_inconclusive"] = True
+        self._out, self._options = out, defaults | options
         self._scored_step: int | None = None
         self._scores: dict[str, float] = {}
 

@@ -36,6 +36,7 @@ WRONG = "assign y = a;\nendmodule\n"
 WRONG_LATE = "int n; always @(a, b, c) n++;\nassign y = n < 1000 && a + b + c > 2'd1;\nendmodule"
 ONLY_STARTER = "--rtlbench-suite=starter"
 ONLY_MAJORITY = (ONLY_STARTER, "-k", "majority3")
+ALLOW = "--rtlbench-allow-inconclusive"
 BOTH = "--rtlbench-suite=starter,starter_repo"
 SAVED = f"replay:{EXAMPLE}"
 
@@ -76,7 +77,7 @@ class Project:
             "CI": "true",
             "BUILD_NUMBER": "",
             "PY_COLORS": "0",
-            "COLUMNS": "200",
+            "COLUMNS": "1000",
             # The plugins of whatever else is installed would only cost time.
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "PYTEST_PLUGINS": "xdist.plugin,pytest_rtlbench.plugin",

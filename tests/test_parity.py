@@ -6,6 +6,7 @@ from loopback import Response
 from parity import PUBLISHED, agrees
 
 from pytest_rtlbench import load_suite
+from pytest_rtlbench.config.catalog import load_config
 
 slow = pytest.mark.slow
 BROKEN = ["Prob082_lfsr32", "Prob141_count_clock", "Prob156_review2015_fancytimer"]
@@ -133,6 +134,7 @@ def test_references_pass_and_survive_the_deep_check(with_data, suite, passes, un
     scores = with_data.summary()["suites"][suite]
     assert (scores["verdicts"]["pass"], scores["unwinnable"]) == (passes, unwinnable)
     assert scores["official"] and not scores["deep_catches"] and ", ".join(unwinnable) in ran.out
+    assert list(scores["weak"]) == list(load_config(None, with_data.path).suites[suite].weak)
     if suite == "rtllm":
         assert scores["metrics"] == {"pass@1": 92, "syntax_pass@1": 96, "deep_pass@1": 92}
 

@@ -68,10 +68,12 @@ def main(training_file, suite):
         baseline="runs/step-0",
         train_data="clean.jsonl",
         out="gated",
+        # A demonstration is too small to decide a gate. Leave this out for a real one.
+        allow_inconclusive=True,
         **ASKING,
     )
     print(json.dumps(summary["gates"], indent=1))
-    sys.exit(any(gate["status"] == "failed" for gate in summary["gates"]))
+    sys.exit(not all(gate["passed"] for gate in summary["gates"]))
 
 
 if __name__ == "__main__":

@@ -13,12 +13,12 @@ from pytest_rtlbench.config.options import OPTIONS
 from pytest_rtlbench.errors import explain
 from pytest_rtlbench.support.text import visible
 
-_COMPARING = ("max-drop", "detect", "fail-inconclusive", "partial")
+_COMPARING = ("max-drop", "detect", "allow-inconclusive", "fail-inconclusive", "partial")
 _PROMPTING = ("model", "mode", "context", "tokenizer", "max-tokens", "shots", "prompts", "errata")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """0: done. 1: a failed gate, an overlap or a weak problem. 2: bad input, or a fault."""
+    """0: done. 1: a red gate, an overlap or a weak problem. 2: bad input, or a fault."""
     arguments = _parser().parse_args(argv)
     # Python keeps the word import for itself.
     module = "importing" if arguments.command == "import" else arguments.command
@@ -231,6 +231,7 @@ def _parser() -> ArgumentParser:
 _HELP = {
     "model": "the model whose tokenizer, context length and mode to use",
     "suite": "suites, as a list",
+    "samples": "with --batch, the requests for each design problem (default: 1)",
     "deep": "a pass needs the deep check too",
     "config": "suites, models and gates (default: benchmarks.yaml here)",
 }

@@ -11,7 +11,7 @@ from pytest_rtlbench.gates.bounds import Bound
 from pytest_rtlbench.gates.comparable import require_comparable
 from pytest_rtlbench.gates.decide import gate_settings, with_gates
 from pytest_rtlbench.reports.markdown import append_to_step_summary
-from pytest_rtlbench.reports.terminal import gate_lines
+from pytest_rtlbench.reports.terminal import gate_lines, print_wrapped
 from pytest_rtlbench.runs.rejudge import folder_judged_alike
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.format import summary_to_json
@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps(summary_to_json(summary), indent=2))
     else:
-        print("\n".join(gate_lines(summary)))
+        print_wrapped(gate_lines(summary))
     append_to_step_summary(summary)
     return int(not all(gate.passed for gate in summary.gates))
 

@@ -54,6 +54,8 @@ def _rows_of_suites(settings: Settings, *, as_requests: bool) -> Iterator[Row]:
         raise RtlbenchError("name a suite, as in: rtlbench export rtl_repo_train --out=train.jsonl")
     if as_requests and not settings.model:
         raise RtlbenchError("--batch needs --model, the name that each request asks for")
+    if settings.samples == "auto":
+        raise RtlbenchError("--samples=auto is for a run with a baseline: give a number")
     config = load_config(settings.config, Path.cwd())
     entry = model_entry(settings, config, must_exist=bool(settings.model) and not as_requests)
     profile = profile_of(entry, Checkpoint(entry.id), settings.data, chat_if_unknown=as_requests)
@@ -164,7 +166,7 @@ def _requests(
     elif "top_k" not in entry.extra_body:
         _tell("top_k is left out, as OpenAI's API refuses it. For vllm run-batch, give --top-k.")
     for problem, prompt in _problems(suite, request_builder):
-        samples = (settings.samples or 1) if problem.testbench else 1
+        samples = int(settings.samples or 1) if problem.testbench else 1
         for request in request_builder.requests(problem, prompt, samples):
             yield {
                 "custom_id": BATCH_SEPARATOR.join(

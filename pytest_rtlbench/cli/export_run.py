@@ -46,7 +46,7 @@ def rows_of_a_run(path: Path, form: str, settings: Settings) -> Iterator[Row]:
         suite = opened(name)
         problem = suite.prepared(task_id)
         # A run does not try the tests of most built-in suites.
-        testbench = None if suite.assesses else problem.testbench
+        testbench = None if suite.assesses(task_id) else problem.testbench
         if task_id in suites[name].weak or (
             testbench and judge.simulations().assessment(testbench).weak
         ):

@@ -8,12 +8,12 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from pytest_rtlbench.config.catalog import load_config
-from pytest_rtlbench.config.settings import parse_settings
+from pytest_rtlbench.config.settings import INCONCLUSIVE, over_recorded, parse_settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.bounds import parse_bounds
 from pytest_rtlbench.gates.comparable import require_comparable, require_same_tests
 from pytest_rtlbench.gates.decide import gate_settings, with_gates
-from pytest_rtlbench.reports.terminal import gate_lines, score_lines
+from pytest_rtlbench.reports.terminal import gate_lines, print_wrapped, score_lines
 from pytest_rtlbench.runs.publish import publish
 from pytest_rtlbench.runs.rejudge import folder_judged_alike
 from pytest_rtlbench.scoring.metrics import ScoredRun
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     # A shard of another run is the more useful thing to hear of, so it is looked for first.
     require_one_whole_run(shards)
     recorded = _recorded_gates(shards, given)
-    settings = parse_settings(recorded | given, "--")
+    settings = parse_settings(over_recorded(recorded, given), "--")
     if not settings.out:
         raise RtlbenchError("say where the merged run goes: --out=DIR")
     require_unused(settings.out)
@@ -52,7 +52,7 @@ def run(arguments: Namespace) -> int:
     with closing(FolderWriter(settings.out)) as writer:
         copy_rows(shards, writer)
         publish(summary, writer, baseline)
-    print("\n".join(score_lines(summary) + gate_lines(summary)))
+    print_wrapped(score_lines(summary) + gate_lines(summary))
     return int(not all(gate.passed for gate in summary.gates))
 
 
@@ -61,7 +61,8 @@ def _recorded_gates(shards: list[RunFolder], given: dict[str, Any]) -> dict[str,
     first = asdict(shards[0].summary.gate_settings)
     for shard in shards[1:]:
         for key, value in asdict(shard.summary.gate_settings).items():
-            if value != first[key] and key not in given:
+            is_given = key in given or (key in INCONCLUSIVE and given.keys() & INCONCLUSIVE)
+            if value != first[key] and not is_given:
                 raise RtlbenchError(
                     f"the shards have different gates: {key} is {first[key]} in {shards[0].path}, "
                     f"and {value} in {shard.path}. Run them with the same options."

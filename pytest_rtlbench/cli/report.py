@@ -5,7 +5,7 @@ from argparse import Namespace
 from msgspec.structs import asdict
 
 from pytest_rtlbench.cli.compare import compared
-from pytest_rtlbench.config.settings import parse_settings
+from pytest_rtlbench.config.settings import over_recorded, parse_settings
 from pytest_rtlbench.gates.bounds import parse_bounds
 from pytest_rtlbench.reports.html import require_replaceable, write_report
 from pytest_rtlbench.storage.format import REPORT
@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> int:
         # The run's own floors, ceilings and allowed drop still hold.
         recorded = summary.gate_settings
         given = {key: value for key, value in vars(arguments).items() if value is not None}
-        settings = parse_settings(asdict(recorded) | given, "--")
+        settings = parse_settings(over_recorded(asdict(recorded), given), "--")
         assert settings.baseline
         summary, baseline = compared(
             RunFolder(settings.baseline),

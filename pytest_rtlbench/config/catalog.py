@@ -137,6 +137,8 @@ class SuiteEntry(ProblemSettings, frozen=True, kw_only=True):
     size: Positive | None = None
     # The problems whose references fail, or for each of them the reason.
     unwinnable: tuple[str, ...] | dict[str, str] = ()
+    # The problems of an official set whose tests were found to be weak. Every run tries them.
+    weak: tuple[str, ...] = ()
     # Tags for all its problems, or for each tag the task ids that have it.
     tags: tuple[str, ...] | dict[str, tuple[str, ...]] = ()  # type: ignore[assignment]
     columns: Columns = Columns()

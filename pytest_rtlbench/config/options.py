@@ -40,9 +40,14 @@ _ALL = [
     Option("data", "DIR", "a local copy of the data sets (default: $RTLBENCH_DATA)"),
     Option("out", "DIR", "write the run folder here"),
     Option("step", "N", "the checkpoint's training step, stored for `rtlbench history`"),
-    Option("resume", None, "go on with the interrupted run in --rtlbench-out"),
+    Option("resume", None, "go on with the run in --rtlbench-out, or top it up to more samples"),
     Option("shard", "I/N", "run one of N disjoint parts, counted from 1"),
-    Option("samples", "N", "samples for each design problem (default: 1, or all that are saved)"),
+    Option(
+        "samples",
+        "N|auto",
+        "samples for each design problem; auto draws them in rounds until the gates are decided "
+        "(default: auto with a baseline, else 1, or all that are saved)",
+    ),
     Option("k", "1,5,10", "the k of pass@k (default: 1,5,10)"),
     Option("endpoint", "URL", "an OpenAI-compatible server; its key is $RTLBENCH_API_KEY"),
     Option(
@@ -110,8 +115,9 @@ _ALL = [
     Option("partial", None, "score only what a replay file holds, and label the run as partial"),
     Option("baseline", "DIR", "gate against this earlier run folder"),
     Option("max-drop", "POINTS", "the drop from the baseline that is allowed (default: 0)"),
-    Option("detect", "POINTS", "a run that could miss a drop this large is too small (default: 5)"),
-    Option("fail-inconclusive", None, "fail a baseline gate when the run is too small to tell"),
+    Option("detect", "POINTS", "a gate passes once it rules out a drop this large (default: 5)"),
+    Option("allow-inconclusive", None, "exit with 0 though a gate is undecided"),
+    Option("fail-inconclusive", None, "exit with 1 if a gate is undecided (the default)"),
     Option("errata", None, "repair the known broken problems; the score is labelled"),
     Option(
         "translate",
@@ -141,15 +147,18 @@ _ALL = [
     Option("timeout", "SECONDS", "CPU time for one simulation (default: 30)"),
     Option("cold", None, "start a new simulator for each design, in place of forking a warm one"),
     Option("no-cache", None, "neither read nor write saved verdicts"),
+    Option(
+        "strict-junit", None, "write no properties in test cases, as Jenkins's xUnit plugin needs"
+    ),
 ]
 OPTIONS = {option.name: option for option in _ALL}
 
 # The headings of `pytest --help`. The options that none of them lists are about asking a model.
 _GROUPS = {
     "start here": "model suite endpoint out baseline",
-    "gates": "min max max-drop detect fail-inconclusive partial train-data",
+    "gates": "min max max-drop detect allow-inconclusive fail-inconclusive partial train-data",
     "judging": "k deep formal synth errata translate iverilog timeout cold no-cache",
-    "files and runs": "config data resume shard step",
+    "files and runs": "config data resume shard step strict-junit",
 }
 
 

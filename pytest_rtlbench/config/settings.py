@@ -26,6 +26,8 @@ from pytest_rtlbench.config.options import OPTIONS
 from pytest_rtlbench.errors import RtlbenchError
 
 DEFAULT_SUITES = ("rtl_repo", "verilogeval_human", "verilogeval_machine")
+# The two sides of one setting.
+INCONCLUSIVE = frozenset({"allow_inconclusive", "fail_inconclusive"})
 Points = Annotated[float, Meta(ge=0, le=100)]
 
 
@@ -39,7 +41,7 @@ class Settings(Struct, frozen=True):
     out: Path | None = None
     resume: bool = False
     shard: tuple[int, int] | None = None
-    samples: Positive | None = None
+    samples: Positive | Literal["auto"] | None = None
     k: tuple[Positive, ...] = (1, 5, 10)
     endpoint: str | None = None
     engine: Literal["vllm", "transformers"] | None = None
@@ -67,7 +69,7 @@ class Settings(Struct, frozen=True):
     baseline: Path | None = None
     max_drop: Points = 0.0
     detect: Annotated[float, Meta(gt=0, le=100)] = 5.0
-    fail_inconclusive: bool = False
+    allow_inconclusive: bool = False
     errata: bool = False
     translate: bool = False
     # The further checks whose switches are on.
@@ -76,6 +78,7 @@ class Settings(Struct, frozen=True):
     timeout: Annotated[float, Meta(gt=0, le=3600)] = 30.0
     cold: bool = False
     no_cache: bool = False
+    strict_junit: bool = False
 
     @property
     def is_saved_output(self) -> bool:
@@ -90,6 +93,7 @@ def parse_settings(given: Mapping[str, Any], prefix: str = "--rtlbench-") -> Set
     """From option values as typed. None and empty values mean that the option was not given."""
     if not given.get("data"):
         given = {**given, "data": os.environ.get("RTLBENCH_DATA")}
+    given = {**given, "allow_inconclusive": _allows_inconclusive(given, prefix)}
     kinds = Settings.__annotations__
     values = {}
     for key, value in given.items():
@@ -112,6 +116,21 @@ def parse_settings(given: Mapping[str, Any], prefix: str = "--rtlbench-") -> Set
     return settings
 
 
+def over_recorded(recorded: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's options, laid over the gate settings that a run folder has recorded."""
+    unused = INCONCLUSIVE if given.keys() & INCONCLUSIVE else {"fail_inconclusive"}
+    return {key: value for key, value in recorded.items() if key not in unused} | dict(given)
+
+
+def _allows_inconclusive(given: Mapping[str, Any], prefix: str) -> Any:
+    allows, fails = given.get("allow_inconclusive"), given.get("fail_inconclusive")
+    if allows is not None and allows == fails:
+        raise RtlbenchError(
+            f"{prefix}allow-inconclusive and {prefix}fail-inconclusive are opposites: give one"
+        )
+    return allows if fails is None else not fails
+
+
 def _path(_: type, value: Any) -> Path:
     return Path(value).expanduser().absolute()
 
@@ -129,6 +148,10 @@ def _split(key: str, value: Any) -> Any:
         if not shard or not 1 <= int(shard[1]) <= int(shard[2]):
             raise ValueError("expected I/N with I from 1 to N, such as 1/4")
         return shard.groups()
+    if key == "samples" and isinstance(value, str) and value != "auto":
+        if not re.fullmatch(r"\s*-?[0-9]+\s*", value):
+            raise ValueError("expected a whole number, or the word auto")
+        return int(value)
     if key == "engine_args" and isinstance(value, str):
         return shlex.split(value)
     if key == "extra_body" and isinstance(value, str):

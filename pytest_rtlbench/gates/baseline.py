@@ -1,151 +1,157 @@
 """The gates against a baseline: one for each suite's main metrics, on problems paired by name."""
 
 import math
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pytest_rtlbench.gates import significance
-from pytest_rtlbench.gates.comparable import changed_by_errata
-from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.scoring.metrics import LINE_MEASURES, ScoredRun, Tally, grouping
-from pytest_rtlbench.scoring.stats import ALPHA, change_interval, group_sums
-from pytest_rtlbench.scoring.summary import Difference, Gate, GateSettings
+from pytest_rtlbench.gates.change import FALSE_ALARM, Change
+from pytest_rtlbench.gates.noise import MOST_SAMPLES, Noise
+from pytest_rtlbench.scoring.summary import Gate, GateSettings, Status
 from pytest_rtlbench.support.text import plural
 
-# Higher k are noisy views of the same samples: gating them too would only cost power.
-GATED = (*LINE_MEASURES, "pass@1", *(f"{check.measures[0]}@1" for check in CHECKS.values()))
-# The test within problems is a second chance to fail, so it gets only a little of the error rate.
-_SHARE_WITHIN_PROBLEMS = 0.04
-
-# A problem in the baseline, and in the new run.
-Pair = tuple[Tally, Tally]
-
-
-def paired(baseline: ScoredRun, candidate: ScoredRun, suite: str) -> list[Pair]:
-    problems = candidate.tallies[suite]
-    changed = changed_by_errata(baseline.summary.suites[suite], candidate.summary.suites[suite])
-    changed |= set(baseline.summary.suites[suite].left_out)
-    return [
-        (baseline.tallies[suite][key], problems[key]) for key in sorted(problems.keys() - changed)
-    ]
+# The sample counts that a message may ask for.
+_TOP_UPS = (10, MOST_SAMPLES)
 
 
 @dataclass
-class Change:
-    """How one metric of one suite moved."""
+class BaselineGate:
+    """A test of one change. It passes only on evidence that the model is not much worse."""
 
-    suite: str
-    metric: str
-    pairs: list[Pair]
-
-    @cached_property
-    def _changes(self) -> list[float]:
-        return [
-            after.value(self.metric) - before.value(self.metric) for before, after in self.pairs
-        ]
-
-    @cached_property
-    def _groups(self) -> Sequence[Hashable]:
-        return grouping([after for _, after in self.pairs])[1]
-
-    @cached_property
-    def _totals(self) -> list[float]:
-        return group_sums(self._changes, self._groups)
-
-    @cached_property
-    def samples(self) -> int:
-        return min(problem.samples for pair in self.pairs for problem in pair)
-
-    @cached_property
-    def difference(self) -> Difference:
-        was, now = (
-            math.fsum(pair[side].value(self.metric) for pair in self.pairs) / len(self.pairs)
-            for side in (0, 1)
-        )
-        return Difference(self.metric, was, now, change_interval(self._changes, self._groups))
+    change: Change
+    settings: GateSettings
+    # How many baseline gates the run has. They share one rate of false alarms (Bonferroni).
+    gates: int = 1
+    # Whether every sample of a problem is the same, as at temperature 0.
+    is_greedy: bool = False
 
     @property
-    def _has_repeats(self) -> bool:
-        return self.samples > 1 and self.metric not in LINE_MEASURES
-
-    def is_drop(self, alpha: float) -> bool:
-        """Whether noise would give such a drop less often than `alpha`."""
-        chance = significance.chance_of_drop(self._totals)
-        if chance <= alpha:
-            return True
-        # Four or five problems that go from always passing to never are too few for that test.
-        if not self._has_repeats or chance > 1.2 / 2**significance.FEWEST_PROBLEMS_WITH_SAMPLES:
-            return False
-        measure = self.metric.partition("@")[0]
-        counts = [
-            (b.points[measure], b.samples, a.points[measure], a.samples) for b, a in self.pairs
-        ]
-        return significance.chance_within_problems(counts) <= alpha * _SHARE_WITHIN_PROBLEMS
+    def _false_alarm(self) -> float:
+        return FALSE_ALARM / self.gates
 
     @property
-    def is_collapse(self) -> bool:
-        """A fall to zero counts as real, however few the problems are."""
-        return self.difference.baseline > 0 and not self.difference.candidate
+    def _margin(self) -> float:
+        """The drop that a pass rules out. For a low baseline, that is the loss of all it has."""
+        return min(max(self.settings.detect, self.settings.max_drop), self.change.baseline)
 
-    def is_gain(self, alpha: float) -> bool:
-        return significance.chance_of_drop([-total for total in self._totals]) <= alpha
+    @property
+    def _is_beyond_allowed(self) -> bool:
+        return self.change.baseline - self.change.candidate > self.settings.max_drop + 1e-9
 
-    def fewest_lost(self, alpha: float) -> int:
-        """How many items must get worse before a drop can be real."""
-        if self._has_repeats:
-            return significance.FEWEST_PROBLEMS_WITH_SAMPLES
-        return math.ceil(-math.log2(alpha))
+    @cached_property
+    def _noise(self) -> Noise:
+        return Noise(self.change, is_greedy=self.is_greedy)
 
-    def detectable(self, alpha: float) -> float:
-        items = len(self.pairs)
-        return significance.detectable_drop(self._totals, items, self.fewest_lost(alpha), alpha)
-
-
-def baseline_gates(changes: list[Change], settings: GateSettings) -> list[Gate]:
-    gated = [change for change in changes if change.metric in GATED]
-    return [_gate(change, len(gated), settings) for change in gated]
-
-
-def _gate(change: Change, gates: int, settings: GateSettings) -> Gate:
-    # One side of a 95% interval, shared out so that the gates together raise no more false alarms
-    # than one would (Bonferroni).
-    alpha = ALPHA / 2 / gates
-    name, difference = f"{change.suite}:{change.metric}:baseline", change.difference
-    message = (
-        f"{change.suite} {change.metric} = {difference.candidate:.2f} against the baseline's "
-        f"{difference.baseline:.2f}: {difference.in_words()}"
-    )
-    allowed = f"the allowed {settings.max_drop:g}"
-    warning = ""
-    if difference.baseline - difference.candidate > settings.max_drop + 1e-9:
-        if change.is_drop(alpha):
-            return Gate.decided(name, False, f"{message}, a real drop beyond {allowed}")
-        if change.is_collapse:
-            return Gate.decided(name, False, f"{message}, a collapse to zero")
-        if change.is_drop(ALPHA / 2):
-            warning = (
-                ". This drop would fail a run with no other gate, but "
-                f"the {gates} gates share one rate of false alarms"
+    @cached_property
+    def _flaw(self) -> str:
+        """Why no score of the new run could show anything. Empty if one could."""
+        before = [problem for problem, _ in self.change.pairs]
+        if not before:
+            return "No problem is left to compare"
+        if all(problem.counts["truncated"] == problem.samples for problem in before):
+            return (
+                "Every reply of the baseline was truncated, so it shows nothing. Make it again "
+                "with a higher --rtlbench-max-tokens"
             )
-    target, visible = max(settings.detect, settings.max_drop), change.detectable(alpha)
-    if visible <= target or change.is_gain(alpha):
-        return Gate.decided(name, True, f"{message}, no real drop beyond {allowed}{warning}")
-    return Gate(
-        name,
-        not settings.fail_inconclusive,
-        f"{message}. Too small to tell: the smallest drop it could have seen is {visible:.1f} "
-        f"points, and seeing {target:g} takes about {_needed(change, alpha, visible, target)}"
-        f"{warning}",
-        "inconclusive",
-    )
+        return ""
 
+    @cached_property
+    def status(self) -> Status:
+        change = self.change
+        if not change.pairs:
+            return "inconclusive"
+        if self._is_beyond_allowed and (change.is_collapse or change.is_drop(0, self._false_alarm)):
+            return "failed"
+        if not self._flaw and change.rules_out_drop(self._margin):
+            return "passed"
+        return "inconclusive"
 
-def _needed(change: Change, alpha: float, visible: float, target: float) -> str:
-    items, fewest_items = len(change.pairs), math.ceil(100 * change.fewest_lost(alpha) / target)
-    growth = (visible / target) ** 2
-    if items < fewest_items:
-        return f"{plural(fewest_items, 'item')} or more"
-    if change.metric in LINE_MEASURES:
-        return plural(math.ceil(items * growth), "item")
-    return f"{plural(math.ceil(change.samples * growth), 'sample')} for each problem in both runs"
+    def needs_more(self) -> bool:
+        """Whether a run in rounds should go on for this gate."""
+        allowed = self.settings.max_drop
+        if self._flaw or self.status == "passed":
+            return False
+        # A few samples may be all zero, or beyond the allowed drop, by chance. So a failure ends
+        # the run only if that much of it is beyond noise.
+        if self.change.is_drop(allowed, self._false_alarm):
+            return False
+        if self.change.undrawn:
+            return True
+        return self._noise.could_decide(self._margin, allowed, self._false_alarm)
+
+    def gate(self, counted: str = "", *, can_resume: bool = False) -> Gate:
+        """`counted` says which problems count, and `can_resume` that the run can be topped up."""
+        change = self.change
+        name, subject = (
+            f"{change.suite}:{change.metric}:baseline",
+            f"{change.suite} {change.metric}",
+        )
+        if not change.pairs:
+            return self.settings.undecided(name, f"{subject}{counted}. {self._flaw}")
+        message = (
+            f"{subject} = {change.candidate:.2f} against the baseline's {change.baseline:.2f}"
+            f"{counted}: {change.difference.in_words()}"
+        )
+        if self.status == "passed":
+            return Gate.decided(name, True, f"{message}, which rules out {self._drop_in_words()}")
+        if self.status == "inconclusive":
+            return self.settings.undecided(name, f"{message}. {self._why_undecided(can_resume)}")
+        if change.is_drop(chance=self._false_alarm):
+            reason = f"a real drop beyond the allowed {self.settings.max_drop:g}"
+        else:
+            reason = "a collapse to zero"
+        return Gate.decided(name, False, f"{message}, {reason}")
+
+    def why_never_passed(self) -> str:
+        """For a baseline that is paired with itself: why not even its equal could pass."""
+        if self.status == "passed":
+            return ""
+        return self._flaw or f"It cannot rule out {self._drop_in_words()}. {self._support()}"
+
+    def _drop_in_words(self) -> str:
+        if self._margin < self.change.baseline:
+            return f"a drop of {self._margin:g} points"
+        return "a fall to zero" if self._margin else "a drop, as the baseline has nothing to lose"
+
+    def _why_undecided(self, can_resume: bool) -> str:
+        if self._flaw:
+            return self._flaw
+        reason = f"It cannot rule out {self._drop_in_words()}"
+        if self._is_beyond_allowed and self.change.is_drop():
+            reason = (
+                f"This drop would fail a run with no other gate, but the {self.gates} gates share "
+                "one rate of false alarms"
+            )
+        return f"{reason}. {self._top_up(can_resume) or self._support()}"
+
+    def _top_up(self, can_resume: bool) -> str:
+        """The command that would decide the gate, if more samples would."""
+        noise, again = self._noise, "--rtlbench-resume " if can_resume else ""
+        command = f"repeat this run's command with {again}--rtlbench-samples="
+        if self.change.undrawn:
+            return f"To decide it, {command}1, which asks for every line"
+        sizes = [(samples, 1) for samples in _TOP_UPS] + [(each, each) for each in _TOP_UPS]
+        for size in sizes:
+            limits = self._margin, self.settings.max_drop, self._false_alarm
+            if noise.detectable(*size) > self._margin or not noise.could_decide(*limits, *size):
+                continue
+            if size[1] == 1:
+                return f"To decide it, {command}{size[0]}"
+            return (
+                "To decide it, repeat the baseline's command with --rtlbench-resume "
+                f"--rtlbench-samples={size[1]}. Then {command}{size[0]}"
+            )
+        return ""
+
+    def _support(self) -> str:
+        """The --rtlbench-detect that the suite can support, where more samples would not do."""
+        change, problems = self.change, plural(len(self.change.pairs), "problem")
+        if not change.baseline:
+            return "Use a suite on which the baseline passes something"
+        detect = max(math.ceil(self._noise.detectable()), math.floor(self._margin) + 1)
+        # A model that looks worse is not shown the setting at which it would pass.
+        if change.baseline - change.candidate < self._margin:
+            while detect < change.baseline and not change.rules_out_drop(detect):
+                detect += 1
+        if detect >= change.baseline:
+            return f"A score of {change.baseline:.2f} on {problems} supports no gate: add problems"
+        return f"With {problems}, this suite supports --rtlbench-detect={detect}"

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.gates.pairing import counted_in_words, uncounted
 from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.scoring.metrics import LINE_MEASURES, VERDICTS, ScoredRun, Tally, total
-from pytest_rtlbench.scoring.summary import Gate
+from pytest_rtlbench.scoring.metrics import LINE_MEASURES, VERDICTS, ScoredRun, Tally
+from pytest_rtlbench.scoring.summary import Gate, Summary
 
 _BOUND = re.compile(r"([\w-]+):(?:(\w+):)?([a-z_]+)(?:@(\d+))?=(\d+\.?\d*|\.\d+)(%?)")
 _SHARES = ("truncated", "empty", *(verdict for verdict in VERDICTS if verdict != "pass"))
@@ -62,34 +63,42 @@ class Bound(NamedTuple):
                 f"{samples}. Raise --rtlbench-samples."
             )
 
-    def gate(self, run: ScoredRun) -> Gate:
+    def gate(self, run: ScoredRun, baseline: Summary | None) -> Gate:
         subject = " ".join(filter(None, [self.suite, self.part, self.metric]))
-        problems = [p for p in run.tallies.get(self.suite, {}).values() if p.is_in(self.part)]
-        if not problems:
+        scored = {k: p for k, p in run.tallies.get(self.suite, {}).items() if p.is_in(self.part)}
+        if not scored:
             return Gate.decided(self.text, False, f"{subject}: the run scored none of its items")
+        suites = [run.summary.suites[self.suite]]
+        if baseline and self.suite in baseline.suites:
+            suites.append(baseline.suites[self.suite])
+        ignored, counted = uncounted(*suites), counted_in_words(scored, *suites)
+        problems = [problem for key, problem in scored.items() if key not in ignored]
+        undecided = run.summary.gate_settings.undecided
+        if not problems:
+            return undecided(self.text, f"{subject}{counted}. No problem is left to count")
         if self.measure == "truncated" and not any(p.counts["with_ending"] for p in problems):
-            message = f"{subject} is not known, since no reply says how it ended"
-            passed = not run.summary.gate_settings.fail_inconclusive
-            return Gate(self.text, passed, message, "inconclusive")
+            return undecided(
+                self.text,
+                f"{subject} is not known, since no reply says how it ended. Give each reply its "
+                "finish_reason",
+            )
         # A mean of percentages can be one rounding error off its exact value.
         if self.kind == "floor":
             value = math.fsum(problem.value(self.metric) for problem in problems) / len(problems)
             passed = value >= self.percent - 1e-9
             relation = "meets" if passed else "is below"
         else:
-            value = _share(problems, self.measure)
+            value = math.fsum(_share(each, self.measure) for each in problems) / len(problems)
             passed = value <= self.percent + 1e-9
             relation = "is within" if passed else "is above"
         digits = 6 if not passed and round(value, 2) == round(self.percent, 2) else 2
         message = f"{subject} = {value:.{digits}f} {relation} the {self.kind} of {self.percent:g}"
-        return Gate.decided(self.text, passed, message)
+        return Gate.decided(self.text, passed, message + counted)
 
 
-def _share(problems: list[Tally], measure: str) -> float:
-    outcomes = total(problem.outcomes for problem in problems)
-    count = sum(count for (verdict, _), count in outcomes.items() if verdict == measure)
-    count += sum(problem.counts[measure] for problem in problems)
-    return 100 * count / sum(problem.samples for problem in problems)
+def _share(problem: Tally, measure: str) -> float:
+    count = sum(count for (verdict, _), count in problem.outcomes.items() if verdict == measure)
+    return 100 * (count + problem.counts[measure]) / problem.samples
 
 
 def parse_bounds(floors: Iterable[str], ceilings: Iterable[str]) -> list[Bound]:

@@ -79,6 +79,11 @@ def require_comparable(
     for name, selected in task_ids.items():
         if name not in baseline.tallies:
             raise RtlbenchError(f"the baseline has no {name}; it has {some(baseline.tallies)}")
+        if baseline.summary.suites[name].stopped_early:
+            raise RtlbenchError(
+                f"the baseline stopped early on {name}, so it is no full run. Top it up first: "
+                "repeat its command with --rtlbench-resume --rtlbench-samples=10."
+            )
         if found := setup_differences(baseline.summary, candidate, name):
             raise RtlbenchError(
                 f"{name} cannot be compared with the baseline, which differs in {'; '.join(found)}"

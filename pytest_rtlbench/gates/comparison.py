@@ -4,8 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
-from pytest_rtlbench.gates.baseline import Change, Pair, paired
+from pytest_rtlbench.gates.change import Change, Pair
 from pytest_rtlbench.gates.comparable import changed_by_errata
+from pytest_rtlbench.gates.pairing import paired
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.scoring.metrics import (
     VERDICTS,
@@ -22,21 +23,18 @@ from pytest_rtlbench.support.text import some
 _FAILURES = ("truncated", *VERDICTS)
 
 
-def compare_suite(
-    baseline: ScoredRun, candidate: ScoredRun, name: str
-) -> tuple[SuiteComparison, list[Change]]:
+def compare_suite(baseline: ScoredRun, candidate: ScoredRun, name: str) -> SuiteComparison:
     pairs = paired(baseline, candidate, name)
     old, new = baseline.summary.suites[name], candidate.summary.suites[name]
     measures = [measure for measure in new.measures if measure in old.measures]
     fewest = min(problem.samples for pair in pairs for problem in pair)
     metrics = metric_names(measures, {1, *candidate.summary.k}, fewest)
-    changes = [Change(name, metric, pairs) for metric in metrics]
     parts = sorted({after.level for _, after in pairs if after.level}, key=level_order)
     parts += sorted({tag for _, after in pairs for tag in after.tags})
     by_verdict = _shift(pairs, lambda problem: problem.failures)
-    comparison = SuiteComparison(
+    return SuiteComparison(
         len(pairs),
-        [change.difference for change in changes],
+        [Change(name, metric, pairs).difference for metric in metrics],
         lost=[a.task_id for b, a in pairs if b.points["pass"] and not a.points["pass"]],
         gained=[a.task_id for b, a in pairs if a.points["pass"] and not b.points["pass"]],
         causes={failure: by_verdict[failure] for failure in _FAILURES if failure in by_verdict},
@@ -65,7 +63,6 @@ def compare_suite(
             if check.measures[0] in measures and (worse := _worse_by(check.measures[0], pairs))
         },
     )
-    return comparison, changes
 
 
 def _shift(pairs: list[Pair], counted: Callable[[Tally], Counter[str]]) -> dict[str, float]:
@@ -114,6 +111,8 @@ def _notes(
 ) -> list[str]:
     old, new = baseline.suites[name], candidate.suites[name]
     notes = []
+    if new.stopped_early:
+        notes.append("the new run stopped early, so its scores are not full ones")
     if problems < old.problems:
         notes.append(f"on {problems:,} of the baseline's {old.problems:,} problems")
     if repaired := sorted(changed_by_errata(old, new) & selected):

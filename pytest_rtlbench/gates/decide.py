@@ -1,17 +1,18 @@
 """Deciding all of a run's gates."""
 
-from collections import Counter
+from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
 from pytest_rtlbench.config.settings import Settings
-from pytest_rtlbench.gates.baseline import Change, baseline_gates, paired
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.gates.baseline import BaselineGate
 from pytest_rtlbench.gates.bounds import Bound, parse_bounds
 from pytest_rtlbench.gates.comparison import compare_suite
+from pytest_rtlbench.gates.pairing import counted_in_words, gated_changes, paired
+from pytest_rtlbench.gates.same_model import same_model_signs, same_replies
 from pytest_rtlbench.scoring.metrics import ScoredRun
-from pytest_rtlbench.scoring.summary import Gate, GateSettings, SuiteComparison, Summary
-
-_NEARLY_ALL = 0.95
+from pytest_rtlbench.scoring.summary import Gate, GateSettings, Summary
 
 
 def gate_settings(settings: Settings, bounds: list[Bound]) -> GateSettings:
@@ -21,28 +22,58 @@ def gate_settings(settings: Settings, bounds: list[Bound]) -> GateSettings:
         baseline=str(settings.baseline) if settings.baseline else None,
         max_drop=settings.max_drop,
         detect=settings.detect,
-        fail_inconclusive=settings.fail_inconclusive,
+        fail_inconclusive=not settings.allow_inconclusive,
+        allow_inconclusive=settings.allow_inconclusive,
     )
 
 
-def with_gates(run: ScoredRun, baseline: ScoredRun | None) -> Summary:
+def baseline_gates(baseline: ScoredRun, run: ScoredRun) -> list[BaselineGate]:
+    changes, summary = gated_changes(baseline, run), run.summary
+    return [
+        BaselineGate(
+            change,
+            summary.gate_settings,
+            len(changes),
+            summary.suites[change.suite].setup.is_greedy,
+        )
+        for change in changes
+    ]
+
+
+def require_passable(
+    baseline: ScoredRun, planned: Summary, task_ids: Mapping[str, Collection[str]]
+) -> None:
+    """Refuse a baseline that would not even pass a model that gave its own replies again."""
+    tallies = {
+        name: {
+            key: baseline.tallies[name][key] for key in selected if key in baseline.tallies[name]
+        }
+        for name, selected in task_ids.items()
+    }
+    for gate in baseline_gates(baseline, ScoredRun(planned, tallies)):
+        if reason := gate.why_never_passed():
+            name = gate.change.suite
+            counted = counted_in_words(
+                tallies[name], baseline.summary.suites[name], planned.suites[name]
+            )
+            raise RtlbenchError(
+                f"against this baseline, an equal model could never pass the gate on {name} "
+                f"{gate.change.metric}{counted}, so the model was not asked. {reason}. To run it "
+                "all the same, and fail only on a proven drop, add --rtlbench-allow-inconclusive."
+            )
+
+
+def with_gates(run: ScoredRun, baseline: ScoredRun | None, *, has_folder: bool = True) -> Summary:
     """The run's summary, with its gates and its comparison with the baseline filled in."""
     summary, settings = run.summary, run.summary.gate_settings
-    gates = [bound.gate(run) for bound in parse_bounds(settings.floors, settings.ceilings)]
-    comparison: dict[str, SuiteComparison] = {}
+    bounds = parse_bounds(settings.floors, settings.ceilings)
+    gates = [bound.gate(run, baseline and baseline.summary) for bound in bounds]
+    comparison = {}
     if baseline:
-        changes: list[Change] = []
+        gates = _against(baseline, run, gates, has_folder)
         for name in run.tallies:
-            if not paired(baseline, run, name):
-                continue
-            comparison[name], of_suite = compare_suite(baseline, run, name)
-            changes += of_suite
-        warning = _same_replies(baseline, run)
-        gates += [
-            replace(g, message=g.message + warning) for g in baseline_gates(changes, settings)
-        ]
-        if not changes:
-            gates.append(Gate.decided("baseline", False, "the run scored no item to compare"))
+            if paired(baseline, run, name):
+                comparison[name] = compare_suite(baseline, run, name)
     return replace(
         summary,
         gates=[_overruled(gate, summary) for gate in gates],
@@ -51,22 +82,34 @@ def with_gates(run: ScoredRun, baseline: ScoredRun | None) -> Summary:
     )
 
 
-def _same_replies(baseline: ScoredRun, run: ScoredRun) -> str:
-    """A server may answer any name with one model, and a gate then compares that with itself."""
+def _against(
+    baseline: ScoredRun, run: ScoredRun, bounds: list[Gate], has_folder: bool
+) -> list[Gate]:
+    """The gates of floors and ceilings, and then the baseline's."""
     old, new = baseline.summary, run.summary
-    models = [(s.identity.get("id"), s.identity.get("weights"), s.step) for s in (old, new)]
-    if models[0] == models[1] or not (models[0][0] and models[1][0]):
-        return ""
-    same = compared = 0
-    for before, after in (pair for name in run.tallies for pair in paired(baseline, run, name)):
-        same += (Counter(before.replies) & Counter(after.replies)).total()
-        compared += min(before.samples, after.samples)
-    if not compared or same < _NEARLY_ALL * compared:
-        return ""
-    return (
-        f". WARNING: {same:,} of {compared:,} replies are identical to the baseline's, though the "
-        "model differs. Check that it is really the new model that answers"
-    )
+    is_live = bool(new.identity.get("id"))
+    tests, gates = baseline_gates(baseline, run), list(bounds)
+    for test in tests:
+        name = test.change.suite
+        counted = counted_in_words(run.tallies[name], old.suites[name], new.suites[name])
+        gates.append(test.gate(counted, can_resume=has_folder and is_live))
+    if not any(paired(baseline, run, name) for name in run.tallies):
+        return [*bounds, Gate.decided("baseline", False, "the run scored no item to compare")]
+    if signs := same_model_signs(baseline, run, (test.change for test in tests)):
+        doubt = (
+            f"the baseline's model seems to have answered again, since {signs}. Serve the new "
+            "checkpoint, and run again. These may be the old model's scores"
+        )
+        return [
+            gate
+            if gate.status == "failed"
+            else new.gate_settings.undecided(gate.name, f"{doubt}: {gate.message}")
+            for gate in gates
+        ]
+    if is_live and old.started != new.started and (same := same_replies(baseline, run)):
+        warning = f". WARNING: {same}. Check that it is really the new checkpoint"
+        return [replace(gate, message=gate.message + warning) for gate in gates]
+    return gates
 
 
 def _overruled(gate: Gate, summary: Summary) -> Gate:

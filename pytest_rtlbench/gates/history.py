@@ -8,10 +8,12 @@ from statistics import linear_regression
 
 from msgspec import Struct
 
-from pytest_rtlbench.gates.baseline import GATED, Change, paired
+from pytest_rtlbench.gates.change import Change
 from pytest_rtlbench.gates.comparable import changed_by_errata, setup_differences, versions_differ
-from pytest_rtlbench.gates.significance import chance_of_drop
-from pytest_rtlbench.scoring.metrics import ScoredRun, Tally, grouping, metric_names
+from pytest_rtlbench.gates.noise import Noise
+from pytest_rtlbench.gates.pairing import gated_metrics, paired
+from pytest_rtlbench.gates.significance import sign_flip_chance
+from pytest_rtlbench.scoring.metrics import ScoredRun, Tally, grouping
 from pytest_rtlbench.scoring.stats import ALPHA, group_sums
 from pytest_rtlbench.scoring.summary import Interval, Summary
 from pytest_rtlbench.support.text import plural
@@ -22,6 +24,10 @@ Runs = dict[str, ScoredRun]
 # The number at the end of a checkpoint's name, as trainers write it, or as a folder of its own.
 _CHECKPOINT_NUMBER = re.compile(
     r"(?:^|[/:]|(?:checkpoint|ckpt|step|iter|epoch)[-_=]?)\d+(?=(\.\w+)*/?$)", re.IGNORECASE
+)
+_STOPPED_EARLY = (
+    "stopped early, once the gates were decided. For a full score, repeat a run's command with "
+    "--rtlbench-resume --rtlbench-samples=10"
 )
 
 
@@ -44,7 +50,7 @@ class Point(Struct):
     from_best_interval: Interval | None
     # The fewest and the most samples that a problem has.
     samples_per_problem: tuple[int, int]
-    # For a tied run, the smallest drop from the best that could have been seen, in points.
+    # For a tied run, the smallest drop from the best that runs of this size rule out, in points.
     detectable: float | None = None
     # The other gated metrics by which it is really worse, each with the points to that one's best.
     worse_by: dict[str, float] = {}
@@ -115,17 +121,22 @@ def histories(runs: Runs) -> list[History]:
             found.append(history := _history(suite, group))
             reasons = (_difference(a, b, suite) for a in main.values() for b in group.values())
             history.kept_apart = next(filter(None, reasons), "it differs from another of the runs")
+    for history in found:
+        if runs[history.best].summary.suites[history.suite].stopped_early:
+            history.kept_apart = _STOPPED_EARLY
     return found
 
 
-def _weight(group: Runs, suite: str) -> tuple[int, int, int]:
-    """The main group has the most runs, then the most problems, then the newest test."""
+def _weight(group: Runs, suite: str) -> tuple[bool, int, int, int]:
+    """The main group has full runs, then the most runs and problems, then the newest test."""
     own = next(iter(group.values())).summary.suites[suite]
-    return len(group), own.problems, own.setup.test or 0
+    return not own.stopped_early, len(group), own.problems, own.setup.test or 0
 
 
 def _difference(first: ScoredRun, other: ScoredRun, suite: str) -> str:
     old, new = first.summary.suites[suite], other.summary.suites[suite]
+    if old.stopped_early != new.stopped_early:
+        return _STOPPED_EARLY
     if old.setup != new.setup and (found := setup_differences(first.summary, other.summary, suite)):
         return "; ".join(found)
     if versions_differ(old.setup, new.setup):
@@ -145,10 +156,9 @@ def _history(suite: str, runs: Runs) -> History:
         return Change(suite, metric, paired(runs[earlier], runs[later], suite))
 
     ordered_by, order = _order(runs)
-    metric, *others = metrics = _gated_metrics(suite, runs)
+    metric, *others = metrics = gated_metrics(*(run.summary.suites[suite] for run in runs.values()))
     scores = {
-        each: {name: change(each, name, name).difference.candidate for name in order}
-        for each in metrics
+        each: {name: change(each, name, name).candidate for name in order} for each in metrics
     }
     # Where runs are level by the main metric, the others decide.
     best = max(order, key=lambda name: [round(scores[each][name], 9) for each in metrics])
@@ -172,10 +182,10 @@ def _history(suite: str, runs: Runs) -> History:
             standing,
             own.prompt_tokens,
             own.completion_tokens,
-            from_best.difference.candidate - from_best.difference.baseline,
+            from_best.candidate - from_best.baseline,
             None if name == best else from_best.difference.interval,
             (min(samples), max(samples)),
-            from_best.detectable(ALPHA / 2) if standing == "tied" else None,
+            Noise(from_best).detectable() if standing == "tied" else None,
             {
                 each: scores[each][name] - scores[each][leader]
                 for each, leader in best_by.items()
@@ -204,15 +214,7 @@ def _history(suite: str, runs: Runs) -> History:
 
 
 def _is_worse(change: Change) -> bool:
-    return change.is_collapse or change.is_drop(ALPHA / 2)
-
-
-def _gated_metrics(suite: str, runs: Runs) -> list[str]:
-    """Those that every run has. The main one is first."""
-    first, *others = (run.summary.suites[suite].measures for run in runs.values())
-    shared = [measure for measure in first if all(measure in each for each in others)]
-    names = metric_names(shared, {1}, 1)
-    return [metric for metric in GATED if metric in names]
+    return change.is_collapse or change.is_drop()
 
 
 def _order(runs: Runs) -> tuple[str, list[str]]:
@@ -239,4 +241,5 @@ def _chance_of_slide(runs: list[dict[str, Tally]], metric: str) -> float:
         linear_regression(places, [run[key].value(metric) for run in runs]).slope * len(runs)
         for key in runs[0]
     ]
-    return chance_of_drop(group_sums(slopes, grouping(list(runs[0].values()))[1]))
+    groups = grouping(list(runs[0].values()))[1]
+    return sign_flip_chance(group_sums([-slope for slope in slopes], groups))

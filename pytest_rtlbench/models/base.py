@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.records import Prompt, Reply, Turn
+from pytest_rtlbench.records import Prompt, Reply, Served, Turn
 from pytest_rtlbench.replies.reasoning import ThoughtFormat
 from pytest_rtlbench.suites.base import Tokenizer
 
@@ -71,6 +71,7 @@ class Profile(NamedTuple):
     thought: ThoughtFormat = ThoughtFormat()
     # What runs the model, in words.
     engine: str = ""
+    served: Served = Served()
 
     def describe(self) -> dict[str, str]:
         """The mode, context length and tokenizer, each with its origin, for the run's header."""

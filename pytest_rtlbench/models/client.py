@@ -19,8 +19,15 @@ from pytest_rtlbench.models.connection import Connection, RefusedError, Transien
 from pytest_rtlbench.models.dialect import EXTENSIONS, Dialect
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.keys import Credentials, credentials_for
-from pytest_rtlbench.models.partial_reply import PartialReply, read_count
+from pytest_rtlbench.models.partial_reply import PartialReply
 from pytest_rtlbench.models.profile import profile_of
+from pytest_rtlbench.models.served import (
+    context_length,
+    described,
+    name_to_ask_for,
+    served_model,
+    unlisted,
+)
 from pytest_rtlbench.records import Reply
 from pytest_rtlbench.support.secrets import texts_in
 from pytest_rtlbench.support.text import some
@@ -51,7 +58,7 @@ class ServerModel(Model):
             self._listed = self._connection.list_models()
         except FatalError as error:
             raise FatalError(f"{error}{self._retirement()}") from None
-        served = _served_model(self._listed, entry.id)
+        served = served_model(self._listed, entry.id)
         if not served and any(model.get("owned_by") == "sglang" for model in self._listed):
             names = some(str(model.get("id")) for model in self._listed)
             raise FatalError(
@@ -61,12 +68,15 @@ class ServerModel(Model):
         checkpoint = Checkpoint(entry.id)
         if not checkpoint.config and isinstance(served.get("root"), str):
             checkpoint = Checkpoint(served["root"])
-        limit = _context_length(served, self._listed)
+        limit = context_length(served, self._listed)
         profile = profile_of(entry, checkpoint, data, chat_if_unknown=True, served=limit)
-        self.profile = profile._replace(engine=f"the server at {self._connection.place}")
-        self._other_name = _unlisted(entry.id, self._listed)
+        self.profile = profile._replace(
+            engine=f"the server at {self._connection.place}",
+            served=described(served, self._connection.page),
+        )
+        self._other_name = unlisted(entry.id, self._listed)
         self._dialect = Dialect(
-            _name_to_ask_for(entry.id, served), self.profile.chat, entry.extra_body
+            name_to_ask_for(entry.id, served), self.profile.chat, entry.extra_body
         )
         self._dialect.maker = str(served.get("owned_by"))
         if self._connection.url.hostname == "api.openai.com":
@@ -244,39 +254,3 @@ class _TokenBudget:
 def _size(request: Request) -> int:
     """The prompt's tokens, or a generous guess at them."""
     return request.prompt.tokens or len(request.text) // 2
-
-
-def _served_model(listed: list[dict[str, Any]], name: str) -> dict[str, Any]:
-    for model in listed:
-        with_its_base = f"{model.get('parent')}:{model.get('id')}"
-        if model.get("id") in (name, f"{name}:latest") or name == with_its_base:
-            return model
-    # llama.cpp lists its file's name, and SGLang its path. Both answer to any name.
-    return listed[0] if len(listed) == 1 else {}
-
-
-def _unlisted(name: str, listed: list[dict[str, Any]]) -> str:
-    """A warning, since many servers answer any name with the model that they have."""
-    names = [str(model.get("id")) for model in listed]
-    own = name.rstrip("/").rpartition("/")[2].rpartition(":")[2].lower()
-    if not names or any(own in each.lower() for each in names):
-        return ""
-    return f"the server answered for {name!r}, but lists only {some(names, 3)}"
-
-
-def _name_to_ask_for(name: str, served: dict[str, Any]) -> str:
-    """SGLang applies a LoRA adapter only when it is asked for as base:adapter."""
-    if served.get("owned_by") == "sglang" and served.get("parent"):
-        return f"{served['parent']}:{served['id']}"
-    return name
-
-
-def _context_length(served: dict[str, Any], listed: list[dict[str, Any]]) -> int | None:
-    """vLLM gives a LoRA adapter's only in the entry of its parent."""
-    parents = [model for model in listed if model.get("id") == served.get("parent")]
-    for model in (served, *parents):
-        meta = model.get("meta")
-        in_llama_cpp = meta.get("n_ctx") if isinstance(meta, dict) else None
-        if limit := read_count(model.get("max_model_len") or in_llama_cpp):
-            return limit
-    return None

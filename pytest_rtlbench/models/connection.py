@@ -106,6 +106,15 @@ class Connection:
         except (OSError, ValueError) as error:
             raise TransientError(f"cannot connect to {self._route(error)}") from None
 
+    def page(self, path: str) -> str:
+        """A page that the server has beside its API's /v1. Empty if it has none."""
+        root = self.url.path.rstrip("/").removesuffix("/v1")
+        try:
+            response = self._session.get(self.url._replace(path=root + path).geturl(), timeout=10)
+        except (OSError, ValueError):
+            return ""
+        return response.text if response.ok else ""
+
     def post(
         self,
         path: str,

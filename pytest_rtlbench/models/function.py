@@ -17,7 +17,7 @@ from pytest_rtlbench.errors import RtlbenchError, described
 from pytest_rtlbench.models.base import Decoding, Model, Profile, Request
 from pytest_rtlbench.models.endings import stated_ending
 from pytest_rtlbench.models.tokenizer import LoadedTokenizer, named_tokenizer
-from pytest_rtlbench.records import Reply
+from pytest_rtlbench.records import Reply, Served
 from pytest_rtlbench.support.text import encodable
 
 if TYPE_CHECKING:
@@ -78,7 +78,13 @@ class FunctionModel(Model):
         }
         # One at a time unless asked: a user's function need not be safe from threads.
         self.profile = Profile(
-            chat, entry.context, tokenizer, origins, concurrency=1, engine="a Python function"
+            chat,
+            entry.context,
+            tokenizer,
+            origins,
+            concurrency=1,
+            engine="a Python function",
+            served=Served(entry.id),
         )
         self._loop: asyncio.AbstractEventLoop | None = None
 

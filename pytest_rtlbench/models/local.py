@@ -1,6 +1,7 @@
 """A Hub id or checkpoint folder, run with transformers in the controller's own process."""
 
 import threading
+import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -70,7 +71,8 @@ class LocalModel(Model):
         self._thread = threading.Thread(target=self._serve, daemon=True)
 
     def weights_stamp(self) -> str | None:
-        return None if self._is_borrowed else self._checkpoint.stamp()
+        # A model that is being trained is never the one of an earlier run.
+        return uuid.uuid4().hex if self._is_borrowed else self._checkpoint.stamp()
 
     def start(self, tokens_needed: Callable[[], int | None]) -> None:
         try:

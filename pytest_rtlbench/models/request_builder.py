@@ -22,6 +22,7 @@ from pytest_rtlbench.support.text import digest
 # RTL-Repo leaves 80 tokens for a reply of 50.
 _SPARE_TOKENS = 30
 _CHAT_TEMPLATE_TOKENS = 32
+_FEWEST_CHARACTERS_IN_A_TOKEN = 2
 
 
 class RequestBuilder:
@@ -96,6 +97,20 @@ class RequestBuilder:
         prompt, own = self._suite.prompt(problem, self._style), self._profile.tokenizer
         tokens = prompt.tokens or own.count(prompt.system + prompt.text) if own else None
         return replace(prompt, tokens=tokens)
+
+    def most_prompt_tokens(self, problem: Problem) -> int:
+        """A generous figure. Counting a repository's files would keep the first request waiting."""
+        if self._suite.has_designs:
+            return self._generous_tokens(self.prompt(problem))
+        whole = self._suite.prompt(problem, self._style._replace(tokenizer=None))
+        if self._style.budget is None:
+            return self._generous_tokens(whole)
+        return min(self._generous_tokens(whole), self._style.budget + self._spare)
+
+    def _generous_tokens(self, prompt: Prompt) -> int:
+        """With room for a chat template, and for a tokenizer that is not known."""
+        tokens = prompt.tokens or len(prompt.system + prompt.text) // _FEWEST_CHARACTERS_IN_A_TOKEN
+        return tokens + self._spare
 
     def requests(self, problem: Problem, prompt: Prompt, samples: int) -> Iterator[Request]:
         name, task_id, decoding = self._suite.name, problem.task_id, self._decoding(prompt)

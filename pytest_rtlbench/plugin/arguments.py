@@ -8,7 +8,7 @@ import pytest
 
 from pytest_rtlbench.config.catalog import FILE_NAME
 from pytest_rtlbench.config.options import OPTIONS
-from pytest_rtlbench.config.settings import Settings, parse_settings
+from pytest_rtlbench.config.settings import INCONCLUSIVE, Settings, parse_settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.harnesses import method_for
 from pytest_rtlbench.plugin.plan import PlannedItem
@@ -43,6 +43,10 @@ def read_settings(config: pytest.Config, nodeids: list[str]) -> Settings:
             elif value and option.name == "train-data" and config.inipath:
                 value = [config.inipath.parent / Path(path).expanduser() for path in value]
         given[option.key] = value
+    typed = {side: config.getoption(f"rtlbench_{side}") for side in INCONCLUSIVE}
+    if any(typed.values()):
+        # Either switch on the command line overrules both keys of the ini file.
+        given |= typed
     given["suite"] = given["suite"] or [nodeid.partition("::")[0] for nodeid in nodeids]
     return parse_settings(given)
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import ChainMap
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -21,9 +21,12 @@ from pytest_rtlbench.plugin.arguments import (
     split_arguments,
 )
 from pytest_rtlbench.plugin.items import PAYLOAD, Runner
+from pytest_rtlbench.plugin.misses import explain_miss
 from pytest_rtlbench.plugin.plan import Delivery, Fault, Plan
 from pytest_rtlbench.plugin.reporter import Reporter
+from pytest_rtlbench.plugin.short_log import ShortLog
 from pytest_rtlbench.records import Key, Reply
+from pytest_rtlbench.runs.rounds import Rounds
 from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.support.text import visible
 
@@ -66,8 +69,10 @@ def configure_controller(config: pytest.Config) -> None:
         if not _only_looks(config):
             run.open_model()
     plan = Plan(items, judge_settings(settings), run.gated, settings.shard, paths)
-    reporter = Reporter(run)
+    log = ShortLog(config, {item.nodeid for item in items})
+    reporter = Reporter(run, log)
     controller = Controller(config, run, plan, reporter)
+    config.pluginmanager.register(log, "rtlbench-log")
     config.pluginmanager.register(controller, "rtlbench-controller")
     config.pluginmanager.register(Runner(config, plan, controller), "rtlbench-runner")
     config.pluginmanager.register(reporter, "rtlbench-reporter")
@@ -89,7 +94,7 @@ class Controller:
         self._selection = ""
         self._started = False
         self._told_fatal = threading.Lock()
-        self._figures: dict[str, list[tuple[str, object]]] = {}
+        self._rounds: Rounds | None = None
         # Neither execnet's receiver nor a generation slot may wait on a send to a worker.
         self._sender = ThreadPoolExecutor(1)
         config.add_cleanup(partial(self._sender.shutdown, cancel_futures=True))
@@ -104,14 +109,19 @@ class Controller:
                     f"the selection matches none of the {len(self._keys):,} items. "
                     "List them with --collect-only -q."
                 )
-            self._run.start([self._keys[nodeid] for nodeid in nodeids], selection)
+            keys = [self._keys[nodeid] for nodeid in nodeids]
+            self._run.start(keys, selection, self._reporter.tell)
+            if self._run.schedule:
+                # No item's outcome is known before the last round, so the items only report it.
+                self._rounds = Rounds(self._run)
+                self._rounds.draw(self._reporter.tell)
 
     def fetch(self, nodeid: str) -> Delivery:
         key = self._keys[nodeid]
         return self._delivery(key, self._replies(key))
 
     def _replies(self, key: Key) -> Future[list[Reply]]:
-        if key not in self._run.left_out:
+        if key not in self._run.left_out and not self._rounds:
             return self._run.replies(key)
         none: Future[list[Reply]] = Future()
         none.set_result([])
@@ -121,14 +131,25 @@ class Controller:
         if key in self._run.left_out:
             reason = visible(self._run.left_out[key].partition("\n")[0])
             return Delivery(fault=Fault(reason, leaves_out=True))
+        if self._rounds:
+            return self._outcome_of_rounds(self._rounds, key)
         try:
             return Delivery(self._run.task(key, replies))
-        except FatalError as error:
-            return Delivery(fault=Fault(str(error), True, not self._told_fatal.acquire(False)))
-        except RtlbenchError as error:
-            return Delivery(fault=Fault(str(error)))
         except Exception as error:
-            return Delivery(fault=Fault(explain(error), stops_run=True))
+            return Delivery(fault=self._fault(error))
+
+    def _outcome_of_rounds(self, rounds: Rounds, key: Key) -> Delivery:
+        if key in rounds.faults:
+            return Delivery(fault=self._fault(rounds.faults[key]))
+        if key not in rounds.judged:
+            return Delivery(fault=Fault("not drawn: the rounds ended before it", leaves_out=True))
+        task, result = rounds.judged[key]
+        return Delivery(miss=explain_miss(task, result.verdicts))
+
+    def _fault(self, error: BaseException) -> Fault:
+        if isinstance(error, FatalError):
+            return Fault(str(error), True, not self._told_fatal.acquire(False))
+        return Fault(explain(error), stops_run=not isinstance(error, RtlbenchError))
 
     def pytest_keyboard_interrupt(self) -> None:
         # xdist takes seconds to wind its workers down, and no request may go out meanwhile.
@@ -172,19 +193,11 @@ class Controller:
         if payload := report.__dict__.pop(PAYLOAD, None):
             judged = msgspec.msgpack.decode(payload, type=TaskResult)
             try:
-                figures = self._run.record(self._keys[report.nodeid], judged)
+                self._run.record(self._keys[report.nodeid], judged)
             except RtlbenchError as error:
                 self._reporter.stop(error)
-            else:
-                self._figures[report.nodeid] = list(figures.items())
-        elif report.when == "teardown":
+        elif report.when == "teardown" and not self._run.settings.strict_junit:
             # JUnit takes a test case's properties from this report.
-            report.user_properties += self._figures.pop(report.nodeid, [])
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
-        # For each failure, pytest searches all setup and teardown reports for printed output.
-        # That takes minutes with ten thousand misses, so the silent ones of our items go first.
-        if reports := terminalreporter.stats.get(""):
-            reports[:] = [r for r in reports if r.sections or r.nodeid not in self._keys]
-        yield
+            key, results = self._keys.get(report.nodeid), self._run.results
+            if key and results:
+                report.user_properties += results.figures(key).items()

@@ -54,7 +54,7 @@ class BenchmarkItem(pytest.Item):
         if self.config.getoption("setuponly", False):
             return
         delivery = self.runner.link.fetch(self.nodeid)
-        self.fault = delivery.fault
+        self.fault, self.miss = delivery.fault, delivery.miss
         if delivery.task:
             try:
                 self.judged = self.runner.judge.judge(delivery.task)
@@ -64,8 +64,7 @@ class BenchmarkItem(pytest.Item):
                 )
                 self.fault = Fault(explain(error), stops_run=not of_this_item)
             else:
-                if not any(verdict.passed for verdict in self.judged.verdicts):
-                    self.miss = explain_miss(delivery.task, self.judged.verdicts)
+                self.miss = explain_miss(delivery.task, self.judged.verdicts)
 
     def runtest(self) -> None:
         """`Runner` reports the outcome, which is known by now: an exception would cost time."""
@@ -144,7 +143,8 @@ class Runner:
             if item.fault.stops_run:
                 item.session.shouldstop = STOPPED
         elif call.when == "call":
-            setattr(report, PAYLOAD, msgspec.msgpack.encode(item.judged))
+            if item.judged:
+                setattr(report, PAYLOAD, msgspec.msgpack.encode(item.judged))
             if item.miss and self._plan.gated:
                 report.outcome, report.longrepr = "skipped", item.miss
                 report.wasxfail = item.miss.partition("\n")[0]

@@ -10,7 +10,10 @@ from pytest_rtlbench.support.text import clip, visible
 _SHOWN_FAILURES = 3
 
 
-def explain_miss(task: Task, verdicts: list[Verdict]) -> str:
+def explain_miss(task: Task, verdicts: list[Verdict]) -> str | None:
+    """None if a sample passes."""
+    if any(verdict.passed for verdict in verdicts):
+        return None
     if task.problem.testbench:
         fault = task.problem.known_fault
         note = (

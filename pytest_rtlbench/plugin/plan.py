@@ -51,10 +51,12 @@ class Fault(Struct, frozen=True):
 
 
 class Delivery(Struct, frozen=True):
-    """The controller's answer for one item: its task, or else a fault."""
+    """The controller's answer for one item: its task, or a fault, or neither if it is judged."""
 
     task: Task | None = None
     fault: Fault | None = None
+    # Why no sample passes, for an item that the controller has judged in rounds.
+    miss: str | None = None
 
 
 class Link(Protocol):

@@ -40,6 +40,8 @@ def _lines(summary: Summary) -> Iterator[str]:
         yield "**The run is incomplete.**\n"
     for gate in summary.gates:
         yield f"- **{wording.gate_state(gate)}** {_text(gate.message)}"
+    if summary.cost:
+        yield f"\n{wording.cost_taken(summary.cost).capitalize()}."
     for name, suite in summary.suites.items():
         if not suite.selected:
             continue

@@ -1,12 +1,15 @@
 """A run's summary as lines for a terminal."""
 
-from collections.abc import Iterator
+import shutil
+import textwrap
+from collections.abc import Iterable, Iterator
 
 from pytest_rtlbench.reports import wording
 from pytest_rtlbench.scoring.summary import Scores, Summary
 from pytest_rtlbench.support.text import plural, visible
 
 _COUNTEREXAMPLES = 3
+_NARROWEST = 40
 
 
 def score_lines(summary: Summary) -> list[str]:
@@ -16,6 +19,20 @@ def score_lines(summary: Summary) -> list[str]:
 def gate_lines(summary: Summary) -> list[str]:
     """The comparison with the baseline, then every gate."""
     return [visible(line) for line in _gates(summary)]
+
+
+def wrapped(line: str, width: int) -> list[str]:
+    """The line, broken at spaces so that names and options can still be copied."""
+    indent = " " * (len(line) - len(line.lstrip(" ")) + 4)
+    width = max(width, _NARROWEST)
+    return textwrap.wrap(
+        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    ) or [""]
+
+
+def print_wrapped(lines: Iterable[str]) -> None:
+    width = shutil.get_terminal_size().columns
+    print("\n".join(part for line in lines for part in wrapped(line, width)))
 
 
 def _scores(summary: Summary) -> Iterator[str]:
@@ -39,6 +56,8 @@ def _scores(summary: Summary) -> Iterator[str]:
         for catches in suite.catches.values():
             for task_id, counterexample in list(catches.items())[:_COUNTEREXAMPLES]:
                 yield from (f"    {line}" for line in f"{task_id}: {counterexample}".split("\n"))
+    if summary.cost:
+        yield wording.cost_taken(summary.cost)
     if not summary.complete:
         yield "The run is incomplete, so these scores are not the model's."
 

@@ -8,7 +8,9 @@ from pytest_rtlbench.judging.checks.formal import PROOF_RESULTS
 from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION
 from pytest_rtlbench.records import SIMULATOR_LIMIT
 from pytest_rtlbench.scoring.summary import (
+    Cost,
     Gate,
+    Interval,
     ProblemChange,
     Sample,
     Scores,
@@ -35,7 +37,7 @@ def metric_label(metric: str) -> str:
 
 def metric_rows(suite: SuiteSummary) -> list[list[str]]:
     """EM and ES share a row. Each measure of designs has several k, and so a row of its own."""
-    if "em" in suite.measures:
+    if suite.has_lines:
         return [list(suite.metrics)]
     return [
         [metric for metric in suite.metrics if metric.startswith(f"{measure}@")]
@@ -49,9 +51,12 @@ def aside(suite: SuiteSummary, measure: str) -> str:
 
 
 def score(scores: Scores, metric: str) -> str:
-    interval = scores.intervals.get(metric)
+    return with_interval(scores.metrics[metric], scores.intervals.get(metric))
+
+
+def with_interval(value: float, interval: Interval | None) -> str:
     spread = f" [{interval[0]:.1f}, {interval[1]:.1f}]" if interval else ""
-    return f"{scores.metrics[metric]:.2f}{spread}"
+    return f"{value:.2f}{spread}"
 
 
 def outcome(sample: Sample) -> str:
@@ -62,7 +67,7 @@ def outcome(sample: Sample) -> str:
 
 def size(suite: SuiteSummary) -> str:
     samples = plural(suite.samples, "sample")
-    return samples if "em" in suite.measures else f"{plural(suite.problems, 'problem')}, {samples}"
+    return samples if suite.has_lines else f"{plural(suite.problems, 'problem')}, {samples}"
 
 
 def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
@@ -70,6 +75,8 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
     found = []
     if suite.problems < suite.selected:
         found.append(f"INCOMPLETE: {suite.problems:,} of {suite.selected:,} scored")
+    if suite.stopped_early:
+        found.append("STOPPED EARLY: enough samples for the gates, and not a full score")
     if suite.scored_references:
         found.append("THESE ARE THE REFERENCES: no row of the exported file has a `response`")
     if summary.partial:
@@ -109,7 +116,7 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
 
 
 def details(suite: SuiteSummary) -> Iterator[str]:
-    if "em" not in suite.measures and suite.verdicts:
+    if not suite.has_lines and suite.verdicts:
         yield "verdicts: " + _counts(suite.verdicts)
         for verdict, kinds in suite.kinds.items():
             yield f"{verdict}: {_counts(kinds)}"
@@ -125,7 +132,7 @@ def details(suite: SuiteSummary) -> Iterator[str]:
 
 def figures(suite: SuiteSummary) -> Iterator[str]:
     """The remarks that name no item of the run."""
-    if "em" in suite.measures and suite.grouped_by:
+    if suite.has_lines and suite.grouped_by:
         yield f"intervals are grouped by {suite.grouped_by}"
     if suite.left_out and suite.setup.tools:
         for reason in dict.fromkeys(suite.left_out_because.values()):
@@ -211,6 +218,20 @@ def _listed(sentence: str, by_task: dict[str, str], key: str) -> Iterator[str]:
         yield sentence.format(task_id, text)
     if len(by_task) > _MOST_LISTED:
         yield f"and {len(by_task) - _MOST_LISTED:,} more, under `{key}` in summary.json"
+
+
+def most_cost(cost: Cost, is_in_rounds: bool) -> str:
+    start = "drawing samples in rounds, with" if is_in_rounds else "asking the model, with"
+    return f"{start} at most {_cost(cost)}"
+
+
+def cost_taken(cost: Cost) -> str:
+    return f"the run took {_cost(cost)}"
+
+
+def _cost(cost: Cost) -> str:
+    about = "about " if cost.is_estimate and cost.requests else ""
+    return f"{plural(cost.requests, 'request')} and {about}{cost.prompt_tokens:,} prompt tokens"
 
 
 def against(summary: Summary, suite: str) -> str:

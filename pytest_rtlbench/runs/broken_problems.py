@@ -1,10 +1,13 @@
 """Finding the problems whose own reference does not work."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
-from pytest_rtlbench.errors import FatalError, explain
-from pytest_rtlbench.judging.judge import Judge, Task
+from pytest_rtlbench.config.settings import Settings
+from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
+from pytest_rtlbench.judging.judge import Judge, Task, judge_settings
+from pytest_rtlbench.records import Key
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.machine import cores
 
@@ -38,3 +41,26 @@ def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict
     with ThreadPoolExecutor(cores()) as threads:
         faults = dict(zip(doubtful, threads.map(fault, doubtful), strict=True))
     return left_out | {task_id: reason for task_id, reason in faults.items() if reason}
+
+
+def left_out_items(
+    suites: Mapping[str, Suite], selected: list[Key], settings: Settings
+) -> dict[Key, str]:
+    """The selected items that cannot be scored, with the reasons. No reply is spent on them."""
+    broken = {
+        (name, task_id): suites[name].left_out[task_id]
+        for name, task_id in selected
+        if task_id in suites[name].left_out
+    }
+    with closing(Judge(judge_settings(settings))) as judge:
+        for name in (name for name, suite in suites.items() if suite.has_rows):
+            task_ids = [task_id for suite, task_id in selected if suite == name]
+            for task_id, reason in broken_problems(suites[name], task_ids, judge).items():
+                broken[name, task_id] = f"{suites[name].origin(task_id)}: {reason}"
+    # A shard may get only such problems, and must still be there for the merge.
+    if broken and len(broken) == len(selected) and not settings.shard:
+        reason = next(iter(broken.values()))
+        if any(suites[name].has_rows for name, _ in broken):
+            raise RtlbenchError(f"no selected row has a reference that works. The first: {reason}")
+        raise RtlbenchError(f"no selected problem can be run here. The first: {reason}")
+    return broken

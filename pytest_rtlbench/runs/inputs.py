@@ -69,10 +69,10 @@ def open_inputs(
             if before and before.setup.data != suites[name].digest:
                 raise RtlbenchError(f"{path} was run on other data than this {name}")
     saved.bind(suites, {*config.suites, *(origin.suites if origin else ())})
-    if settings.partial:
-        task_ids = {
-            name: [t for t in ids if saved.count((name, t))] for name, ids in task_ids.items()
-        }
+    for name, ids in task_ids.items():
+        before = origin and origin.suites.get(name)
+        if settings.partial or (before and before.stopped_early):
+            task_ids[name] = [task_id for task_id in ids if saved.count((name, task_id))]
     return Inputs(
         suites,
         task_ids,

@@ -1,10 +1,13 @@
 """A live model's part in a run: how each suite is asked, and the replies as they come."""
 
+import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
+
+from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.config.settings import Settings
@@ -14,12 +17,18 @@ from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.endings import with_ending_read
 from pytest_rtlbench.models.generation import Generation
 from pytest_rtlbench.models.request_builder import RequestBuilder
+from pytest_rtlbench.models.tokenizer import estimated_tokens
 from pytest_rtlbench.records import Key, Reply, Verdict
 from pytest_rtlbench.replies.reasoning import with_thought_apart
 from pytest_rtlbench.runs.turns import converse
+from pytest_rtlbench.scoring.metrics import ScoredRun
+from pytest_rtlbench.scoring.summary import Cost
 from pytest_rtlbench.storage.writer import FolderWriter
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.secrets import hidden
+
+# The replies of an earlier try, by item and sample.
+Saved = Mapping[Key, dict[int, Reply]]
 
 # For the chat template, which may add a system message, and for the compiler's messages.
 _TOKENS_AROUND_A_TURN = 1024
@@ -50,44 +59,62 @@ class LiveModel:
         self.identity |= {"context": profile.context, "tokenizer": entry.tokenizer}
         if settings.engine_args:
             self.identity["engine_args"] = hidden(" ".join(settings.engine_args))
-        self.generation: Generation | None = None
+        self.concurrency = settings.concurrency or profile.concurrency
+        self._generation: Generation | None = None
         # The items whose prompts were cut to fit.
-        self.cut: set[Key] = set()
+        self._cut: set[Key] = set()
+        self._cost, self._estimates, self._counting = Cost(), 0, threading.Lock()
 
-    def start(
-        self,
-        samples: dict[Key, int],
-        saved: dict[Key, dict[int, Reply]],
-        writer: FolderWriter | None,
-    ) -> None:
-        def requests(key: Key) -> Iterator[Request]:
+    def most_cost(self, samples: Mapping[Key, int], saved: Saved) -> Cost:
+        """What it takes to bring these items to so many samples, if each uses all its turns."""
+        cost = Cost(is_estimate=True)
+        for (name, task_id), count in samples.items():
+            missing = sum(number not in saved.get((name, task_id), ()) for number in range(count))
+            if not missing:
+                continue
+            suite, request_builder = self._suites[name], self.request_builders[name]
+            turns = self._settings.turns if suite.has_designs else 1
+            # An item that has no prompt becomes an error when it is asked.
+            with suppress(RtlbenchError):
+                first = request_builder.most_prompt_tokens(suite.prepared(task_id))
+                growth = (request_builder.sampling.max_tokens or 0) + _TOKENS_AROUND_A_TURN
+                cost.requests += missing * turns
+                cost.prompt_tokens += missing * sum(first + n * growth for n in range(turns))
+        return cost
+
+    def start(self, samples: Mapping[Key, int], saved: Saved, writer: FolderWriter | None) -> None:
+        """Get ready to ask for at most so many samples. Nothing is asked until it is ordered."""
+
+        def requests(key: Key, count: int) -> Iterator[Request]:
             name, task_id = key
             problem = self._suites[name].prepared(task_id)
             prompt = self.request_builders[name].prompt(problem)
             if prompt.is_cut:
-                self.cut.add(key)
+                self._cut.add(key)
             if writer:
-                writer.add_prompt(
-                    {
-                        "suite": name,
-                        "task_id": task_id,
-                        "system": prompt.system,
-                        "prompt": prompt.text,
-                    }
-                )
-            return self.request_builders[name].requests(problem, prompt, samples[key])
+                asked = {"system": prompt.system, "prompt": prompt.text}
+                writer.add_prompt({"suite": name, "task_id": task_id} | asked)
+            return self.request_builders[name].requests(problem, prompt, count)
 
         def save(request: Request, reply: Reply) -> None:
             if writer:
                 writer.add_reply((request.suite, request.task_id), request.sample, reply)
 
-        if any(len(saved.get(key, ())) < count for key, count in samples.items()):
+        if any(n not in saved.get(key, ()) for key, count in samples.items() for n in range(count)):
             self.model.start(partial(self._tokens_needed, list(samples)))
-        ordered = {key: samples[key] for key in self._by_repository(list(samples))}
-        self.generation = Generation(self.model, ordered, saved, save, self._ask)
-        self.generation.start(
-            requests, self._settings.concurrency or self.model.profile.concurrency
+        earlier = {key: saved.get(key, {}) for key in samples}
+        self._generation = Generation(
+            self.model, earlier, requests, self._ask, save, self.concurrency
         )
+
+    def order(self, samples: Mapping[Key, int]) -> None:
+        """Bring these items up to so many samples."""
+        assert self._generation
+        self._generation.order({key: samples[key] for key in self._by_repository(list(samples))})
+
+    def withdraw(self, keys: Iterable[Key]) -> None:
+        assert self._generation
+        self._generation.withdraw(keys, RtlbenchError("its samples are no longer needed"))
 
     def _tokens_needed(self, keys: list[Key]) -> int | None:
         """The longest conversation that these items can come to. None where that is not known."""
@@ -115,22 +142,39 @@ class LiveModel:
         return converse(self._one_turn, self.model.profile, request, self._settings.turns, compiled)
 
     def _one_turn(self, request: Request) -> Reply:
-        reply = with_ending_read(self.model.reply(request))
-        return with_thought_apart(reply, self.request_builders[request.suite].thought)
+        request_builder = self.request_builders[request.suite]
+        # A request counts from when it is sent, since the run may end before its reply.
+        estimate = request.prompt.tokens or estimated_tokens(request.text)
+        with self._counting:
+            self._cost.requests += 1
+            self._cost.prompt_tokens += estimate
+            self._estimates += 1
+        reply = self.model.reply(request)
+        if reply.prompt_tokens:
+            with self._counting:
+                self._cost.prompt_tokens += reply.prompt_tokens - estimate
+                self._estimates -= 1
+        return with_thought_apart(with_ending_read(reply), request_builder.thought)
 
-    def cut_prompts(self, name: str) -> Counter[str | None]:
-        """How many of a suite's prompts were cut, by their levels."""
-        problems = self._suites[name].problems
-        return Counter(problems[key].level for suite, key in set(self.cut) if suite == name)
+    def describe(self, run: ScoredRun) -> None:
+        """Add to a run's summary what asking the model has shown."""
+        run.summary.cost = replace(self._cost, is_estimate=self._estimates > 0)
+        for name, suite in run.summary.suites.items():
+            problems = run.tallies.get(name, {}).values()
+            cut = Counter(each.level for each in problems if (name, each.task_id) in self._cut)
+            suite.cut_prompts = cut.total()
+            suite.cut_by_level = dict(sorted((level, n) for level, n in cut.items() if level))
+            suite.notes = suite.notes + self.model.notes(name)
+            suite.setup = suite.setup.without(self.model.not_applied())
 
-    def replies(self, key: Key) -> Future[list[Reply]]:
-        assert self.generation
-        return self.generation.replies[key]
+    def replies(self, key: Key, samples: int) -> Future[list[Reply]]:
+        assert self._generation
+        return self._generation.replies(key, samples)
 
     @property
     def fatal(self) -> FatalError | None:
         """The fault that ended all generation, if one did."""
-        return self.generation.fatal if self.generation else None
+        return self._generation.fatal if self._generation else None
 
     def _by_repository(self, keys: list[Key]) -> list[Key]:
         """Prompts of one repository start alike, so a server's prefix cache can serve them."""
@@ -142,7 +186,7 @@ class LiveModel:
 
     def close(self) -> None:
         """No request is sent after this. It may be called more than once."""
-        if self.generation:
-            self.generation.stop(FatalError("the run has ended"))
+        if self._generation:
+            self._generation.stop(FatalError("the run has ended"))
         self.model.close()
         self._judge.close()

@@ -1,5 +1,6 @@
 """Driving a whole run in this process, with no pytest."""
 
+import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -7,11 +8,14 @@ from contextlib import closing
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.judge import Judge, TaskResult, judge_settings
 from pytest_rtlbench.records import Key
+from pytest_rtlbench.runs.rounds import Rounds
 from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.runs.shards import in_shard
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import digest
+
+_log = logging.getLogger(__name__)
 
 
 def run_here(run: Run, task_ids: Sequence[object] | None = None) -> Summary:
@@ -27,8 +31,27 @@ def run_here(run: Run, task_ids: Sequence[object] | None = None) -> Summary:
     if run.settings.shard:
         keys = in_shard(keys, run.settings.shard)
     run.open_model()
-    run.start(keys, selection)
-    keys = [key for key in keys if key not in run.left_out]
+    run.start(keys, selection, _log.info)
+    try:
+        if run.schedule:
+            _draw_rounds(run)
+        else:
+            _judge_all(run, [key for key in keys if key not in run.left_out])
+    finally:
+        summary = run.finish()
+        assert summary
+        run.publish(summary)
+    return summary
+
+
+def _draw_rounds(run: Run) -> None:
+    rounds = Rounds(run)
+    rounds.draw(_log.info)
+    for fault in rounds.faults.values():
+        raise fault
+
+
+def _judge_all(run: Run, keys: list[Key]) -> None:
     threads = ThreadPoolExecutor(cores())
     with closing(Judge(judge_settings(run.settings))) as judge:
 
@@ -40,10 +63,7 @@ def run_here(run: Run, task_ids: Sequence[object] | None = None) -> Summary:
                 run.record(key, result)
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
-            summary = run.finish()
-            assert summary
-            run.publish(summary)
-    return summary
+            run.stop_asking()
 
 
 def _keys_of(run: Run, task_id: object) -> list[Key]:

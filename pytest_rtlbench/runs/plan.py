@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.judging.checks import CHECKS, Check
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
-from pytest_rtlbench.records import Key
+from pytest_rtlbench.records import Key, Served
 from pytest_rtlbench.replies import EXTRACTOR_VERSION
 from pytest_rtlbench.runs.inputs import Inputs
 from pytest_rtlbench.runs.live_model import LiveModel
@@ -57,11 +57,12 @@ def planned_summary(
         complete=False,
         version=version("pytest-rtlbench"),
         extractor=EXTRACTOR_VERSION,
-        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        started=datetime.now(UTC).isoformat(timespec="milliseconds"),
         step=step,
         model=settings.model,
         identity={**identity, "samples": settings.samples},
         weights_stamp=live.model.weights_stamp() if live else None,
+        served=live.model.profile.served if live else Served(),
         profile=live.model.profile.describe() if live else {},
         shard=settings.shard,
         suites_were_named=bool(settings.suite),
@@ -105,3 +106,4 @@ def _describe_saved_output(planned: SuiteSummary, suite: Suite, inputs: Inputs) 
         setup.prompts, setup.sampling = origin.setup.prompts, origin.setup.sampling
         setup.not_applied, setup.turns = origin.setup.not_applied, origin.setup.turns
         planned.scored_references = origin.scored_references
+        planned.stopped_early = origin.stopped_early

@@ -1,7 +1,8 @@
 """One run, from its settings to its summary.
 
 A driver calls `start`, then `replies`, `task` and `record` for each item, and then `finish`. It has
-each task judged wherever it likes: a judge needs no data set, model or folder.
+each task judged wherever it likes: a judge needs no data set, model or folder. Where `start` leaves
+a `schedule`, the driver hands the items to `Rounds` instead.
 """
 
 from bisect import insort
@@ -16,9 +17,10 @@ from msgspec.structs import replace
 from pytest_rtlbench.config.catalog import ModelEntry, SuiteKinds, load_config
 from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.gates.baseline import BaselineGate
 from pytest_rtlbench.gates.bounds import parse_bounds
 from pytest_rtlbench.gates.comparable import require_comparable
-from pytest_rtlbench.gates.decide import gate_settings, with_gates
+from pytest_rtlbench.gates.decide import baseline_gates, gate_settings, require_passable, with_gates
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION, Icarus, find_icarus
 from pytest_rtlbench.judging.judge import Judge, Task, TaskResult, judge_settings
@@ -27,20 +29,28 @@ from pytest_rtlbench.models.base import Model
 from pytest_rtlbench.models.endings import with_ending_read
 from pytest_rtlbench.records import Answer, Key, Problem, Reply
 from pytest_rtlbench.replies.reasoning import ThoughtFormat, with_thought_apart
-from pytest_rtlbench.runs.broken_problems import broken_problems
+from pytest_rtlbench.reports import wording
+from pytest_rtlbench.runs.broken_problems import left_out_items
 from pytest_rtlbench.runs.inputs import open_inputs
 from pytest_rtlbench.runs.live_model import LiveModel
 from pytest_rtlbench.runs.plan import checks_for, measures_of, planned_summary
 from pytest_rtlbench.runs.publish import publish
 from pytest_rtlbench.runs.rejudge import judged_alike
+from pytest_rtlbench.runs.results import Results
 from pytest_rtlbench.runs.rows import question_row, sample_rows
-from pytest_rtlbench.scoring.metrics import ScoredRun, Tallies, metric_names, summarize, tally
+from pytest_rtlbench.runs.sample_counts import (
+    Schedule,
+    first_counts,
+    schedule_of,
+    with_default_samples,
+)
+from pytest_rtlbench.runs.top_up import TopUp
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.storage.resume import SavedTry, resume
 from pytest_rtlbench.storage.writer import FolderWriter, require_unused
 from pytest_rtlbench.suites import suite_entry
-from pytest_rtlbench.support.text import clip, some, visible
+from pytest_rtlbench.support.text import clip, some
 
 
 class Run:
@@ -59,8 +69,7 @@ class Run:
         `kinds` are the suite kinds that other packages add, and `make_model` gives a model that
         no spec names. Nothing is written yet.
         """
-        self.settings = settings
-        self._config = config = replace(load_config(settings.config, root), kinds=kinds or {})
+        config = replace(load_config(settings.config, root), kinds=kinds or {})
         self._make_model = make_model or partial(open_model, settings=settings, config=config)
         self._entry = None
         if make_model or not settings.is_saved_output:
@@ -69,6 +78,21 @@ class Run:
         self._baseline = RunFolder(settings.baseline) if settings.baseline else None
         if settings.out and not settings.resume:
             require_unused(settings.out, ", or go on with that run: --rtlbench-resume")
+        if (
+            settings.out
+            and settings.baseline
+            and settings.out.resolve() == settings.baseline.resolve()
+        ):
+            raise RtlbenchError(
+                f"{settings.out} is both the run's folder and its baseline. To top up a baseline, "
+                "give it the baseline that it was gated against, or none."
+            )
+        self.settings = settings = with_default_samples(
+            settings,
+            self._baseline.scored if self._baseline else None,
+            self._bounds,
+            is_live=bool(self._entry),
+        )
         self.inputs = open_inputs(settings, config, self._bounds, self._baseline)
         self.suites = self.inputs.suites
         withheld = [name for name, suite in self.suites.items() if not suite.has_references]
@@ -88,13 +112,15 @@ class Run:
         self._icarus: Icarus | None = None
         self.live: LiveModel | None = None
         self._writer: FolderWriter | None = None
-        self._summary: Summary | None = None
-        # How many samples each selected item has.
+        self.results: Results | None = None
+        # How many samples each selected item has, or has at least where there is a schedule.
         self._samples: dict[Key, int] = {}
+        self.schedule: Schedule | None = None
+        self.has_rounds_left = False
         # The selected problems that cannot be scored, with the reasons.
         self.left_out: dict[Key, str] = {}
         self._being_judged: dict[Key, tuple[list[Reply], list[Answer]]] = {}
-        self._tallies: Tallies = {}
+        self._top_up = TopUp({})
 
     @property
     def gated(self) -> bool:
@@ -107,20 +133,12 @@ class Run:
                 self._make_model(self._entry), self._entry, self.settings, self.suites
             )
 
-    def start(self, selected: list[Key], selection: str) -> None:
+    def start(self, selected: list[Key], selection: str, tell: Callable[[str], None]) -> None:
         """Check what depends on the selected items, then start asking the model."""
         settings = self.settings
-        self.left_out = self._broken_rows(selected)
+        self.left_out = left_out_items(self.suites, selected, settings)
         selected = [key for key in selected if key not in self.left_out]
-        # A shard may get only such problems, and must still be there for the merge.
-        if self.left_out and not selected and not settings.shard:
-            reason = next(iter(self.left_out.values()))
-            if any(self.suites[name].has_rows for name, _ in self.left_out):
-                raise RtlbenchError(
-                    f"no selected row has a reference that works. The first: {reason}"
-                )
-            raise RtlbenchError(f"no selected problem can be run here. The first: {reason}")
-        self._samples = self._sample_counts(selected)
+        self._samples = first_counts(settings, self.inputs, selected, self._bounds)
         self._validate_bounds()
         # Every shard must record the same set-up, even one that happens to get no design.
         used = set(self.suites) if settings.shard else {name for name, _ in selected}
@@ -138,35 +156,50 @@ class Run:
         for name, task_id in self._seen_in_training() & set(selected):
             insort(summary.suites[name].seen, task_id)
         summary.gate_settings = gate_settings(settings, self._bounds)
-        if self._baseline:
-            task_ids = {name: [t for s, t in selected if s == name] for name in dict(selected)}
-            require_comparable(self._baseline.scored, summary, task_ids)
-            self._baseline = judged_alike(
-                self._baseline, summary, task_ids, self.suites.__getitem__, judge_settings(settings)
-            )
-        earlier: SavedTry = {}
+        self._prepare_baseline(summary)
+        earlier = SavedTry({})
         if settings.out:
             self._writer = FolderWriter(settings.out)
             if settings.resume:
                 earlier = resume(settings.out, summary)
             self._writer.write_summary(summary)
+        if earlier.is_in_doubt:
+            self._top_up = TopUp({key: len(replies) for key, replies in earlier.replies.items()})
         if self.live:
-            self.live.start(self._samples, earlier, self._writer)
-        self._summary = summary
+            self._start_asking(self.live, summary, earlier, tell)
+        self.results = Results(summary, shows_controls=settings.model == "reference")
 
-    def _broken_rows(self, selected: list[Key]) -> dict[Key, str]:
-        """They are found before the model is asked, so that no reply is spent on them."""
-        broken = {
-            (name, task_id): self.suites[name].left_out[task_id]
-            for name, task_id in selected
-            if task_id in self.suites[name].left_out
-        }
-        with closing(Judge(judge_settings(self.settings))) as judge:
-            for name in (name for name, suite in self.suites.items() if suite.has_rows):
-                task_ids = [task_id for suite, task_id in selected if suite == name]
-                for task_id, reason in broken_problems(self.suites[name], task_ids, judge).items():
-                    broken[name, task_id] = f"{self.suites[name].origin(task_id)}: {reason}"
-        return broken
+    def _prepare_baseline(self, summary: Summary) -> None:
+        """Refuse one that cannot serve, before the model is asked."""
+        if not self._baseline:
+            return
+        settings, selected = self.settings, list(self._samples)
+        task_ids = {name: [t for s, t in selected if s == name] for name in dict(selected)}
+        require_comparable(self._baseline.scored, summary, task_ids)
+        self._baseline = judged_alike(
+            self._baseline, summary, task_ids, self.suites.__getitem__, judge_settings(settings)
+        )
+        if settings.shard:
+            # The merge will have the other shards' problems too.
+            task_ids = {name: list(self._baseline.tallies[name]) for name in task_ids}
+        if self.live and not settings.allow_inconclusive:
+            require_passable(self._baseline.scored, summary, task_ids)
+
+    def _start_asking(
+        self, live: LiveModel, summary: Summary, earlier: SavedTry, tell: Callable[[str], None]
+    ) -> None:
+        most = self._samples
+        if self.settings.samples == "auto":
+            assert self._baseline
+            self.schedule = schedule_of(
+                self._samples, summary, self._baseline.scored, self._bounds, self.settings.seed
+            )
+            self.has_rounds_left = True
+            most = {key: self.schedule[key[0]][-1][key[1]] for key in self._samples}
+        tell(wording.most_cost(live.most_cost(most, earlier.replies), bool(self.schedule)))
+        live.start(most, earlier.replies, self._writer)
+        if not self.schedule:
+            live.order(most)
 
     def _seen_in_training(self) -> set[Key]:
         if not self.settings.train_data:
@@ -176,17 +209,6 @@ class Run:
         with closing(Judge(judge_settings(self.settings))) as judge:
             finds = find_overlap(self.settings.train_data, self.suites.values(), judge)
             return {(find.suite, find.task_id) for find in finds}
-
-    def _sample_counts(self, selected: list[Key]) -> dict[Key, int]:
-        saved = self.inputs.saved
-        wanted = {
-            name: self.settings.samples if suite.has_designs else None
-            for name, suite in self.suites.items()
-        }
-        if not saved:
-            return {key: wanted[key[0]] or 1 for key in selected}
-        saved.require(selected, wanted)
-        return {key: wanted[key[0]] or saved.count(key) for key in selected}
 
     def _validate_bounds(self) -> None:
         for bound in self._bounds:
@@ -198,7 +220,7 @@ class Run:
 
     def replies(self, key: Key) -> Future[list[Reply]]:
         if self.live:
-            return self.live.replies(key)
+            return self.live.replies(key, self._samples[key])
         ready: Future[list[Reply]] = Future()
         if self.inputs.saved:
             saved = self.inputs.saved.replies(key, self._samples[key])
@@ -237,42 +259,25 @@ class Run:
             checks,
             reference_check,
             self._icarus,
-            suite.assesses or self.settings.model == "reference",
+            suite.assesses(key[1]) or self.settings.model == "reference",
             first_turns,
         )
 
-    def record(self, key: Key, judged: TaskResult) -> dict[str, object]:
-        """Count an item's verdicts, and return its own figures."""
-        assert self._summary
-        name, task_id = key
+    def record(self, key: Key, judged: TaskResult) -> None:
+        """Count the verdicts on an item's last task. They replace any that it had."""
+        assert self.results
         problem = self._problem(key)
-        rows = sample_rows(name, problem, *self._being_judged.pop(key), judged)
+        rows = sample_rows(key[0], problem, *self._being_judged.pop(key), judged)
         if self._writer:
             self._writer.add_samples(rows)
-            self._writer.add_prompt(question_row(name, problem))
-        # An item that another plugin runs again still counts once.
-        self._tallies.get(name, {}).pop(task_id, None)
-        counted = tally(rows, self._tallies)[name][task_id]
-        if judged.reference and not judged.reference.passed:
-            self._summary.suites[name].unwinnable.append(task_id)
-            reason = self.suites[name].why_unwinnable(task_id, judged.reference)
-            self._summary.suites[name].unwinnable_because[task_id] = reason
-        if judged.assessment.empty_passes:
-            self._summary.suites[name].passed_by_empty.append(task_id)
-        if judged.assessment.weak:
-            self._summary.suites[name].weak[task_id] = judged.assessment.weak
-        if judged.assessment.controls and self.settings.model == "reference":
-            self._summary.suites[name].controls[task_id] = judged.assessment.controls
-        if problem.known_fault and counted.points["pass"] < counted.samples:
-            self._summary.suites[name].known_faults[task_id] = problem.known_fault
-        names = metric_names(self._summary.suites[name].measures, self._ks, counted.samples)
-        figures: dict[str, object] = {metric: counted.value(metric) for metric in names}
-        figures |= {"samples": counted.samples, "passed": int(counted.points["pass"])}
-        if judged.assessment.weak:
-            figures["weak"] = visible(judged.assessment.weak)
-        if problem.level:
-            figures["level"] = problem.level
-        return figures
+            self._writer.add_prompt(question_row(key[0], problem))
+        self.results.add(self.suites[key[0]], problem, rows, judged)
+        self._top_up.add(key, rows)
+
+    def baseline_gates(self) -> list[BaselineGate]:
+        """As they stand on what has been recorded."""
+        assert self._baseline and self.results
+        return baseline_gates(self._baseline.scored, self.results.so_far())
 
     def stop_asking(self) -> None:
         if self.live:
@@ -281,30 +286,20 @@ class Run:
     def finish(self) -> Summary | None:
         """Score what was recorded, and decide the gates. None if the run never started."""
         self.stop_asking()
-        if not (planned := self._summary):
+        if not self.results:
             return None
-        tallies = {name: self._tallies[name] for name in self.suites if name in self._tallies}
-        suites = {}
-        for name, suite in planned.suites.items():
-            suite = replace(
-                suite,
-                unwinnable=sorted(set(suite.unwinnable)),
-                unwinnable_because=dict(sorted(suite.unwinnable_because.items())),
-                passed_by_empty=sorted(set(suite.passed_by_empty)),
-                weak=dict(sorted(suite.weak.items())),
-                controls=dict(sorted(suite.controls.items())),
-                known_faults=dict(sorted(suite.known_faults.items())),
-            )
-            if self.live:
-                cut = self.live.cut_prompts(name)
-                suite.cut_prompts = cut.total()
-                suite.cut_by_level = dict(sorted((key, n) for key, n in cut.items() if key))
-                suite.notes = suite.notes + self.live.model.notes(name)
-                suite.setup = suite.setup.without(self.live.model.not_applied())
-            suites[name] = summarize(suite, tallies.get(name, {}).values(), self._ks)
-        complete = all(suite.problems == suite.selected for suite in suites.values())
-        scored = ScoredRun(replace(planned, complete=complete).with_suites(suites), tallies)
-        return with_gates(scored, self._baseline.scored if self._baseline else None)
+        scored = self.results.scored()
+        if self.live:
+            self.live.describe(scored)
+        if self.has_rounds_left:
+            scored.summary.complete = False
+        if self._writer and (mismatch := self._top_up.mismatch()):
+            self._writer.discard_new_replies()
+            scored.summary.complete = False
+            for suite in scored.summary.suites.values():
+                suite.notes = [*suite.notes, mismatch]
+        baseline = self._baseline.scored if self._baseline else None
+        return with_gates(scored, baseline, has_folder=bool(self._writer))
 
     def publish(self, summary: Summary) -> None:
         publish(summary, self._writer, self._baseline)

@@ -6,10 +6,11 @@ from typing import Any, Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from pytest_rtlbench.records import Finding, Turn, Waveform
+from pytest_rtlbench.records import Finding, Served, Turn, Waveform
 
 FORMAT = 1
 Interval = tuple[float, float]
+Status = Literal["passed", "failed", "inconclusive"]
 
 
 class Sample(Struct, omit_defaults=True):
@@ -98,6 +99,11 @@ class Setup(Struct):
     # Those settings, with the values that were asked for.
     not_applied: dict[str, Any] = {}
 
+    @property
+    def is_greedy(self) -> bool:
+        """Whether every sample of a problem is asked to be the same."""
+        return (self.sampling or {}).get("temperature") == 0
+
     def as_asked(self) -> "Setup":
         """The set-up as it was known before the first request, which is when runs are matched."""
         return replace(
@@ -123,6 +129,9 @@ class SuiteSummary(Scores, kw_only=True):
     total: int = 0
     selected: int = 0
     official: bool = False
+    # Whether its samples were drawn in rounds, which ended before the last. Its lines are then
+    # only some of those that were selected, and its design problems have few and uneven samples.
+    stopped_early: bool = False
     # Metrics without their @k.
     measures: list[str] = []
     levels: dict[str, Scores] = {}
@@ -151,8 +160,7 @@ class SuiteSummary(Scores, kw_only=True):
     # What was not scored: rows whose references do not work, and problems that need a tool.
     left_out: list[str] = []
     left_out_because: dict[str, str] = {}
-    # The problems that a module with no logic passes. In a built-in suite, only a run of
-    # `reference` tries that.
+    # The problems that a module with no logic passes.
     passed_by_empty: list[str] = []
     # The problems whose tests cannot be trusted, with the reasons.
     weak: dict[str, str] = {}
@@ -171,6 +179,11 @@ class SuiteSummary(Scores, kw_only=True):
     notes: list[str] = []
     setup: Setup = field(default_factory=Setup)
 
+    @property
+    def has_lines(self) -> bool:
+        """Whether its items are next lines. Otherwise they are designs."""
+        return "em" in self.measures
+
 
 class Difference(Struct):
     """One metric in the baseline and in the new run."""
@@ -180,6 +193,8 @@ class Difference(Struct):
     candidate: float
     # The 95% interval of the change. None for a single problem.
     interval: Interval | None
+    # That of the baseline's own score.
+    baseline_interval: Interval | None = None
 
     def in_words(self) -> str:
         interval = self.interval
@@ -233,7 +248,7 @@ class Gate(Struct):
     # Whether it leaves the exit status at 0. None for a shard, whose gates wait for the merge.
     passed: bool | None
     message: str
-    status: Literal["passed", "failed", "inconclusive"] = "inconclusive"
+    status: Status = "inconclusive"
 
     @classmethod
     def decided(cls, name: str, passed: bool, message: str) -> "Gate":
@@ -248,7 +263,21 @@ class GateSettings(Struct):
     baseline: str | None = None
     max_drop: float = 0
     detect: float = 5
-    fail_inconclusive: bool = False
+    # The two are opposites. Only the second counts, since the first was once false by default.
+    fail_inconclusive: bool = True
+    allow_inconclusive: bool = False
+
+    def undecided(self, name: str, message: str) -> Gate:
+        return Gate(name, self.allow_inconclusive, message, "inconclusive")
+
+
+class Cost(Struct):
+    """What a live model is asked. A request that is tried again counts once."""
+
+    requests: int = 0
+    prompt_tokens: int = 0
+    # Whether some of the tokens were not counted by the model.
+    is_estimate: bool = False
 
 
 class Summary(Struct, kw_only=True):
@@ -268,6 +297,7 @@ class Summary(Struct, kw_only=True):
     identity: dict[str, Any] = {}
     # Changes with any file of the checkpoint. None where we cannot see the weights that answer.
     weights_stamp: str | None = None
+    served: Served = Served()
     # A live model's mode, context length and tokenizer, and where each came from.
     profile: dict[str, str] = {}
     k: list[int] = []
@@ -280,6 +310,8 @@ class Summary(Struct, kw_only=True):
     partial: bool = False
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    # What the last command that wrote this folder asked of a live model, with any unused samples.
+    cost: Cost | None = None
     suites: dict[str, SuiteSummary]
     gate_settings: GateSettings = field(default_factory=GateSettings)
     gates: list[Gate] = []

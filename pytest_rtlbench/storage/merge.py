@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.comparable import differences
 from pytest_rtlbench.scoring.metrics import ScoredRun, Tallies, summarize, total
-from pytest_rtlbench.scoring.summary import Summary
+from pytest_rtlbench.scoring.summary import Cost, Summary
 from pytest_rtlbench.storage.format import REPLIES
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.storage.resume import run_identity
@@ -55,7 +55,18 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> ScoredRun:
             raise RtlbenchError(f"the shards overlap: some problems of {name} were scored twice")
     ordered = {name: tallies[name] for name in suites if name in tallies}
     started = min(shard.summary.started for shard in shards)
-    return ScoredRun(replace(first, shard=None, k=ks, started=started).with_suites(suites), ordered)
+    whole = replace(first, shard=None, k=ks, started=started, cost=_total_cost(shards))
+    return ScoredRun(whole.with_suites(suites), ordered)
+
+
+def _total_cost(shards: list[RunFolder]) -> Cost | None:
+    if not (costs := [shard.summary.cost for shard in shards if shard.summary.cost]):
+        return None
+    return Cost(
+        sum(cost.requests for cost in costs),
+        sum(cost.prompt_tokens for cost in costs),
+        any(cost.is_estimate for cost in costs),
+    )
 
 
 def copy_rows(shards: list[RunFolder], writer: FolderWriter) -> None:

@@ -2,10 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.comparable import differences
+from pytest_rtlbench.gates.same_model import holds_other_weights
 from pytest_rtlbench.records import Key, Reply
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.format import REPLIES, SUMMARY, typed
@@ -13,7 +14,14 @@ from pytest_rtlbench.storage.reader import read_summary
 from pytest_rtlbench.storage.writer import require_unused
 from pytest_rtlbench.support.files import read_jsonl
 
-SavedTry = dict[Key, dict[int, Reply]]
+
+class SavedTry(NamedTuple):
+    """What an earlier try of a run has left."""
+
+    # By item and sample.
+    replies: dict[Key, dict[int, Reply]]
+    # Whether nothing proves that they are from the model that answers now.
+    is_in_doubt: bool = False
 
 
 def run_identity(summary: Summary) -> dict[str, Any]:
@@ -27,35 +35,63 @@ def resume(folder: Path, summary: Summary) -> SavedTry:
     """The replies that an earlier try saved. `summary` takes over what that try had learnt."""
     if not (folder / SUMMARY).exists():
         require_unused(folder)
-        return {}
+        return SavedTry({})
     earlier = read_summary(folder)
-    for name, was in earlier.suites.items():
-        if now := summary.suites.get(name):
-            # Every saved reply is judged again, so the tests may be newer.
-            was.setup.test, was.setup.stimulus = now.setup.test, now.setup.stimulus
-            was.setup.checks |= {k: v for k, v in now.setup.checks.items() if k in was.setup.checks}
-    if changed := list(differences(run_identity(earlier), run_identity(summary))):
-        raise RtlbenchError(
-            f"cannot resume {folder}: the model or settings changed ({'; '.join(changed)})"
-        )
-    if any(summary.suites[name].selected < was.selected for name, was in earlier.suites.items()):
-        raise RtlbenchError(f"cannot resume {folder} with fewer items than it had selected")
+    _require_same_run(folder, earlier, summary)
     for name, was in earlier.suites.items():
         summary.suites[name].setup = summary.suites[name].setup.without(was.setup.not_applied)
     summary.started = earlier.started or summary.started
     saved = _saved_replies(folder / REPLIES)
     is_same_model = summary.weights_stamp and summary.weights_stamp == earlier.weights_stamp
-    if saved and earlier.complete and not is_same_model:
+    if saved and earlier.complete and not is_same_model and not _tops_up(earlier, summary):
         raise RtlbenchError(
             f"cannot resume {folder}: that run is finished, and nothing proves that the model is "
             "still the same, so its replies would hide a new checkpoint. Choose another folder, "
-            f"or judge the old replies again with replay:{folder}."
+            "top it up with a larger --rtlbench-samples, or judge the old replies again with "
+            f"replay:{folder}."
         )
-    return saved
+    return SavedTry(saved, not is_same_model)
 
 
-def _saved_replies(path: Path) -> SavedTry:
-    saved: SavedTry = {}
+def _require_same_run(folder: Path, earlier: Summary, summary: Summary) -> None:
+    for name, was in earlier.suites.items():
+        if now := summary.suites.get(name):
+            # Every saved reply is judged again, so the tests may be newer.
+            was.setup.test, was.setup.stimulus = now.setup.test, now.setup.stimulus
+            was.setup.checks |= {k: v for k, v in now.setup.checks.items() if k in was.setup.checks}
+    before, after = run_identity(earlier), run_identity(summary)
+    if _keeps_samples(before.get("samples"), after["samples"]):
+        before["samples"] = after["samples"]
+    if holds_other_weights(earlier.served, summary.served):
+        before["served"], after["served"] = (
+            each.served.path or each.served.name for each in (earlier, summary)
+        )
+    if changed := list(differences(before, after)):
+        raise RtlbenchError(
+            f"cannot resume {folder}: the model or settings changed ({'; '.join(changed)})"
+        )
+    if any(summary.suites[name].selected < was.selected for name, was in earlier.suites.items()):
+        raise RtlbenchError(f"cannot resume {folder} with fewer items than it had selected")
+
+
+def _keeps_samples(before: int | str | None, after: int | str | None) -> bool:
+    """Whether the second --rtlbench-samples asks for no fewer than the first."""
+    if isinstance(before, int):
+        return isinstance(after, int) and after >= before
+    return after is not None
+
+
+def _tops_up(earlier: Summary, summary: Summary) -> bool:
+    """Whether a number of samples is asked for that some suite does not have yet."""
+    samples = summary.identity["samples"]
+    return isinstance(samples, int) and any(
+        suite.stopped_early or (not suite.has_lines and suite.samples < samples * suite.problems)
+        for suite in earlier.suites.values()
+    )
+
+
+def _saved_replies(path: Path) -> dict[Key, dict[int, Reply]]:
+    saved: dict[Key, dict[int, Reply]] = {}
     if path.exists():
         # A kill can leave half a line at the end.
         os.truncate(path, path.read_bytes().rfind(b"\n") + 1)

@@ -68,6 +68,7 @@ class FolderWriter:
         self._lock = threading.Lock()
         self._samples, self._prompts = _SortedRows(), _SortedRows()
         self._replies: IO[bytes] | None = None
+        self._earlier_size = 0
         self._finished = False
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -94,13 +95,22 @@ class FolderWriter:
             if self._finished:
                 return
             try:
-                self._replies = self._replies or (self.folder / REPLIES).open("ab")
+                if not self._replies:
+                    self._replies = (self.folder / REPLIES).open("ab")
+                    self._earlier_size = self._replies.tell()
                 self._replies.write(json.dumps(row | fields).encode() + b"\n")
                 self._replies.flush()
             except OSError as error:
                 raise FatalError(
                     f"cannot write {self.folder / REPLIES}: {error.strerror}"
                 ) from None
+
+    def discard_new_replies(self) -> None:
+        """Keep only those that an earlier try had saved, and save no more."""
+        with self._lock:
+            self._finished = True
+            if self._replies:
+                self._replies.truncate(self._earlier_size)
 
     def add_prompt(self, row: Row) -> None:
         """A second row for one problem adds its fields to the first."""

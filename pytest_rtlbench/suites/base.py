@@ -214,10 +214,9 @@ class Suite(ABC):
         """Whether its problems are other than those that we have run ourselves."""
         return not self.official and self.entry.source != "bundled"
 
-    @property
-    def assesses(self) -> bool:
-        """Whether every run tries its tests on designs that should fail."""
-        return self.is_users_own
+    def assesses(self, task_id: str) -> bool:
+        """Whether every run tries this problem's test on designs that should fail."""
+        return self.is_users_own or task_id in self.entry.weak
 
     @property
     def data_note(self) -> str | None:

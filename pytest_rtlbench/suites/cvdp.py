@@ -153,8 +153,7 @@ class Cvdp(DesignSuite):
         self.translates = False
         return problem
 
-    @property
-    def assesses(self) -> bool:
+    def assesses(self, task_id: str) -> bool:
         return True
 
     @property

@@ -3,6 +3,7 @@ from statistics import stdev
 
 import pytest
 from harness import (
+    ALLOW,
     ONLY_MAJORITY,
     ONLY_STARTER,
     RIGHT,
@@ -23,7 +24,7 @@ def test_a_floor_is_a_test_case_and_misses_are_xfails(project, floor, failures, 
     assert f"starter pass@1 = 42.31 {'is below' if failures else 'meets'} the floor" in ran.out
     assert "gate PASSED: starter_repo ctx_2k es = 90.67 meets the floor of 90" in ran.out
     junit = project.junit()
-    assert (junit.get("tests"), junit.get("failures")) == ("27", str(failures))
+    assert (junit.get("tests"), junit.get("failures")) == ("30", str(failures))
     gate = junit.find(f"testcase[@name='test_gate[starter:pass@1={floor}]']")
     assert len(gate.findall("failure")) == failures
 
@@ -77,8 +78,8 @@ def test_a_real_drop_fails_and_is_explained(project, save_run):
     assert change["interval"] == pytest.approx([-92.1380, -30.9389], abs=1e-4)
 
     assert project.rtlbench("compare", "base", "worse").status == 1
-    assert project.rtlbench("compare", "base", "worse", "--max-drop=70").status == 0
-    better = project.rtlbench("compare", "worse", "base", "--fail-inconclusive")
+    assert project.rtlbench("compare", "base", "worse", "--max-drop=95").status == 0
+    better = project.rtlbench("compare", "worse", "base")
     assert better.status == 0 and "gained 8" in better.out
 
 
@@ -91,20 +92,54 @@ def test_equal_scores_on_few_problems_are_not_certainty(project, starter):
     assert interval == pytest.approx([50 - 50 * unseen, 50 + 50 * unseen])
 
 
-def test_a_run_too_small_to_tell_says_so(project, save_run):
+def test_an_undecided_gate_is_red_everywhere_unless_it_is_allowed(project, save_run):
     save_run("base", 0)
     ran = save_run("new", 1, "--rtlbench-baseline=base", "--junitxml=out.xml")
-    assert ran.status == 0 and "Too small to tell: the smallest drop it could have seen" in ran.out
+    assert ran.status == 1 and "With 13 problems, this suite supports --rtlbench-detect=" in ran.out
     assert "gate INCONCLUSIVE: starter pass@1 = 92.31" in ran.out and "PASSED" not in ran.out
-    assert [(g["status"], g["passed"]) for g in project.summary("new")["gates"]] == [
-        ("inconclusive", True)
-    ]
+    (gate,) = project.summary("new")["gates"]
+    assert (gate["status"], gate["passed"]) == ("inconclusive", False)
     assert "**INCONCLUSIVE**" in (project / "new/summary.md").read_text()
     assert "<b>INCONCLUSIVE</b>" in (project / "new/report.html").read_text()
-    gate = project.junit().find("testcase[@classname='rtlbench_gates']")
-    assert gate.find("skipped").get("message").startswith("INCONCLUSIVE: ")
-    strict = project.rtlbench("compare", "base", "new", "--fail-inconclusive", "--json")
-    assert strict.status == 1 and json.loads(strict.out)["gates"][0]["status"] == "inconclusive"
+    case = "testcase[@classname='rtlbench_gates']"
+    assert project.junit().find(f"{case}/failure").text.startswith("INCONCLUSIVE: ")
+    assert project.rtlbench("compare", "base", "new").status == 1
+    assert project.rtlbench("compare", "base", "new", "--allow-inconclusive").status == 0
+
+    ran = save_run("allowed", 1, "--rtlbench-baseline=base", "--junitxml=out.xml", ALLOW)
+    assert ran.status == 0 and "gate INCONCLUSIVE" in ran.out
+    assert project.junit().find(f"{case}/skipped").get("message").startswith("INCONCLUSIVE: ")
+
+
+@pytest.mark.parametrize(
+    ("ini", "options", "status"),
+    [
+        ("rtlbench_allow_inconclusive = true", [], 0),
+        ("rtlbench_fail_inconclusive = false", [], 0),
+        ("rtlbench_allow_inconclusive = true", ["--rtlbench-fail-inconclusive"], 1),
+        ("rtlbench_fail_inconclusive = true", [ALLOW], 0),
+        ("", [ALLOW, "--rtlbench-fail-inconclusive"], 4),
+    ],
+)
+def test_the_two_switches_are_one_setting(project, ini, options, status):
+    project.write("pytest.ini", f"[pytest]\n{ini}\n")
+    unknown = ["--rtlbench-suite=starter_repo", "--rtlbench-max=starter_repo:truncated=0"]
+    ran = project.pytest(SAVED, *unknown, *options)
+    assert ran.status == status
+    assert ("are opposites" if status == 4 else "gate INCONCLUSIVE") in ran.text
+
+
+def test_the_old_default_that_a_shard_recorded_allows_nothing(project):
+    options = ["--rtlbench-suite=starter_repo", "--rtlbench-max=starter_repo:truncated=0"]
+    project.pytest(SAVED, *options, "--rtlbench-shard=1/1", "--rtlbench-out=run")
+    summary = project.summary()
+    summary["gate_settings"] = {
+        "ceilings": ["starter_repo:truncated=0"],
+        "fail_inconclusive": False,
+    }
+    project.write("run/summary.json", json.dumps(summary))
+    assert project.rtlbench("merge", "run", "-o", "a").refused("gate INCONCLUSIVE")
+    assert project.rtlbench("merge", "run", "-o", "b", "--allow-inconclusive").status == 0
 
 
 @pytest.mark.parametrize(
@@ -138,7 +173,7 @@ def test_other_data_or_another_simulator_is_refused(project, key, value):
 def test_equal_runs_on_few_problems_are_not_certainty(project):
     project.pytest(SAVED, "--rtlbench-out=base")
     ran = project.pytest(SAVED, "--rtlbench-baseline=base")
-    assert ran.status == 0 and ran.out.count("gate INCONCLUSIVE") == 3
+    assert ran.status == 1 and ran.out.count("gate INCONCLUSIVE") == 3
     assert "+0.00 [-24.71, +24.71]" in ran.out and "[100%]\n." not in ran.out
 
 

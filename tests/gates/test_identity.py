@@ -2,19 +2,75 @@
 
 import json
 
+import pytest
+from checkpoints import LINES, CheckpointServer, write_suites
 from harness import ONLY_STARTER, SAVED, write_character_tokenizer
-from loopback import Response, completion, model
+from loopback import model
+
+from pytest_rtlbench.models.served import described
+from pytest_rtlbench.records import Served
+
+IDENTICAL, NOT_LOADED = "replies are identical to the baseline's", "has not loaded another model"
 
 
-def test_a_gate_says_when_another_model_gives_the_same_replies(project, serve):
-    def answer(request):
-        return completion(request) if request.body else Response({"data": []})
+@pytest.fixture
+def gate_twice(project, serve):
+    """Makes a baseline, lets `between` change the server, and gates against the baseline."""
 
-    options = [serve(answer).endpoint, ONLY_STARTER]
-    project.pytest("base", *options, "--rtlbench-out=old")
-    warning = "13 of 13 replies are identical to the baseline's, though the model differs"
-    assert warning in project.pytest("tuned", *options, "--rtlbench-baseline=old").out
-    assert "identical" not in project.pytest("base", *options, "--rtlbench-baseline=old").out
+    def run(server, between, name="tuned"):
+        write_suites(project)
+        options = [serve(server).endpoint, LINES, "--rtlbench-samples=1"]
+        project.pytest("tuned", *options, "--rtlbench-out=old")
+        between()
+        return project.pytest(name, *options, "--rtlbench-baseline=old", "--rtlbench-out=new")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("listing", "ignores_seeds", "name", "sign"),
+    [
+        ({"id": "tuned"}, False, "tuned", IDENTICAL),
+        ({"id": "tuned"}, False, "not-listed", IDENTICAL),
+        ({"id": "tuned", "owned_by": "vllm"}, True, "tuned", NOT_LOADED),
+        ({"id": "tuned", "created": 1790000000}, True, "tuned", NOT_LOADED),
+    ],
+)
+def test_a_server_that_was_never_restarted_passes_no_gate(
+    project, gate_twice, listing, ignores_seeds, name, sign
+):
+    server = CheckpointServer()
+    server.listing, server.ignores_seeds = listing, ignores_seeds
+    ran = gate_twice(server, lambda: None, name)
+    assert ran.refused("gate INCONCLUSIVE: the baseline's model seems to have answered", sign)
+    assert "PASSED" not in ran.out and project.rtlbench("compare", "old", "new").refused(sign)
+    assert project.rtlbench("compare", "old", "old").status == 0
+    assert project.pytest("replay:old", "--rtlbench-baseline=old").status == 0
+
+
+def test_a_restart_with_the_old_checkpoint_passes_no_gate(gate_twice):
+    server = CheckpointServer()
+    assert gate_twice(server, lambda: server.load("old")).refused("320 of 320 " + IDENTICAL)
+
+
+def test_other_weights_may_give_the_same_replies(gate_twice):
+    server = CheckpointServer()
+    server.listing["root"] = "/checkpoints/100"
+    ran = gate_twice(server, lambda: server.listing.update(root="/checkpoints/200"))
+    assert ran.status == 0 and f"WARNING: 320 of 320 {IDENTICAL}" in ran.out
+
+
+def test_llama_cpp_says_what_it_has_loaded_and_whether_it_was_restarted():
+    def served(marker):
+        pages = {"/props": json.dumps({"model_path": "a.gguf", "media_marker": marker})}
+        return described({"id": "tuned", "owned_by": "llamacpp"}, pages.get)
+
+    assert served("<__media_A__>") == served("<__media_A__>") != served("<__media_B__>")
+    assert served("<__media__>") == Served("tuned", "a.gguf")
+
+
+def test_a_time_that_every_model_has_says_nothing():
+    assert described({"id": "tuned", "created": 1677610602}, str) == Served("tuned")
 
 
 def test_a_run_is_not_resumed_at_another_step(project, serve):

@@ -5,7 +5,18 @@ import shutil
 import sys
 
 import pytest
-from harness import EXAMPLE, ONLY_MAJORITY, ONLY_STARTER, RIGHT, ROOT, SAVED, WRONG, read_rows
+from harness import (
+    ALLOW,
+    EXAMPLE,
+    ONLY_MAJORITY,
+    ONLY_STARTER,
+    RIGHT,
+    ROOT,
+    SAVED,
+    WRONG,
+    read_rows,
+)
+from loopback import completion, model
 
 OUT = "--rtlbench-out=run"
 
@@ -62,10 +73,10 @@ def test_a_replay_file_must_have_the_baselines_suites(project, saved_run):
     assert project.rtlbench("compare", "base", "run").refused(
         "baseline has starter, which is missing"
     )
-    assert (
-        project.replay(lines, "--rtlbench-baseline=base", "--rtlbench-suite=starter_repo").status
-        == 0
+    named = project.replay(
+        lines, "--rtlbench-baseline=base", "--rtlbench-suite=starter_repo", ALLOW
     )
+    assert named.status == 0
 
 
 def test_a_short_file_is_gated_only_as_a_partial_run(project):
@@ -163,3 +174,65 @@ def test_a_full_disk_ends_with_its_message_alone(project):
     options = ["--rtlbench-model=python:agent:ask", "--rtlbench-suite=starter_repo", OUT]
     ran = project.run(sys.executable, "-B", "-c", f"{limited}; exit(pytest.main())", *options)
     assert ran.refused("cannot write", "File too large") and not project.summary()["complete"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "ending", "words"),
+    [
+        (RIGHT, "stop", "supports no gate: add problems"),
+        ("assign y =", "length", "Every reply of the baseline was truncated"),
+        ("nothing", "stop", "the baseline has nothing to lose"),
+    ],
+)
+def test_a_baseline_that_could_never_pass_is_refused_first(project, serve, reply, ending, words):
+    server = serve(model(lambda request: completion(request, reply, ending)))
+    options = ["tuned", server.endpoint, ONLY_STARTER]
+    project.pytest(*options, "--rtlbench-out=base")
+    ran = project.pytest(*options, "--rtlbench-baseline=base", OUT)
+    assert ran.refused("could never pass the gate on starter pass@1", words, ALLOW)
+    assert len(server.posted) == 13 and not (project / "run").exists()
+    assert project.rtlbench("compare", "base", "base").refused("gate INCONCLUSIVE", words)
+    allowed = project.pytest(*options, "--rtlbench-baseline=base", ALLOW)
+    assert allowed.status == 0 and "gate INCONCLUSIVE" in allowed.out
+
+
+def test_the_detect_that_a_refusal_names_is_accepted(project, serve):
+    project.pytest("reference", ONLY_STARTER, "--rtlbench-out=base")
+    options = ["tuned", serve(model()).endpoint, ONLY_STARTER, "--rtlbench-baseline=base"]
+    assert project.pytest(*options).refused("this suite supports --rtlbench-detect=19.")
+    assert project.pytest(*options, "--rtlbench-detect=19").refused("gate FAILED")
+
+
+def test_empty_modules_on_weak_problems_meet_no_floor(with_data):
+    from pytest_rtlbench import load_suite
+    from pytest_rtlbench.verilog.modules import emptied
+
+    suite = load_suite("rtllm", data=with_data.env["RTLBENCH_DATA"])
+    names = ["comparator_3bit", "comparator_4bit", "adder_8bit"]
+    rows = [{"task_id": name, "completion": emptied(suite.reference(name), name)} for name in names]
+    options = ["--rtlbench-suite=rtllm", "--rtlbench-partial", "--rtlbench-min=rtllm:pass@1=50"]
+    assert with_data.replay(rows, *options).refused(
+        "pass@1 66.67 [",
+        "gate FAILED: rtllm pass@1 = 0.00 is below the floor of 50",
+        "on 1 of 3 problems (without 2 weak)",
+    )
+    assert with_data.replay(rows[:2], *options).refused("INCONCLUSIVE", "No problem is left")
+
+
+def test_problems_seen_in_training_do_not_make_up_for_lost_ones(project, starter):
+    seen = starter.task_ids[:6]
+    project.write("train.jsonl", [{"text": starter.prompt(t) + starter.reference(t)} for t in seen])
+
+    def passing(are_seen):
+        return [
+            {"task_id": t, "completion": starter.reference(t) if (t in seen) == are_seen else "no"}
+            for t in starter.task_ids
+        ]
+
+    project.replay(passing(False), ONLY_STARTER, "--rtlbench-out=base")
+    options = ["--rtlbench-baseline=base", "--rtlbench-train-data=train.jsonl"]
+    assert project.replay(passing(True), ONLY_STARTER, *options).refused(
+        "pass@1 46.15 [",
+        "gate FAILED: starter pass@1 = 0.00 against the baseline's 100.00 on 7 of 13 problems "
+        "(without 6 seen in training)",
+    )

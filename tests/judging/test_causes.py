@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from harness import ONLY_MAJORITY, RIGHT, SAVED, STARTER, completions, majority_as_v1
+from harness import ALLOW, ONLY_MAJORITY, RIGHT, SAVED, STARTER, completions, majority_as_v1
 
 from pytest_rtlbench import load_suite
 from pytest_rtlbench.judging.causes import with_cause
@@ -54,7 +54,7 @@ def test_a_repeated_header_is_named(project):
     project.write("p.jsonl", [problem])
     project.write("benchmarks.yaml", "suites: {own: {kind: verilogeval_v1, path: p.jsonl}}")
     ran = project.replay(
-        completions("majority3", problem["prompt"] + RIGHT), "--rtlbench-suite=own"
+        completions("majority3", problem["prompt"] + RIGHT), "--rtlbench-suite=own", "-v"
     )
     assert ran.refused("cause: repeats the module header", "name the field `response`")
 
@@ -113,5 +113,5 @@ def test_a_baseline_with_the_first_errata_stays_usable(with_data):
     summary["suites"]["verilogeval_v2_spec"]["setup"]["errata"] = 1
     del summary["suites"]["verilogeval_v2_spec"]["repaired"]
     with_data.write("base/summary.json", json.dumps(summary))
-    ran = with_data.pytest("reference", *options, "--rtlbench-baseline=base")
+    ran = with_data.pytest("reference", *options, "--rtlbench-baseline=base", ALLOW)
     assert ran.status == 0 and "errata differ on them: Prob131_mt2015_q4\n" in ran.out, ran.text

@@ -8,6 +8,7 @@ import time
 
 import pytest
 from harness import (
+    ALLOW,
     ONLY_MAJORITY,
     ONLY_STARTER,
     RIGHT,
@@ -137,7 +138,7 @@ def test_a_refused_field_is_left_out_or_spelled_otherwise(project, serve, field,
     assert 1024 in server.posted[-1].values()
     sampling = project.summary()["suites"]["starter"]["setup"]["sampling"]
     assert sampling["top_k"] == (None if field == "top_k" else 5)
-    again = project.pytest("tuned", server.endpoint, *options, "--rtlbench-baseline=run")
+    again = project.pytest("tuned", server.endpoint, *options, "--rtlbench-baseline=run", ALLOW)
     assert again.status == 0, again.text
 
 

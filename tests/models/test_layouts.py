@@ -95,5 +95,5 @@ def test_an_exported_batch_comes_back(project, starter):
 
 
 def test_raw_replies_under_the_name_completion_are_pointed_out(project):
-    ran = project.replay(completions("majority3", f"```verilog\n{RIGHT}```"), *ONLY_MAJORITY)
+    ran = project.replay(completions("majority3", f"```verilog\n{RIGHT}```"), *ONLY_MAJORITY, "-v")
     assert ran.refused("name the field `response`", "cause: text that is not Verilog")

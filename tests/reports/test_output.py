@@ -3,20 +3,64 @@ from harness import ONLY_MAJORITY, RIGHT, SAVED, WRONG, completions, properties
 
 
 @pytest.mark.parametrize(
-    ("ci", "arguments", "times"),
+    ("arguments", "lines", "in_full"),
     [
-        ("", [], 1),
-        ("true", [], 1),
-        ("true", ["-n", "2"], 1),
-        ("true", ["--tb=no"], 1),
-        ("true", ["-vv"], 2),
-        ("true", ["-p", "no:terminal"], 0),
+        ([], 5, 0),
+        (["-n", "2"], 5, 0),
+        (["--tb=no"], 5, 0),
+        (["-ra"], 7, 0),
+        (["--tb=short"], 7, 7),
+        (["-v"], 14, 7),
+        (["-p", "no:terminal"], 0, 0),
     ],
 )
-def test_a_miss_is_explained_once_unless_more_is_asked_for(project, ci, arguments, times):
-    project.env["CI"] = ci
-    ran = project.replay([{"generated": "wire a;", "label": "reg b;"}], *arguments)
-    assert ran.status == 1 and ran.out.count("predicted: wire a;") == times
+def test_only_the_first_misses_get_a_line_unless_more_is_asked_for(
+    project, arguments, lines, in_full
+):
+    ran = project.replay([{"generated": "wire a;", "label": "reg b;"}] * 7, *arguments)
+    assert ran.status == 1 and ran.out.count("not an exact match") == lines
+    assert ran.out.count("predicted: wire a;") == in_full
+    assert ("and 2 more" in ran.out) == (lines == 5) and ("7 failed" in ran.out) == bool(lines)
+
+
+@pytest.mark.parametrize("arguments", [[], ["--tb=no", "-rN"]])
+def test_a_fault_always_shows(project, arguments):
+    project.write("agent.py", "def ask(prompt): raise OSError('no GPU')")
+    assert project.pytest("python:agent:ask", *ONLY_MAJORITY, *arguments).refused("OSError: no GPU")
+
+
+def test_the_log_ends_with_the_gates_and_fits_the_terminal(project, example_run):
+    project.env["COLUMNS"] = "60"
+    ran = project.pytest(SAVED, f"--rtlbench-baseline={example_run}")
+    compared = project.rtlbench("compare", example_run, example_run)
+    for log in (ran.out.partition("[100%]")[2], compared.out):
+        # A word is never broken, and a path may be a long one.
+        assert max(len(line) for line in log.splitlines() if "/" not in line) <= 60
+        assert log.count("gate INCONCLUSIVE") == 3 and "--rtlbench-detect=" in log
+    assert "FAILURES" not in ran.out and ran.out.rindex("gate ") > ran.out.rindex("verdicts: ")
+
+
+def test_junit_has_each_figure_in_a_name_and_as_a_property(project, example_run):
+    project.pytest(SAVED, f"--rtlbench-baseline={example_run}", "--junitxml=out.xml")
+    junit = project.junit()
+    assert junit.find("testcase[@classname='rtlbench_scores']").get("name") == (
+        "score[starter pass@1 = 42.31 [31.0, 53.7], baseline 42.31 [31.0, 53.7], change +0.00 "
+        "[-24.71, +24.71] (bundled example problems, not an official set)]"
+    )
+    expected = {"low": 31.0, "high": 53.7, "baseline": 42.3, "baseline.low": 31.0}
+    expected |= {"change": 0, "change.low": -24.7, "change.high": 24.7}
+    found = properties(junit)
+    assert {
+        key: round(float(found[f"rtlbench.starter.pass@1.{key}"]), 1) for key in expected
+    } == expected
+
+
+def test_strict_junit_has_no_properties_in_test_cases(project):
+    options = ["--rtlbench-min=starter:pass@1=40", "--junitxml=out.xml", "--rtlbench-strict-junit"]
+    project.pytest(SAVED, *options, "-n", "2")
+    junit = project.junit()
+    assert len(junit.findall("testcase")) == 29 and not junit.findall("testcase/properties")
+    assert "rtlbench.starter.pass@1" in properties(junit)
 
 
 def test_a_users_own_failure_is_summarised_as_without_the_plugin(project):
@@ -52,25 +96,29 @@ def test_terminal_junit_and_folder_agree(project, workers):
     assert (project / "run/report.html").exists()
 
     junit = project.junit()
-    assert (junit.get("tests"), junit.get("failures"), junit.get("errors")) == ("25", "6", "0")
+    assert (junit.get("tests"), junit.get("failures"), junit.get("errors")) == ("28", "6", "0")
     assert float(properties(junit)["rtlbench.starter.pass@1"]) == pytest.approx(100 * 11 / 26)
     parity = properties(junit.find("testcase[@name='test_design[parity8]']"))
     assert parity == {"pass@1": "50.0", "samples": "2", "passed": "1"}
 
 
 def test_a_mismatch_shows_time_inputs_and_both_outputs(project):
-    ran = project.replay(completions("majority3", "assign y = a & b | c;endmodule"), *ONLY_MAJORITY)
+    ran = project.replay(
+        completions("majority3", "assign y = a & b | c;endmodule"), *ONLY_MAJORITY, "-v"
+    )
     assert "first mismatch at time " in ran.out
     assert "inputs:   a=0 b=0 c=1\n  expected: y=0\n  actual:   y=1" in ran.out
 
 
 def test_a_compile_error_points_at_the_candidates_own_line(project):
-    ran = project.replay(completions("majority3", "\n\nassign y = d;\nendmodule"), *ONLY_MAJORITY)
+    ran = project.replay(
+        completions("majority3", "\n\nassign y = d;\nendmodule"), *ONLY_MAJORITY, "-v"
+    )
     assert "design.sv:3: error: Unable to bind" in ran.out and "3 | assign y = d;" in ran.out
 
 
 def test_a_line_shows_expected_and_predicted(project):
-    ran = project.replay([{"generated": "assign x = 1;", "label": "assign x = 0;\r"}])
+    ran = project.replay([{"generated": "assign x = 1;", "label": "assign x = 0;\r"}], "-v")
     assert "expected:  assign x = 0;\n  predicted: assign x = 1;" in ran.out
     assert "labels taken from the file" in ran.out
 
@@ -86,7 +134,7 @@ def test_model_text_stays_text(project):
     hostile = "\x1b[2J\x00\x07</failure>]]><script>\u202e\ud800"
     project.env["GITHUB_STEP_SUMMARY"] = str(project.write("step.md", "before\n"))
     project.write("<b>|*.jsonl", [{"generated": hostile, "label": "x"}])
-    ran = project.pytest("replay:<b>|*.jsonl", "--junitxml=out.xml", "--rtlbench-out=run")
+    ran = project.pytest("replay:<b>|*.jsonl", "-v", "--junitxml=out.xml", "--rtlbench-out=run")
     assert not set("\x1b\x00\x07\u202e") & set(ran.out) and r"\x1b[2J" in ran.out
     assert "</failure>]]><script>" in project.junit().find("testcase/failure").text
     step = (project / "step.md").read_text()

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness import ALLOW
 
 RIGHT = "module add(input [3:0] a, b, output [4:0] y); assign y = a + b; endmodule"
 WRONG = RIGHT.replace("a + b", "a ^ b")
@@ -44,16 +45,16 @@ def old(project):
 @pytest.mark.usefixtures("old")
 def test_a_stricter_test_is_not_taken_for_a_worse_model(project):
     ran = project.replay(
-        answers(RIGHT, WRONG), OWN, "--rtlbench-baseline=old", "--rtlbench-out=new"
+        answers(RIGHT, WRONG), OWN, "--rtlbench-baseline=old", "--rtlbench-out=new", ALLOW
     )
     assert ran.status == 0 and NOTE in ran.out and "against the baseline's 50.00" in ran.out
     for command in (["compare", "old", "new"], ["compare", "new", "old"]):
-        ran = project.rtlbench(*command)
+        ran = project.rtlbench(*command, ALLOW)
         assert ran.status == 0 and NOTE in ran.out and "50.00 ->  50.00" in ran.out, ran.text
     assert "different versions of the test" in project.rtlbench("history", "old", "new").out
     (project / "benchmarks.yaml").unlink()
     assert project.rtlbench("compare", "old", "new").refused("needs the suite")
-    assert project.rtlbench("compare", "old", "old").status == 0
+    assert project.rtlbench("compare", "old", "old", ALLOW).status == 0
 
 
 @pytest.mark.usefixtures("old")

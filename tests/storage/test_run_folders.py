@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import ONLY_MAJORITY, ROOT, SAVED
+from harness import ALLOW, ONLY_MAJORITY, ROOT, SAVED
 
 
 def test_a_run_folder_replays_to_the_same_scores(project):
@@ -21,7 +21,7 @@ def test_a_used_folder_is_never_overwritten(project):
 
 def test_a_folder_of_format_1_still_opens(project):
     shutil.copytree(ROOT / "tests/stored/format-1", project.path, dirs_exist_ok=True)
-    ran = project.pytest("replay:run", "--rtlbench-baseline=run", "--rtlbench-out=again")
+    ran = project.pytest("replay:run", "--rtlbench-baseline=run", "--rtlbench-out=again", ALLOW)
     assert ran.status == 0, ran.text
     for suite in ("built", "own"):
         assert project.metrics(suite, "again") == project.metrics(suite)
@@ -39,7 +39,7 @@ def test_a_folder_with_checks_tags_and_turns_is_still_a_baseline(project):
     shutil.copytree(ROOT / "tests/stored/format-1-0ecf237", project.path, dirs_exist_ok=True)
     options = ["suite=own", "samples=2", "turns=2", "deep", "formal", "synth", "step=200"]
     options = [f"--rtlbench-{option}" for option in [*options, "baseline=run", "out=again"]]
-    ran = project.pytest("python:agent:ask", *options)
+    ran = project.pytest("python:agent:ask", *options, ALLOW)
     assert ran.status == 0 and "4 stored answers again" in ran.out, ran.text
     assert project.metrics("own", "again") == project.metrics("own")
     old, new = (project.summary(folder)["suites"]["own"] for folder in ("run", "again"))

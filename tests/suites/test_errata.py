@@ -45,7 +45,7 @@ def test_each_edit_finds_its_place_in_each_suite(shared):
 def test_a_design_as_described_passes_with_errata_and_its_fault_is_named_without(with_data):
     rows = [{"task_id": name, "response": code} for name, code in AS_DESCRIBED.items()]
     options = "--rtlbench-suite=rtllm", "--rtlbench-partial"
-    ran = with_data.replay(rows, *options)
+    ran = with_data.replay(rows, *options, "-v")
     assert "2 failed" in ran.out and "known fault: its testbench wires the ports by" in ran.out
     assert "known fault: its description asks for the name freq_diveven" in ran.out
     ran = with_data.replay(rows, *options, "--rtlbench-errata", "--rtlbench-deep")
