@@ -128,7 +128,7 @@ class BaselineGate:
         noise, again = self._noise, "--rtlbench-resume " if can_resume else ""
         command = f"repeat this run's command with {again}--rtlbench-samples="
         if self.change.undrawn:
-            return f"To decide it, {command}1, which asks for every line"
+            return f"To decide it, {command}{_TOP_UPS[0]}, which asks for every line"
         sizes = [(samples, 1) for samples in _TOP_UPS] + [(each, each) for each in _TOP_UPS]
         for size in sizes:
             limits = self._margin, self.settings.max_drop, self._false_alarm

@@ -35,8 +35,8 @@ def compare_suite(baseline: ScoredRun, candidate: ScoredRun, name: str) -> Suite
     return SuiteComparison(
         len(pairs),
         [Change(name, metric, pairs).difference for metric in metrics],
-        lost=[a.task_id for b, a in pairs if b.points["pass"] and not a.points["pass"]],
-        gained=[a.task_id for b, a in pairs if a.points["pass"] and not b.points["pass"]],
+        lost=[after.task_id for before, after in pairs if _vanished(before, after)],
+        gained=[after.task_id for before, after in pairs if _vanished(after, before)],
         causes={failure: by_verdict[failure] for failure in _FAILURES if failure in by_verdict},
         notes=[
             *(run.rejudged[name] for run in (baseline, candidate) if name in run.rejudged),
@@ -63,6 +63,11 @@ def compare_suite(baseline: ScoredRun, candidate: ScoredRun, name: str) -> Suite
             if check.measures[0] in measures and (worse := _worse_by(check.measures[0], pairs))
         },
     )
+
+
+def _vanished(one: Tally, other: Tally) -> bool:
+    """Whether `other` has no pass, though at the rate of `one` its samples would have had one."""
+    return not other.points["pass"] and one.points["pass"] * other.samples >= one.samples
 
 
 def _shift(pairs: list[Pair], counted: Callable[[Tally], Counter[str]]) -> dict[str, float]:

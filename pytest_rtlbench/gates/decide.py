@@ -68,48 +68,40 @@ def with_gates(run: ScoredRun, baseline: ScoredRun | None, *, has_folder: bool =
     summary, settings = run.summary, run.summary.gate_settings
     bounds = parse_bounds(settings.floors, settings.ceilings)
     gates = [bound.gate(run, baseline and baseline.summary) for bound in bounds]
-    comparison = {}
+    comparison, signs = {}, ""
     if baseline:
-        gates = _against(baseline, run, gates, has_folder)
-        for name in run.tallies:
-            if paired(baseline, run, name):
-                comparison[name] = compare_suite(baseline, run, name)
+        compared = [name for name in run.tallies if paired(baseline, run, name)]
+        comparison = {name: compare_suite(baseline, run, name) for name in compared}
+        tests = baseline_gates(baseline, run) if compared else []
+        for test in tests:
+            name = test.change.suite
+            suites = baseline.summary.suites[name], summary.suites[name]
+            counted = counted_in_words(run.tallies[name], *suites)
+            gates.append(test.gate(counted, can_resume=has_folder and summary.is_live))
+        if not compared:
+            gates.append(Gate.decided("baseline", False, "the run scored no item to compare"))
+        if signs := same_model_signs(baseline, run, (test.change for test in tests)):
+            gates = [_doubted(gate, signs, settings) for gate in gates]
+        elif same := same_replies(baseline, run):
+            warning = f". WARNING: {same}. Check that it is really the new checkpoint"
+            gates = [replace(gate, message=gate.message + warning) for gate in gates]
     return replace(
         summary,
         gates=[_overruled(gate, summary) for gate in gates],
         comparison=comparison,
         baseline_model=baseline.summary.model if baseline else None,
+        repeats_baseline=bool(signs),
     )
 
 
-def _against(
-    baseline: ScoredRun, run: ScoredRun, bounds: list[Gate], has_folder: bool
-) -> list[Gate]:
-    """The gates of floors and ceilings, and then the baseline's."""
-    old, new = baseline.summary, run.summary
-    is_live = bool(new.identity.get("id"))
-    tests, gates = baseline_gates(baseline, run), list(bounds)
-    for test in tests:
-        name = test.change.suite
-        counted = counted_in_words(run.tallies[name], old.suites[name], new.suites[name])
-        gates.append(test.gate(counted, can_resume=has_folder and is_live))
-    if not any(paired(baseline, run, name) for name in run.tallies):
-        return [*bounds, Gate.decided("baseline", False, "the run scored no item to compare")]
-    if signs := same_model_signs(baseline, run, (test.change for test in tests)):
-        doubt = (
-            f"the baseline's model seems to have answered again, since {signs}. Serve the new "
-            "checkpoint, and run again. These may be the old model's scores"
-        )
-        return [
-            gate
-            if gate.status == "failed"
-            else new.gate_settings.undecided(gate.name, f"{doubt}: {gate.message}")
-            for gate in gates
-        ]
-    if is_live and old.started != new.started and (same := same_replies(baseline, run)):
-        warning = f". WARNING: {same}. Check that it is really the new checkpoint"
-        return [replace(gate, message=gate.message + warning) for gate in gates]
-    return gates
+def _doubted(gate: Gate, signs: str, settings: GateSettings) -> Gate:
+    if gate.status == "failed":
+        return gate
+    return settings.undecided(
+        gate.name,
+        f"{gate.name.removesuffix(':baseline')}: the baseline's model seems to have answered "
+        f"again, since {signs}. Serve the new checkpoint, and run it into a new folder",
+    )
 
 
 def _overruled(gate: Gate, summary: Summary) -> Gate:

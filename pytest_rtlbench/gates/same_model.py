@@ -20,21 +20,22 @@ BY_CHANCE = 0.001
 def same_model_signs(baseline: ScoredRun, run: ScoredRun, changes: Iterable[Change]) -> str:
     """What suggests that the baseline's model gave this run's replies. Empty if nothing does."""
     old, new = baseline.summary, run.summary
-    is_saved_output = not new.identity.get("id")
     # The weights have a stamp if we loaded them ourselves.
-    if is_saved_output or new.weights_stamp or old.started == new.started:
+    if new.weights_stamp or not _was_asked_anew(baseline, run):
         return ""
     if any(change.pairs and change.is_real(BY_CHANCE) for change in changes):
         return ""
     if not holds_other_weights(old.served, new.served) and (same := same_replies(baseline, run)):
         return same
-    if _is_unchanged(old.served, new.served):
+    if is_unchanged(old.served, new.served):
         return "the server says that it has not loaded another model since the baseline's run"
     return ""
 
 
 def same_replies(baseline: ScoredRun, run: ScoredRun) -> str:
     """Says so if nearly every reply is the baseline's for the same sample, and so the same seed."""
+    if not _was_asked_anew(baseline, run):
+        return ""
     same = compared = 0
     for before, after in (pair for name in run.tallies for pair in paired(baseline, run, name)):
         same += sum(old == new for old, new in zip(before.replies, after.replies, strict=False))
@@ -44,6 +45,11 @@ def same_replies(baseline: ScoredRun, run: ScoredRun) -> str:
     return f"{same:,} of {compared:,} replies are identical to the baseline's"
 
 
+def _was_asked_anew(baseline: ScoredRun, run: ScoredRun) -> bool:
+    """Saved output may be the baseline's own, and so may a folder that is compared with it."""
+    return run.summary.is_live and run.summary.started != baseline.summary.started
+
+
 def holds_other_weights(old: Served, new: Served) -> bool:
     """Whether the server itself says so. A restart alone may have loaded the same weights."""
     if old.path and new.path:
@@ -51,7 +57,8 @@ def holds_other_weights(old: Served, new: Served) -> bool:
     return bool(old.name and new.name) and old.name != new.name
 
 
-def _is_unchanged(old: Served, new: Served) -> bool:
+def is_unchanged(old: Served, new: Served) -> bool:
+    """Whether the server itself says that it still has the model that it had."""
     if (old.name, old.path) != (new.name, new.path):
         return False
     if old.process and new.process:

@@ -41,6 +41,7 @@ def planned_summary(
     step = settings.step
     if step is None and inputs.origin:
         step = inputs.origin.step
+    served = inputs.origin.served if inputs.origin else Served()
     selected = Counter(name for name, _ in samples)
     suites = {}
     for name, suite in inputs.suites.items():
@@ -62,7 +63,7 @@ def planned_summary(
         model=settings.model,
         identity={**identity, "samples": settings.samples},
         weights_stamp=live.model.weights_stamp() if live else None,
-        served=live.model.profile.served if live else Served(),
+        served=live.model.profile.served if live else served,
         profile=live.model.profile.describe() if live else {},
         shard=settings.shard,
         suites_were_named=bool(settings.suite),

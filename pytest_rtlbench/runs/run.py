@@ -293,8 +293,7 @@ class Run:
             self.live.describe(scored)
         if self.has_rounds_left:
             scored.summary.complete = False
-        if self._writer and (mismatch := self._top_up.mismatch()):
-            self._writer.discard_new_replies()
+        if mismatch := self._top_up.mismatch():
             scored.summary.complete = False
             for suite in scored.summary.suites.values():
                 suite.notes = [*suite.notes, mismatch]
@@ -302,7 +301,11 @@ class Run:
         return with_gates(scored, baseline, has_folder=bool(self._writer))
 
     def publish(self, summary: Summary) -> None:
-        publish(summary, self._writer, self._baseline)
+        if self._writer and self._top_up.mismatch():
+            self._writer.undo()
+            publish(summary, None, None)
+        else:
+            publish(summary, self._writer, self._baseline)
 
     def close(self) -> None:
         for part in (self.live, self._writer, self.inputs.saved):

@@ -32,6 +32,6 @@ class TopUp:
             return ""
         return (
             f"ANOTHER MODEL gave the further samples: their pass@1 is {change.candidate:.2f}, and "
-            f"that of the run's own is {change.baseline:.2f}. They are not kept. Resume the run "
-            "with its own model, or choose another folder"
+            f"that of the run's own is {change.baseline:.2f}. The run folder is left as it was. "
+            "Resume it with its own model, or choose another folder"
         )

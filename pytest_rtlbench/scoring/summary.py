@@ -222,7 +222,8 @@ class SuiteComparison(Struct):
 
     problems: int
     differences: list[Difference]
-    # The problems that fell to no passes, and those that rose from none.
+    # The problems that fell to no passes, and those that rose from none. Those that only had too
+    # few samples to expect a pass are not among them.
     lost: list[str]
     gained: list[str]
     # The change in each verdict's share of the samples, in points.
@@ -316,7 +317,14 @@ class Summary(Struct, kw_only=True):
     gate_settings: GateSettings = field(default_factory=GateSettings)
     gates: list[Gate] = []
     baseline_model: str | None = None
+    # Whether the baseline's model seems to have given these replies, so that no gate passes.
+    repeats_baseline: bool = False
     comparison: dict[str, SuiteComparison] = {}
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a model was asked. Otherwise the run scored saved output."""
+        return bool(self.identity.get("id"))
 
     def with_suites(self, suites: dict[str, SuiteSummary]) -> "Summary":
         return replace(

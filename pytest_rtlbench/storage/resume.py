@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.comparable import differences
-from pytest_rtlbench.gates.same_model import holds_other_weights
+from pytest_rtlbench.gates.same_model import holds_other_weights, is_unchanged
 from pytest_rtlbench.records import Key, Reply
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.format import REPLIES, SUMMARY, typed
@@ -43,7 +43,9 @@ def resume(folder: Path, summary: Summary) -> SavedTry:
     summary.started = earlier.started or summary.started
     saved = _saved_replies(folder / REPLIES)
     is_same_model = summary.weights_stamp and summary.weights_stamp == earlier.weights_stamp
-    if saved and earlier.complete and not is_same_model and not _tops_up(earlier, summary):
+    samples = summary.identity["samples"]
+    is_top_up = isinstance(samples, int) and samples != (earlier.identity.get("samples") or 1)
+    if saved and earlier.complete and not is_same_model and not is_top_up:
         raise RtlbenchError(
             f"cannot resume {folder}: that run is finished, and nothing proves that the model is "
             "still the same, so its replies would hide a new checkpoint. Choose another folder, "
@@ -70,6 +72,11 @@ def _require_same_run(folder: Path, earlier: Summary, summary: Summary) -> None:
         raise RtlbenchError(
             f"cannot resume {folder}: the model or settings changed ({'; '.join(changed)})"
         )
+    if earlier.repeats_baseline and not is_unchanged(earlier.served, summary.served):
+        raise RtlbenchError(
+            f"cannot resume {folder}: its replies seem to be from its baseline's model, and would "
+            "hide a new checkpoint. Choose another folder."
+        )
     if any(summary.suites[name].selected < was.selected for name, was in earlier.suites.items()):
         raise RtlbenchError(f"cannot resume {folder} with fewer items than it had selected")
 
@@ -79,15 +86,6 @@ def _keeps_samples(before: int | str | None, after: int | str | None) -> bool:
     if isinstance(before, int):
         return isinstance(after, int) and after >= before
     return after is not None
-
-
-def _tops_up(earlier: Summary, summary: Summary) -> bool:
-    """Whether a number of samples is asked for that some suite does not have yet."""
-    samples = summary.identity["samples"]
-    return isinstance(samples, int) and any(
-        suite.stopped_early or (not suite.has_lines and suite.samples < samples * suite.problems)
-        for suite in earlier.suites.values()
-    )
 
 
 def _saved_replies(path: Path) -> dict[Key, dict[int, Reply]]:

@@ -24,7 +24,7 @@ from pytest_rtlbench.storage.format import (
     summary_to_json,
 )
 from pytest_rtlbench.storage.reader import read_summary
-from pytest_rtlbench.support.files import Row, writing
+from pytest_rtlbench.support.files import Row, read_text, writing
 from pytest_rtlbench.support.spool import Span, Spool
 
 
@@ -82,6 +82,7 @@ class FolderWriter:
             raise RtlbenchError(f"another run is writing to {folder}") from None
         except OSError:
             pass  # Some cluster file systems have no locks.
+        self._earlier_summary = read_text(folder / SUMMARY) if (folder / SUMMARY).exists() else ""
 
     def write_summary(self, summary: Summary) -> None:
         with writing(self.folder / SUMMARY) as stream:
@@ -105,12 +106,14 @@ class FolderWriter:
                     f"cannot write {self.folder / REPLIES}: {error.strerror}"
                 ) from None
 
-    def discard_new_replies(self) -> None:
-        """Keep only those that an earlier try had saved, and save no more."""
+    def undo(self) -> None:
+        """Leave the folder as an earlier try left it, in place of finishing it."""
         with self._lock:
             self._finished = True
             if self._replies:
                 self._replies.truncate(self._earlier_size)
+        with writing(self.folder / SUMMARY) as stream:
+            stream.write(self._earlier_summary)
 
     def add_prompt(self, row: Row) -> None:
         """A second row for one problem adds its fields to the first."""

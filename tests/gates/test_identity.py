@@ -42,15 +42,19 @@ def test_a_server_that_was_never_restarted_passes_no_gate(
     server = CheckpointServer()
     server.listing, server.ignores_seeds = listing, ignores_seeds
     ran = gate_twice(server, lambda: None, name)
-    assert ran.refused("gate INCONCLUSIVE: the baseline's model seems to have answered", sign)
+    assert ran.refused("gate INCONCLUSIVE: lines:em: the baseline's model seems to have", sign)
     assert "PASSED" not in ran.out and project.rtlbench("compare", "old", "new").refused(sign)
     assert project.rtlbench("compare", "old", "old").status == 0
     assert project.pytest("replay:old", "--rtlbench-baseline=old").status == 0
 
 
-def test_a_restart_with_the_old_checkpoint_passes_no_gate(gate_twice):
+def test_a_restart_with_the_old_checkpoint_passes_no_gate(project, serve, gate_twice):
     server = CheckpointServer()
     assert gate_twice(server, lambda: server.load("old")).refused("320 of 320 " + IDENTICAL)
+    server.load("worse", lambda item: 0)
+    options = [LINES, "--rtlbench-baseline=old", "--rtlbench-out=new", "--rtlbench-resume"]
+    again = project.pytest("tuned", serve(server).endpoint, *options, "--rtlbench-samples=10")
+    assert again.refused("its replies seem to be from its baseline's model")
 
 
 def test_other_weights_may_give_the_same_replies(gate_twice):

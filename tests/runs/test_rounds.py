@@ -101,12 +101,10 @@ def test_a_run_that_stopped_early_is_no_baseline_until_it_is_topped_up(project, 
 
 def test_a_top_up_by_another_model_is_not_kept(project, model):
     model.run(DESIGNS, *GATED)
-    replies = (project / "run/replies.jsonl").read_bytes()
+    files = {path: path.read_bytes() for path in (project / "run").iterdir()}
     model.load("worse", lambda item: usual_rate(item) * 0.7)
     assert model.run(DESIGNS, *GATED, *TOP_UP).refused("ANOTHER MODEL", "the run is incomplete")
-    assert (project / "run/replies.jsonl").read_bytes() == replies
-    model.load("new")
-    assert model.run(DESIGNS, *GATED, *TOP_UP).status == 0
+    assert {path: path.read_bytes() for path in (project / "run").iterdir()} == files
 
 
 def test_a_top_up_is_refused_where_the_server_has_other_weights(project, model):
@@ -120,11 +118,21 @@ def test_a_top_up_is_refused_where_the_server_has_other_weights(project, model):
     assert itself.refused("both the run's folder and its baseline")
 
 
+def test_a_run_with_nothing_to_add_can_still_be_promoted(model):
+    options = [LINES, *GATED, "--rtlbench-min=lines:em=1"]
+    assert "STOPPED EARLY" not in model.run(*options).out
+    ran = model.run(*options, *TOP_UP)
+    assert ran.status == 0 and "the run took 0 requests" in ran.out
+
+
 def test_a_large_drop_fails_in_the_first_round(project, model):
     model.load("worse", lambda item: usual_rate(item) / 2)
     ran = model.run(DESIGNS, *GATED)
     assert ran.refused("round 1: 100 samples so far, decided", "gate FAILED: designs pass@1")
     assert len(project.samples()) == PROBLEMS
+    # One failed sample of a toss-up is no lost problem.
+    lost = project.summary()["comparison"]["designs"]["lost"]
+    assert {usual_rate(int(task_id[1:])) for task_id in lost} == {1}
 
 
 def test_rounds_end_where_problems_were_traded(project, model):

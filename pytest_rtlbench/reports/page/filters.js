@@ -3,7 +3,9 @@ function changes({ change, es, checks = {} }) {
   const found = Object.keys(checks).map((check) => `worse by ${check}`);
   if (es) found.push(es[1] < es[0] ? "ES fell" : "ES rose");
   if (!change) return found;
-  const direction = change.points < 0 ? ["worse", !change.after[0] && "lost"] : ["better", !change.before[0] && "gained"];
+  // As in the summary, a problem is lost only if its old rate would have given the new samples a pass.
+  const vanished = (one, other) => !other[0] && one[0] * other[1] >= one[1];
+  const direction = change.points < 0 ? ["worse", vanished(change.before, change.after) && "lost"] : ["better", vanished(change.after, change.before) && "gained"];
   return [...found, ...direction, change.real && "beyond noise"].filter(Boolean);
 }
 
