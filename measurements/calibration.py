@@ -149,7 +149,7 @@ def print_row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def main(shared, trials="1000"):
+def main(shared, trials="500"):
     rates, trials = read_rates(Path(shared)), int(trials)
     # For each column, whether the worst of a row's cells is the highest or the lowest.
     columns = {

@@ -6,7 +6,6 @@ The model gives one of GPT-3.5's 20 saved answers to each problem, after a time 
 length. A worse one gives no code in place of some that pass. The judge and the gate are real.
 """
 
-import json
 import random
 import sys
 import tempfile
@@ -16,6 +15,7 @@ from pathlib import Path
 from statistics import fmean
 
 from pytest_rtlbench import evaluate
+from pytest_rtlbench.support.files import read_jsonl
 
 SUITE, SLOTS, FULL_RUN = "verilogeval_human", 16, 1560
 CHARACTERS_IN_A_SECOND = 400
@@ -44,10 +44,9 @@ class Checkpoint:
         return sum(min(end, last) - start for start, end in self.spans) / (SLOTS * (last - first))
 
 
-def main(shared, runs="8"):
+def main(shared, runs="6"):
     answers = {}
-    for line in Path(shared, "samples/verilog-eval-v1/gpt-3.5_human_n20.jsonl").open():
-        row = json.loads(line)
+    for _, row in read_jsonl(Path(shared, "samples/verilog-eval-v1/gpt-3.5_human_n20.jsonl")):
         answers.setdefault(row["task_id"], []).append(row)
     options = {"data": Path(shared, "data"), "concurrency": SLOTS, "no_cache": True}
     with tempfile.TemporaryDirectory() as scratch:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 from pytest_rtlbench.gates.change import FALSE_ALARM, Change
 from pytest_rtlbench.gates.noise import MOST_SAMPLES, Noise
@@ -11,6 +12,8 @@ from pytest_rtlbench.support.text import plural
 
 # The sample counts that a message may ask for.
 _TOP_UPS = (10, MOST_SAMPLES)
+# Beyond this share, a baseline measures the token limit more than its model.
+_MOST_TRUNCATED = 0.5
 
 
 @dataclass
@@ -47,10 +50,11 @@ class BaselineGate:
         before = [problem for problem, _ in self.change.pairs]
         if not before:
             return "No problem is left to compare"
-        if all(problem.counts["truncated"] == problem.samples for problem in before):
+        truncated = fmean(problem.counts["truncated"] / problem.samples for problem in before)
+        if truncated > _MOST_TRUNCATED:
             return (
-                "Every reply of the baseline was truncated, so it shows nothing. Make it again "
-                "with a higher --rtlbench-max-tokens"
+                f"{truncated:.0%} of the baseline's replies were truncated, so a worse model could "
+                "match it. Make it again with a higher --rtlbench-max-tokens"
             )
         return ""
 
@@ -129,18 +133,24 @@ class BaselineGate:
         command = f"repeat this run's command with {again}--rtlbench-samples="
         if self.change.undrawn:
             return f"To decide it, {command}{_TOP_UPS[0]}, which asks for every line"
-        sizes = [(samples, 1) for samples in _TOP_UPS] + [(each, each) for each in _TOP_UPS]
-        for size in sizes:
-            limits = self._margin, self.settings.max_drop, self._false_alarm
-            if noise.detectable(*size) > self._margin or not noise.could_decide(*limits, *size):
-                continue
-            if size[1] == 1:
-                return f"To decide it, {command}{size[0]}"
-            return (
-                "To decide it, repeat the baseline's command with --rtlbench-resume "
-                f"--rtlbench-samples={size[1]}. Then {command}{size[0]}"
-            )
-        return ""
+        limits = self._margin, self.settings.max_drop, self._false_alarm
+
+        def decides(*size: int) -> bool:
+            return noise.detectable(*size) <= self._margin and noise.could_decide(*limits, *size)
+
+        for samples in _TOP_UPS:
+            if decides(samples, 1):
+                return f"To decide it, {command}{samples}"
+        both = [samples for samples in _TOP_UPS if decides(samples, samples)]
+        if not both and noise.is_the_baselines(_TOP_UPS[0], self._margin):
+            # So few samples cannot tell how much was traded, so the suite is not blamed yet.
+            both = [_TOP_UPS[0]]
+        if not both:
+            return ""
+        return (
+            "To decide it, repeat the baseline's command with --rtlbench-resume "
+            f"--rtlbench-samples={both[0]}. Then {command}{both[0]}"
+        )
 
     def _support(self) -> str:
         """The --rtlbench-detect that the suite can support, where more samples would not do."""

@@ -107,7 +107,7 @@ def _doubted(gate: Gate, signs: str, settings: GateSettings) -> Gate:
 def _overruled(gate: Gate, summary: Summary) -> Gate:
     """What is known of the whole run comes before what its scores say."""
     if not summary.complete:
-        return Gate.decided(gate.name, False, f"the run is incomplete. So far: {gate.message}")
+        return Gate.decided(gate.name, False, f"the run is incomplete, so {gate.name} cannot pass")
     if any(suite.scored_references for suite in summary.suites.values()):
         message = f"these are the references, and no model's replies: {gate.message}"
         return Gate.decided(gate.name, False, message)

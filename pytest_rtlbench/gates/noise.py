@@ -60,6 +60,13 @@ class Noise:
         could_fail = drop + _LUCK * movement - self._width(at_last, false_alarm) > allowed
         return could_pass or could_fail
 
+    def is_the_baselines(self, baseline_samples: int, margin: float) -> bool:
+        """Whether there are enough problems, and such a baseline would take much noise away."""
+        before, after = (self.error(MOST_SAMPLES, each) for each in (1, baseline_samples))
+        return (
+            self._width(0, FALSE_PASS) < margin and before**2 - after**2 > _NEGLIGIBLE * before**2
+        )
+
     def _width(self, error: float, chance: float) -> float:
         """How far the test's bound is from the mean. Few problems keep it away without noise."""
         z = NormalDist().inv_cdf(1 - chance)

@@ -46,8 +46,8 @@ def same_replies(baseline: ScoredRun, run: ScoredRun) -> str:
 
 
 def _was_asked_anew(baseline: ScoredRun, run: ScoredRun) -> bool:
-    """Saved output may be the baseline's own, and so may a folder that is compared with it."""
-    return run.summary.is_live and run.summary.started != baseline.summary.started
+    """A replayed or compared run may be the baseline itself. A file does not say who wrote it."""
+    return bool(run.summary.asked) and run.summary.asked != baseline.summary.asked
 
 
 def holds_other_weights(old: Served, new: Served) -> bool:
@@ -57,9 +57,13 @@ def holds_other_weights(old: Served, new: Served) -> bool:
     return bool(old.name and new.name) and old.name != new.name
 
 
+def was_restarted(old: Served, new: Served) -> bool:
+    return bool(old.process and new.process) and old.process != new.process
+
+
 def is_unchanged(old: Served, new: Served) -> bool:
     """Whether the server itself says that it still has the model that it had."""
-    if (old.name, old.path) != (new.name, new.path):
+    if holds_other_weights(old, new):
         return False
     if old.process and new.process:
         return old.process == new.process

@@ -28,6 +28,9 @@ class ShortLog:
         is_verbose = config.get_verbosity() > 0
         self._wants_details = is_verbose or self._traceback not in ("auto", "no")
         self._wants_lines = is_verbose or config.getoption("reportchars", "fE") != "fE"
+        if self._wants_details:
+            # In a run with a gate, wrong answers are expected failures.
+            config.option.xfail_tb = True
         self._failed: list[pytest.TestReport] = []
 
     @contextmanager
@@ -72,9 +75,9 @@ class ShortLog:
                 for part in wrapped(f"{report.nodeid}: {' '.join(message.split())}", width):
                     terminal.line(part, red=True)
         misses = list(filter(self._is_miss, terminal.stats.get("xfailed", ())))
-        is_listed = terminal.hasopt("x") if misses else self._wants_lines or self._wants_details
+        has_lines = terminal.hasopt("x") if misses else self._wants_lines
         misses += filter(self._is_miss, self._failed)
-        if not misses or is_listed:
+        if not misses or has_lines or self._wants_details:
             return
         terminal.section(f"rtlbench: {plural(len(misses), 'item')} with no right answer")
         for report in sorted(misses, key=lambda report: report.nodeid)[:_SHOWN]:
@@ -83,5 +86,4 @@ class ShortLog:
             task_id = name.partition("[")[2].removesuffix("]")
             terminal.line(clip(f"{suite} {task_id}: {reason}", width - len("...")))
         more = f"and {len(misses) - _SHOWN:,} more. " if len(misses) > _SHOWN else ""
-        way = "-rx lists them all" if hasattr(misses[0], "wasxfail") else "-v shows each in full"
-        terminal.line(f"{more}{way}.")
+        terminal.line(f"{more}-v shows each in full.")

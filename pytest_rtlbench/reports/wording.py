@@ -20,7 +20,7 @@ from pytest_rtlbench.scoring.summary import (
 )
 from pytest_rtlbench.support.text import plural, some
 
-_MOST_CAUSES, _MOST_LISTED = 8, 40
+_MOST_CAUSES, _MOST_LISTED, _MOST_KNOWN_FAULTS = 8, 40, 3
 KIND_AND_CAUSE = (
     "a verdict's kinds follow upstream's few rules, and causes our own reading of the first error, "
     "so one phrase can have two counts"
@@ -207,17 +207,19 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
         strong = (f"{metric} {score(suite.strong, metric)}" for metric in suite.strong.metrics)
         yield f"on the {suite.strong.problems:,} that are not weak: {'   '.join(strong)}"
     yield from _listed("{} was driven with: {}", suite.controls, "controls")
-    for task_id, fault in suite.known_faults.items():
-        yield f"{task_id} has a known fault, which --rtlbench-errata repairs: {fault}"
+    known_fault = "{} has a known fault, which --rtlbench-errata repairs: {}"
+    yield from _listed(known_fault, suite.known_faults, "known_faults", _MOST_KNOWN_FAULTS)
     for name, catches in suite.catches.items():
         yield f"{CHECKS[name].title} caught passing samples of {some(catches, 8)}"
 
 
-def _listed(sentence: str, by_task: dict[str, str], key: str) -> Iterator[str]:
-    for task_id, text in list(by_task.items())[:_MOST_LISTED]:
+def _listed(
+    sentence: str, by_task: dict[str, str], key: str, most: int = _MOST_LISTED
+) -> Iterator[str]:
+    for task_id, text in list(by_task.items())[:most]:
         yield sentence.format(task_id, text)
-    if len(by_task) > _MOST_LISTED:
-        yield f"and {len(by_task) - _MOST_LISTED:,} more, under `{key}` in summary.json"
+    if len(by_task) > most:
+        yield f"and {len(by_task) - most:,} more, under `{key}` in summary.json"
 
 
 def most_cost(cost: Cost, is_in_rounds: bool) -> str:

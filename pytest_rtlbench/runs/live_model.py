@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
@@ -61,13 +61,14 @@ class LiveModel:
             self.identity["engine_args"] = hidden(" ".join(settings.engine_args))
         self.concurrency = settings.concurrency or profile.concurrency
         self._generation: Generation | None = None
+        self._is_started = False
         # The items whose prompts were cut to fit.
         self._cut: set[Key] = set()
         self._cost, self._estimates, self._counting = Cost(), 0, threading.Lock()
 
     def most_cost(self, samples: Mapping[Key, int], saved: Saved) -> Cost:
-        """What it takes to bring these items to so many samples, if each uses all its turns."""
-        cost = Cost(is_estimate=True)
+        """What the run takes to bring these items to so many samples, with all their turns."""
+        cost = replace(self._cost, is_estimate=True)
         for (name, task_id), count in samples.items():
             missing = sum(number not in saved.get((name, task_id), ()) for number in range(count))
             if not missing:
@@ -101,11 +102,34 @@ class LiveModel:
                 writer.add_reply((request.suite, request.task_id), request.sample, reply)
 
         if any(n not in saved.get(key, ()) for key, count in samples.items() for n in range(count)):
-            self.model.start(partial(self._tokens_needed, list(samples)))
+            self._start_model(list(samples))
         earlier = {key: saved.get(key, {}) for key in samples}
         self._generation = Generation(
             self.model, earlier, requests, self._ask, save, self.concurrency
         )
+
+    def ask_now(self, samples: list[tuple[Key, int]]) -> list[Reply]:
+        """These samples of these items, outside the run: the replies are not saved."""
+
+        def ask(key: Key, number: int) -> Reply:
+            request_builder, problem = (
+                self.request_builders[key[0]],
+                self._suites[key[0]].prepared(key[1]),
+            )
+            *_, request = request_builder.requests(
+                problem, request_builder.prompt(problem), number + 1
+            )
+            return self._ask(request)
+
+        if samples:
+            self._start_model([key for key, _ in samples])
+        with ThreadPoolExecutor(self.concurrency) as threads:
+            return list(threads.map(lambda sample: ask(*sample), samples))
+
+    def _start_model(self, keys: list[Key]) -> None:
+        if not self._is_started:
+            self._is_started = True
+            self.model.start(partial(self._tokens_needed, keys))
 
     def order(self, samples: Mapping[Key, int]) -> None:
         """Bring these items up to so many samples."""

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.judging.checks import CHECKS, Check
 from pytest_rtlbench.judging.icarus.toolchain import Icarus
-from pytest_rtlbench.records import Key, Served
+from pytest_rtlbench.records import Key
 from pytest_rtlbench.replies import EXTRACTOR_VERSION
 from pytest_rtlbench.runs.inputs import Inputs
 from pytest_rtlbench.runs.live_model import LiveModel
@@ -41,7 +41,6 @@ def planned_summary(
     step = settings.step
     if step is None and inputs.origin:
         step = inputs.origin.step
-    served = inputs.origin.served if inputs.origin else Served()
     selected = Counter(name for name, _ in samples)
     suites = {}
     for name, suite in inputs.suites.items():
@@ -54,7 +53,7 @@ def planned_summary(
             planned.notes += [*live.request_builders[name].notes, *live.model.profile.notes]
         else:
             _describe_saved_output(planned, suite, inputs)
-    return Summary(
+    summary = Summary(
         complete=False,
         version=version("pytest-rtlbench"),
         extractor=EXTRACTOR_VERSION,
@@ -62,14 +61,21 @@ def planned_summary(
         step=step,
         model=settings.model,
         identity={**identity, "samples": settings.samples},
-        weights_stamp=live.model.weights_stamp() if live else None,
-        served=live.model.profile.served if live else served,
-        profile=live.model.profile.describe() if live else {},
         shard=settings.shard,
         suites_were_named=bool(settings.suite),
         partial=settings.partial,
         suites=suites,
     )
+    if live:
+        summary.weights_stamp, summary.served = (
+            live.model.weights_stamp(),
+            live.model.profile.served,
+        )
+        summary.profile = live.model.profile.describe()
+    elif origin := inputs.origin:
+        summary.weights_stamp, summary.served = origin.weights_stamp, origin.served
+        summary.origin_started = origin.asked
+    return summary
 
 
 def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> SuiteSummary:

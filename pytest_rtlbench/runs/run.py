@@ -44,6 +44,7 @@ from pytest_rtlbench.runs.sample_counts import (
     schedule_of,
     with_default_samples,
 )
+from pytest_rtlbench.runs.spot_check import require_same_model
 from pytest_rtlbench.runs.top_up import TopUp
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.reader import RunFolder
@@ -162,6 +163,8 @@ class Run:
             self._writer = FolderWriter(settings.out)
             if settings.resume:
                 earlier = resume(settings.out, summary)
+            if self.live and self._baseline:
+                require_same_model(self.live, summary, earlier, self._samples)
             self._writer.write_summary(summary)
         if earlier.is_in_doubt:
             self._top_up = TopUp({key: len(replies) for key, replies in earlier.replies.items()})

@@ -291,6 +291,8 @@ class Summary(Struct, kw_only=True):
     extractor: int = 1
     # When the run began, in ISO 8601.
     started: str = ""
+    # For a replayed run folder, when the run that asked for its replies began.
+    origin_started: str = ""
     # The checkpoint's training step, if the user gave it.
     step: int | None = None
     model: str = ""
@@ -325,6 +327,11 @@ class Summary(Struct, kw_only=True):
     def is_live(self) -> bool:
         """Whether a model was asked. Otherwise the run scored saved output."""
         return bool(self.identity.get("id"))
+
+    @property
+    def asked(self) -> str:
+        """When the run that asked for these replies began. Empty if they came from a file."""
+        return self.started if self.is_live else self.origin_started
 
     def with_suites(self, suites: dict[str, SuiteSummary]) -> "Summary":
         return replace(

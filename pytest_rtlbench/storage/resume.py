@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.gates.comparable import differences
 from pytest_rtlbench.gates.same_model import holds_other_weights, is_unchanged
-from pytest_rtlbench.records import Key, Reply
+from pytest_rtlbench.records import Key, Reply, Served
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.storage.format import REPLIES, SUMMARY, typed
 from pytest_rtlbench.storage.reader import read_summary
@@ -22,6 +22,7 @@ class SavedTry(NamedTuple):
     replies: dict[Key, dict[int, Reply]]
     # Whether nothing proves that they are from the model that answers now.
     is_in_doubt: bool = False
+    served: Served = Served()
 
 
 def run_identity(summary: Summary) -> dict[str, Any]:
@@ -52,7 +53,7 @@ def resume(folder: Path, summary: Summary) -> SavedTry:
             "top it up with a larger --rtlbench-samples, or judge the old replies again with "
             f"replay:{folder}."
         )
-    return SavedTry(saved, not is_same_model)
+    return SavedTry(saved, not is_same_model, earlier.served)
 
 
 def _require_same_run(folder: Path, earlier: Summary, summary: Summary) -> None:

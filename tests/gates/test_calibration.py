@@ -142,6 +142,23 @@ def test_a_noisy_baseline_is_named_as_what_to_top_up():
     )
 
 
+def test_a_baseline_of_one_sample_is_topped_up_before_the_suite_is_blamed():
+    counts = [(1, 1)] * 20 + [(1, 4)] * 20 + [(0, 2)] * 24 + [(0, 0)] * 92
+    pairs = paired(counts, 4)
+    for before, _ in pairs:
+        before.samples = 1
+    message = BaselineGate(Change("s", "pass@1", pairs), GateSettings()).gate().message
+    assert "repeat the baseline's command" in message and "--rtlbench-detect" not in message
+
+
+def test_a_mostly_truncated_baseline_passes_nothing():
+    pairs = paired([(3, 4)] * 156, 10)
+    for before, _ in pairs:
+        before.counts["truncated"] = 7
+    gate = BaselineGate(Change("s", "pass@1", pairs), GateSettings()).gate()
+    assert not gate.passed and "70% of the baseline's replies were truncated" in gate.message
+
+
 def test_a_model_that_looks_worse_is_not_shown_how_to_pass():
     counts = [(1, 0)] * 3 + [(1, 1)] * 10
     detect = int(gate_on(counts, 1).gate().message.rpartition("--rtlbench-detect=")[2])

@@ -7,6 +7,7 @@ from checkpoints import LINES, CheckpointServer, write_suites
 from harness import ONLY_STARTER, SAVED, write_character_tokenizer
 from loopback import model
 
+from pytest_rtlbench.gates.same_model import is_unchanged
 from pytest_rtlbench.models.served import described
 from pytest_rtlbench.records import Served
 
@@ -44,6 +45,7 @@ def test_a_server_that_was_never_restarted_passes_no_gate(
     ran = gate_twice(server, lambda: None, name)
     assert ran.refused("gate INCONCLUSIVE: lines:em: the baseline's model seems to have", sign)
     assert "PASSED" not in ran.out and project.rtlbench("compare", "old", "new").refused(sign)
+    assert project.pytest("replay:new", "--rtlbench-baseline=old").refused(sign)
     assert project.rtlbench("compare", "old", "old").status == 0
     assert project.pytest("replay:old", "--rtlbench-baseline=old").status == 0
 
@@ -62,6 +64,11 @@ def test_other_weights_may_give_the_same_replies(gate_twice):
     server.listing["root"] = "/checkpoints/100"
     ran = gate_twice(server, lambda: server.listing.update(root="/checkpoints/200"))
     assert ran.status == 0 and f"WARNING: 320 of 320 {IDENTICAL}" in ran.out
+
+
+def test_a_second_name_for_the_same_weights_is_the_same_model():
+    assert is_unchanged(Served("a", "/latest", process="1"), Served("b", "/latest", process="1"))
+    assert not is_unchanged(Served("a", "/base", process="1"), Served("b", "/lora", process="1"))
 
 
 def test_llama_cpp_says_what_it_has_loaded_and_whether_it_was_restarted():

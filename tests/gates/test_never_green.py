@@ -180,7 +180,7 @@ def test_a_full_disk_ends_with_its_message_alone(project):
     ("reply", "ending", "words"),
     [
         (RIGHT, "stop", "supports no gate: add problems"),
-        ("assign y =", "length", "Every reply of the baseline was truncated"),
+        ("assign y =", "length", "100% of the baseline's replies were truncated"),
         ("nothing", "stop", "the baseline has nothing to lose"),
     ],
 )

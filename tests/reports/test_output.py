@@ -23,6 +23,12 @@ def test_only_the_first_misses_get_a_line_unless_more_is_asked_for(
     assert ("and 2 more" in ran.out) == (lines == 5) and ("7 failed" in ran.out) == bool(lines)
 
 
+@pytest.mark.parametrize(("arguments", "in_full"), [([], 0), (["--tb=short"], 4), (["-v"], 4)])
+def test_a_run_with_a_gate_shows_its_misses_in_the_same_way(project, arguments, in_full):
+    ran = project.pytest(SAVED, "--rtlbench-min=starter:pass@1=40", *arguments)
+    assert ran.out.count("  predicted: ") == in_full and ("and 1 more" in ran.out) == (not in_full)
+
+
 @pytest.mark.parametrize("arguments", [[], ["--tb=no", "-rN"]])
 def test_a_fault_always_shows(project, arguments):
     project.write("agent.py", "def ask(prompt): raise OSError('no GPU')")

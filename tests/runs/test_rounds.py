@@ -118,11 +118,24 @@ def test_a_top_up_is_refused_where_the_server_has_other_weights(project, model):
     assert itself.refused("both the run's folder and its baseline")
 
 
-def test_a_run_with_nothing_to_add_can_still_be_promoted(model):
+@pytest.mark.parametrize("listing", [{"id": "tuned"}, {"id": "tuned", "owned_by": "vllm"}])
+def test_a_run_with_nothing_to_add_is_promoted_only_by_its_own_model(model, listing):
+    model.listing = listing
     options = [LINES, *GATED, "--rtlbench-min=lines:em=1"]
     assert "STOPPED EARLY" not in model.run(*options).out
+    model.load("worse", lambda item: 0)
+    assert model.run(*options, *TOP_UP).refused("repeats only 0 of 32 saved replies")
+    model.load("new")
     ran = model.run(*options, *TOP_UP)
-    assert ran.status == 0 and "the run took 0 requests" in ran.out
+    assert ran.status == 0 and "the run took 32 requests" in ran.out
+
+
+def test_an_interrupted_gate_is_not_resumed_on_a_new_checkpoint(model):
+    model.before_reply = lambda _: len(model.server.posted) > 140 and failure(401)
+    assert model.run(LINES, *GATED).refused("the run is incomplete")
+    model.before_reply = lambda _: None
+    model.load("worse", lambda item: 0)
+    assert model.run(LINES, *GATED, "--rtlbench-resume").refused("may be another checkpoint")
 
 
 def test_a_large_drop_fails_in_the_first_round(project, model):
