@@ -75,7 +75,9 @@ def test_predictions_gain_levels_from_their_data_set(with_data, shared):
 @slow
 def test_a_slice_on_16_workers(with_data):
     ran = run(with_data, "reference", "rtl_repo", "-n", "16", "-k", "ctx_64k", "--junitxml=out.xml")
-    assert ran.status == 0 and with_data.junit().get("tests") == "27"
+    assert (
+        ran.status == 0 and len(with_data.junit().findall("testcase[@classname='rtl_repo']")) == 27
+    )
     assert "subset: 27 of 112; not the official data set" in ran.out
 
 
