@@ -85,10 +85,8 @@ class BaselineGate:
     def gate(self, counted: str = "", *, can_resume: bool = False) -> Gate:
         """`counted` says which problems count, and `can_resume` that the run can be topped up."""
         change = self.change
-        name, subject = (
-            f"{change.suite}:{change.metric}:baseline",
-            f"{change.suite} {change.metric}",
-        )
+        name = f"{change.suite}:{change.metric}:baseline"
+        subject = f"{change.suite} {change.metric}"
         if not change.pairs:
             return self.settings.undecided(name, f"{subject}{counted}. {self._flaw}")
         message = (

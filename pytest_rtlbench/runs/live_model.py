@@ -23,12 +23,10 @@ from pytest_rtlbench.replies.reasoning import with_thought_apart
 from pytest_rtlbench.runs.turns import converse
 from pytest_rtlbench.scoring.metrics import ScoredRun
 from pytest_rtlbench.scoring.summary import Cost
+from pytest_rtlbench.storage.resume import SavedTry
 from pytest_rtlbench.storage.writer import FolderWriter
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.secrets import hidden
-
-# The replies of an earlier try, by item and sample.
-Saved = Mapping[Key, dict[int, Reply]]
 
 # For the chat template, which may add a system message, and for the compiler's messages.
 _TOKENS_AROUND_A_TURN = 1024
@@ -66,11 +64,11 @@ class LiveModel:
         self._cut: set[Key] = set()
         self._cost, self._estimates, self._counting = Cost(), 0, threading.Lock()
 
-    def most_cost(self, samples: Mapping[Key, int], saved: Saved) -> Cost:
+    def most_cost(self, samples: Mapping[Key, int], saved: SavedTry) -> Cost:
         """What the run takes to bring these items to so many samples, with all their turns."""
         cost = replace(self._cost, is_estimate=True)
         for (name, task_id), count in samples.items():
-            missing = sum(number not in saved.get((name, task_id), ()) for number in range(count))
+            missing = saved.missing((name, task_id), count)
             if not missing:
                 continue
             suite, request_builder = self._suites[name], self.request_builders[name]
@@ -83,7 +81,9 @@ class LiveModel:
                 cost.prompt_tokens += missing * sum(first + n * growth for n in range(turns))
         return cost
 
-    def start(self, samples: Mapping[Key, int], saved: Saved, writer: FolderWriter | None) -> None:
+    def start(
+        self, samples: Mapping[Key, int], saved: SavedTry, writer: FolderWriter | None
+    ) -> None:
         """Get ready to ask for at most so many samples. Nothing is asked until it is ordered."""
 
         def requests(key: Key, count: int) -> Iterator[Request]:
@@ -101,9 +101,9 @@ class LiveModel:
             if writer:
                 writer.add_reply((request.suite, request.task_id), request.sample, reply)
 
-        if any(n not in saved.get(key, ()) for key, count in samples.items() for n in range(count)):
+        if any(saved.missing(key, count) for key, count in samples.items()):
             self._start_model(list(samples))
-        earlier = {key: saved.get(key, {}) for key in samples}
+        earlier = {key: saved.replies.get(key, {}) for key in samples}
         self._generation = Generation(
             self.model, earlier, requests, self._ask, save, self.concurrency
         )
@@ -112,13 +112,11 @@ class LiveModel:
         """These samples of these items, outside the run: the replies are not saved."""
 
         def ask(key: Key, number: int) -> Reply:
-            request_builder, problem = (
-                self.request_builders[key[0]],
-                self._suites[key[0]].prepared(key[1]),
-            )
-            *_, request = request_builder.requests(
-                problem, request_builder.prompt(problem), number + 1
-            )
+            name, task_id = key
+            request_builder = self.request_builders[name]
+            problem = self._suites[name].prepared(task_id)
+            prompt = request_builder.prompt(problem)
+            *_, request = request_builder.requests(problem, prompt, number + 1)
             return self._ask(request)
 
         if samples:

@@ -67,10 +67,8 @@ def planned_summary(
         suites=suites,
     )
     if live:
-        summary.weights_stamp, summary.served = (
-            live.model.weights_stamp(),
-            live.model.profile.served,
-        )
+        summary.weights_stamp = live.model.weights_stamp()
+        summary.served = live.model.profile.served
         summary.profile = live.model.profile.describe()
     elif origin := inputs.origin:
         summary.weights_stamp, summary.served = origin.weights_stamp, origin.served

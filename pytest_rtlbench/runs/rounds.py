@@ -149,11 +149,9 @@ class Rounds:
 
     def _progress(self, name: str, number: int, *, goes_on: bool) -> str:
         samples = plural(sum(self._schedule[name][number].values()), "sample")
-        states = {gate.status for gate in self._run.baseline_gates() if gate.change.suite == name}
-        if goes_on:
-            outcome = "not decided yet"
-        elif "inconclusive" in states:
-            outcome = "more samples would not decide it"
-        else:
-            outcome = "decided"
+        outcome = "not decided yet" if goes_on else self._outcome(name)
         return f"{name}, round {number + 1}: {samples} so far, {outcome}"
+
+    def _outcome(self, name: str) -> str:
+        states = {gate.status for gate in self._run.baseline_gates() if gate.change.suite == name}
+        return "more samples would not decide it" if "inconclusive" in states else "decided"

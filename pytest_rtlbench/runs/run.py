@@ -199,8 +199,8 @@ class Run:
             )
             self.has_rounds_left = True
             most = {key: self.schedule[key[0]][-1][key[1]] for key in self._samples}
-        tell(wording.most_cost(live.most_cost(most, earlier.replies), bool(self.schedule)))
-        live.start(most, earlier.replies, self._writer)
+        tell(wording.most_cost(live.most_cost(most, earlier), bool(self.schedule)))
+        live.start(most, earlier, self._writer)
         if not self.schedule:
             live.order(most)
 

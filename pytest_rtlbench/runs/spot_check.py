@@ -46,11 +46,7 @@ def _doubted_suites(summary: Summary, earlier: SavedTry, samples: Mapping[Key, i
     """Those whose gates would rest on saved replies, with nothing to vouch for them."""
     if summary.weights_stamp or is_unchanged(earlier.served, summary.served):
         return set()
-    unfinished = {
-        key
-        for key, count in samples.items()
-        if any(number not in earlier.replies.get(key, ()) for number in range(count))
-    }
+    unfinished = {key for key, count in samples.items() if earlier.missing(key, count)}
     is_idle_top_up = not unfinished and summary.identity["samples"] != "auto"
     if not is_idle_top_up and not was_restarted(earlier.served, summary.served):
         return set()

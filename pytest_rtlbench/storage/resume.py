@@ -24,6 +24,10 @@ class SavedTry(NamedTuple):
     is_in_doubt: bool = False
     served: Served = Served()
 
+    def missing(self, key: Key, samples: int) -> int:
+        """How many of an item's first samples have no reply."""
+        return sum(number not in self.replies.get(key, ()) for number in range(samples))
+
 
 def run_identity(summary: Summary) -> dict[str, Any]:
     """What every part of one run has in common."""
