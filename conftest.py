@@ -14,9 +14,9 @@ def _lacking(reason, required_by):
 
 @pytest.fixture(scope="session")
 def icarus():
-    from pytest_rtlbench.judging.icarus.toolchain import find_icarus
+    from pytest_rtlbench.simulators.installed import find_simulator
 
-    return find_icarus()
+    return find_simulator()
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from pathlib import Path
 from measuring import PYTEST, measure
 
 from pytest_rtlbench.config.catalog import load_config
-from pytest_rtlbench.judging.cvdp.services import services_of
-from pytest_rtlbench.judging.cvdp.tools import tools_folder
+from pytest_rtlbench.judging.harnesses.cvdp.services import services_of
+from pytest_rtlbench.judging.harnesses.cvdp.tools import tools_folder
 from pytest_rtlbench.suites import open_suite
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from real_rtl import variants
 
-from pytest_rtlbench.judging.checks.yosys import yosys_folder
-from pytest_rtlbench.judging.icarus.toolchain import find_icarus
+from pytest_rtlbench.judging.yosys import yosys_folder
+from pytest_rtlbench.simulators.icarus.toolchain import find_icarus
 
 IMPORTS = {
     "cells": ["common_cells", "tech_cells"],

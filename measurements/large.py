@@ -19,7 +19,7 @@ from pathlib import Path
 import psutil
 from measuring import PYTEST, cap_memory
 
-from pytest_rtlbench.judging.checks.yosys import yosys_folder
+from pytest_rtlbench.judging.yosys import yosys_folder
 
 RTLBENCH = [sys.executable, "-m", "pytest_rtlbench.cli"]
 COPIES = 10

@@ -16,7 +16,7 @@ import pyarrow.parquet
 from measuring import PYTEST, cap_memory, measure
 
 from pytest_rtlbench import Reward, load_suite
-from pytest_rtlbench.judging.icarus.toolchain import find_icarus
+from pytest_rtlbench.simulators.icarus.toolchain import find_icarus
 
 RTLBENCH = [sys.executable, "-m", "pytest_rtlbench.cli"]
 ADDER = "module m{0}(input [3:0] a, output [3:0] y); assign y = a + {0}; endmodule"

@@ -9,9 +9,9 @@ from unittest.mock import patch
 
 import msgspec
 
-from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task
 from pytest_rtlbench.records import Reply
+from pytest_rtlbench.simulators.icarus.simulator import Simulator
 from pytest_rtlbench.verilog.layout import without_layout
 
 

@@ -15,8 +15,8 @@ from measuring import PYTEST, cap_memory, measure
 from shares import compile_floor, profile
 
 from pytest_rtlbench.config.catalog import load_config
-from pytest_rtlbench.judging.harnesses.stimulus import length
-from pytest_rtlbench.judging.icarus.toolchain import find_icarus
+from pytest_rtlbench.judging.harnesses.verilogeval.stimulus import length
+from pytest_rtlbench.simulators.icarus.toolchain import find_icarus
 from pytest_rtlbench.suites import open_suite
 
 EARLIER = "0ecf237"

@@ -11,8 +11,8 @@ from contextlib import closing
 from pathlib import Path
 
 from pytest_rtlbench.config.catalog import load_config
+from pytest_rtlbench.judging.frontend.translator import Translator, run_translation
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings
-from pytest_rtlbench.judging.translation.translator import Translator, run_translation
 from pytest_rtlbench.records import Reply
 from pytest_rtlbench.suites import open_suite
 

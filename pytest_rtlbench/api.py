@@ -6,14 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pytest_rtlbench.config.catalog import FILE_NAME, SuiteEntry, load_config
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.judge import Task, judge_line
+from pytest_rtlbench.judging.tasks import Task, judge_line, judge_task
 from pytest_rtlbench.models.base import messages_of
-from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
+from pytest_rtlbench.problems import DesignProblem, Problem
+from pytest_rtlbench.records import Answer, Reply, Verdict
 from pytest_rtlbench.runs.broken_problems import broken_problems
 from pytest_rtlbench.runs.evaluate import evaluate_suites
 from pytest_rtlbench.runs.process_judges import process_judge
@@ -103,7 +104,7 @@ class Benchmark:
         answer = self._suite.answer(problem, Reply(encodable(reply), extract))
         reference = self._suite.reference_check(problem.task_id)
         task = Task(problem, [answer], ("deep",) if deep else (), reference)
-        (verdict,) = process_judge(self._iverilog).judge(task).verdicts
+        (verdict,) = judge_task(process_judge(self._iverilog), task).verdicts
         for finding in verdict.findings.values():
             if not finding.passed:
                 return Result(False, "mismatch", finding.message, answer.code)
@@ -115,13 +116,10 @@ class Benchmark:
 
         The message holds nothing of the testbench or the reference.
         """
-        from pytest_rtlbench.judging.header import with_ports_checked
+        from pytest_rtlbench.judging.feedback import compile_with_header
 
         problem, answer = self._design(task_id, reply)
-        assert problem.testbench
-        simulations = process_judge(self._iverilog).simulations()
-        verdict = simulations.compile_alone(problem.testbench, answer)
-        return _result(with_ports_checked(verdict, simulations, problem, answer), answer)
+        return _result(compile_with_header(process_judge(self._iverilog), problem, answer), answer)
 
     def simulate(self, task_id: str, design: str, testbench: str) -> Result:
         """Run your own testbench on your own design, in the sandbox. `message` is what it printed.
@@ -129,23 +127,22 @@ class Benchmark:
         `passed` only means that it ran to its end with no $error or $fatal. Nothing comes from
         the problem's own test or reference, so a model that is being scored may read it.
         """
+        from pytest_rtlbench.judging.feedback import simulate
         from pytest_rtlbench.suites.rows import verilog_in
 
-        _, answer = self._design(task_id, design)
+        problem, answer = self._design(task_id, design)
         own = verilog_in(encodable(testbench), is_a_design=False)
-        simulations = process_judge(self._iverilog).simulations()
-        return _result(simulations.with_own_testbench(answer, own), answer)
+        return _result(simulate(process_judge(self._iverilog), problem, answer, own), answer)
 
-    def _design(self, task_id: str, reply: str) -> tuple[Problem, Answer]:
-        problem = self._problem(task_id)
-        if not problem.testbench:
-            raise RtlbenchError(f"{self._suite.name} has next lines, which cannot be compiled")
+    def _design(self, task_id: str, reply: str) -> tuple[DesignProblem, Answer]:
+        problem = self._suite.prepared_design(self._task_id(task_id))
         return problem, self._suite.answer(problem, Reply(encodable(reply)))
 
     def _weakness(self, task_id: str) -> str:
-        testbench = self._problem(task_id).testbench
-        simulations = process_judge(self._iverilog).simulations()
-        return simulations.assessment(testbench).weak if testbench else ""
+        problem = self._problem(task_id)
+        if not isinstance(problem, DesignProblem):
+            return ""
+        return process_judge(self._iverilog).assessment(problem.testbench).weak
 
     def _task_id(self, given: object) -> str:
         return self._suite.task_id_for(given)
@@ -195,7 +192,9 @@ def _of_a_reference(code: str) -> Benchmark:
 
     row = {"task_id": "reference", "description": "Write this module.", "code": code}
     entry = SuiteEntry(kind="folders", path="reference")
-    return Benchmark(Folders("given", entry, Path(), translate=True, own_rows=[row]), {})
+    return Benchmark(
+        cast(Suite, Folders("given", entry, Path(), translate=True, own_rows=[row])), {}
+    )
 
 
 def evaluate(

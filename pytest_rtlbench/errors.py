@@ -1,4 +1,4 @@
-"""Faults of the input or of a tool. A wrong answer is a Verdict, never an exception."""
+"""Errors of the input, a tool or the machine. A wrong answer is a Verdict, never one of these."""
 
 import logging
 import traceback
@@ -12,8 +12,8 @@ class FatalError(RtlbenchError):
     """A fault that every later item would meet as well, so the run stops."""
 
 
-class RejectedError(Exception):
-    """The refusal of a design that does what no honest answer needs. Its verdict is `rejected`."""
+class ToolError(FatalError):
+    """A failure of a tool or of the machine. The work is tried again, and is never saved."""
 
 
 def explain(error: BaseException) -> str:

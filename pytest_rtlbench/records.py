@@ -1,11 +1,8 @@
-"""The plain records that join the steps: Problem -> Prompt -> Reply -> Answer -> Verdict."""
+"""The plain records that join the steps: Prompt -> Reply -> Answer -> Verdict."""
 
 from typing import Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
-
-from pytest_rtlbench.errors import RtlbenchError
 
 # A suite's name and a task id.
 Key = tuple[str, str]
@@ -19,8 +16,19 @@ VerdictName = Literal[
 DESIGN, HEADER = "design.sv", "header.sv"
 # The file in a problem's folder that `rtlbench audit --strengthen` writes.
 STORED_STIMULUS = "rtlbench-stimulus.txt"
-# The cause of a failure that is no fault of the code.
-SIMULATOR_LIMIT = "simulator limit"
+# The causes that code acts on. The first is that of a failure that is no fault of the design.
+SIMULATOR_LIMIT, TRUNCATED, ZERO_DELAY_LOOP = "simulator limit", "truncated", "zero-delay loop"
+# What else code may need to know of a failure, so that it never reads the message.
+Reason = Literal[
+    # The limit on CPU time that was met, or the one on simulated time.
+    "compile time",
+    "simulation time",
+    "endless wait",
+    # The compiler's first error is in the testbench.
+    "in the testbench",
+    # A tool crashed or failed in silence, every time. Such a verdict is not saved.
+    "unexplained",
+]
 
 
 class File(Struct, frozen=True, array_like=True):
@@ -50,6 +58,8 @@ class Answer(Struct, frozen=True):
     truncated: bool = False
     # The files that the others may `include. They are not compiled by themselves.
     includes: tuple[File, ...] = ()
+    # For a translation, the design that it was made from.
+    original: "Answer | None" = None
 
     @classmethod
     def of(cls, code: str, header: str = "", given: tuple[File, ...] = ()) -> "Answer":
@@ -102,104 +112,6 @@ class Stimulus(Struct, frozen=True):
     exact: bool = True
     # Each input's bits at each step, to be driven in place of random ones.
     trace: tuple[dict[str, str], ...] = ()
-
-
-class Testbench(Struct, frozen=True):
-    """All that is needed to test designs for one problem."""
-
-    # The name of a way of testing, in judging/harnesses.
-    harness: str
-    source: str
-    top: str
-    # None where the benchmark withholds its solutions.
-    reference: Answer | None
-    # Data and test modules that the simulation finds in its folder.
-    files: dict[str, bytes] = {}
-    test_modules: tuple[str, ...] = ()
-    seed: int = 1
-    # The design's top module. `top` is that of the whole simulation.
-    design_top: str = ""
-    # The tests run once for each of these sets. `parameters` is the set of one such run.
-    parameter_sets: tuple[dict[str, str], ...] = ()
-    parameters: dict[str, str] = {}
-    pass_text: str = ""
-    stimulus: Stimulus = Stimulus()
-    # Whether the prompt shows the reference's header, so that a design must have just its ports.
-    fixes_ports: bool = False
-    # What the model must write besides `design_top`.
-    written_names: tuple[str, ...] = ()
-    # The files that it must write, where a harness compiles them by their paths.
-    paths_to_write: tuple[str, ...] = ()
-    # The variables that cocotb tests find in their environment.
-    environment: dict[str, str] = {}
-    # Where the lines of `source` come from, in a user's own problem.
-    origins: tuple[Origin, ...] = ()
-    # Whether legal code that Icarus refuses is translated. `original` is the reference before that.
-    translates: bool = False
-    original: Answer | None = None
-
-    def variants(self) -> list["Testbench"]:
-        """One testbench for each set of parameters."""
-        return [
-            replace(self, parameter_sets=(), parameters=each) for each in self.parameter_sets
-        ] or [self]
-
-    def generated(self) -> "Testbench":
-        """A generated comparison with the reference, in place of this testbench."""
-        return replace(self, harness="generated", source="", top="", test_modules=())
-
-
-class Gap(Struct, frozen=True):
-    """A reference's text, cut around the lines that the model must write."""
-
-    before: str
-    code: str
-    after: str
-
-    def filled(self, code: str) -> str:
-        return self.before + code + self.after
-
-
-class Problem(Struct, frozen=True):
-    """One test item: a design to write, or a next line to predict."""
-
-    task_id: str
-    # What was asked, for reports: a description, or the last lines above the target.
-    question: str = ""
-    # For a design:
-    testbench: Testbench | None = None
-    module: str = ""
-    header: str = ""
-    # The module's header, where the prompt shows it and the model writes it again.
-    interface: str = ""
-    # The files that are compiled before every answer.
-    given: tuple[File, ...] = ()
-    # The files that the model sees and does not write, and its own where there are several.
-    shown_files: tuple[File, ...] = ()
-    files_to_write: tuple[str, ...] = ()
-    # The modules and packages that those several files must define.
-    names_to_write: tuple[str, ...] = ()
-    gap: Gap | None = None
-    # For a next line:
-    target: str = ""
-    level: str | None = None
-    repo: str | None = None
-    file: str | None = None
-    # Topics, which are also pytest markers.
-    tags: tuple[str, ...] = ()
-    # What is known to be unfair about the problem, and the errata version that last changed it.
-    known_fault: str | None = None
-    repaired_in: int | None = None
-
-    @property
-    def reference(self) -> Answer | None:
-        return self.testbench.reference if self.testbench else Answer.of(self.target)
-
-    def required_reference(self) -> Answer:
-        """The reference, for a use that cannot do without one."""
-        if not self.reference:
-            raise RtlbenchError(f"{self.task_id} has no reference: its solution is withheld")
-        return self.reference
 
 
 class Prompt(Struct, frozen=True):
@@ -278,7 +190,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):
-    """The verdict on one sample. `message` says why, in words for a person."""
+    """The verdict on one sample. `message` says why, for people only."""
 
     verdict: VerdictName
     message: str = ""
@@ -294,6 +206,9 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     findings: dict[str, Finding] = {}
     # Whether a translation was simulated in the design's place.
     translated: bool = False
+    reason: Reason | None = None
+    # A port, a module or an inner name that the design lacks, where that ended the test.
+    missing_name: str | None = None
 
     @property
     def passed(self) -> bool:

@@ -23,8 +23,8 @@ _CONTEXT.set_forkserver_preload(
             "pyslang",
             "forked",
         ),
-        *("pytest_rtlbench.plugin.controller", "pytest_rtlbench.judging.simulations"),
-        *("pytest_rtlbench.judging.trial", "pytest_rtlbench.sandbox.pool"),
+        *("pytest_rtlbench.plugin.controller", "pytest_rtlbench.simulators.icarus.simulator"),
+        *("pytest_rtlbench.judging.harnesses.verilogeval.harness", "pytest_rtlbench.sandbox.pool"),
     ]
 )
 

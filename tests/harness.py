@@ -144,7 +144,9 @@ class Project:
 
     def saved_verdicts(self):
         with closing(sqlite3.connect(self.cache / "verdicts.sqlite")) as database:
-            return database.execute("SELECT count(*) FROM verdicts").fetchone()[0]
+            return database.execute(
+                "SELECT count(*) FROM results WHERE kind = 'Verdict'"
+            ).fetchone()[0]
 
     def simulators(self):
         """The processes that work in this project's own temporary folder."""

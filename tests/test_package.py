@@ -16,6 +16,7 @@ LAYERS = [
         "sandbox",
         "config",
         "verilog",
+        "simulators",
         "judging",
         "audit",
         "replies",

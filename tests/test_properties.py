@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 
 from pytest_rtlbench import RtlbenchError
 from pytest_rtlbench.config.catalog import load_config
-from pytest_rtlbench.judging.limits import Limits
-from pytest_rtlbench.judging.simulations import Simulations
+from pytest_rtlbench.judging.judge import Judge, JudgeSettings
 from pytest_rtlbench.models.replay import SavedReplies
 from pytest_rtlbench.records import Answer
 from pytest_rtlbench.replies.design import find_design
@@ -45,9 +44,7 @@ documents = st.recursive(
 @pytest.fixture(scope="module")
 def judges(icarus):
     def judge(warm):
-        return closing(
-            Simulations(icarus, Limits(), threads=1, most_threads=1, warm=warm, save=False)
-        )
+        return closing(Judge(JudgeSettings(icarus.bin, cold=not warm, no_cache=True)))
 
     with judge(True) as warm, judge(False) as cold:
         yield warm, cold

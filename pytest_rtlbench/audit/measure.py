@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.audit.mutants import Mutant, mutants_of, tested_parameters
 from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.judging.simulations import Simulations
-from pytest_rtlbench.records import Answer, Problem
+from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer
 
 MUTANTS = 40
 # A test that kills a smaller share of the mutants that are not proven equivalent is weak.
@@ -17,84 +18,76 @@ _LEAST_SHARE = 0.8
 _RAN = ("pass", "mismatch", "timeout")
 
 # "differs": a proof found inputs that tell it from the reference. "unknown": no proof was found.
-Fate = Literal["killed", "equivalent", "differs", "unknown"]
+Outcome = Literal["killed", "equivalent", "differs", "unknown"]
 
 
 class Audit(Struct, frozen=True):
     """The audit of one problem: which of its mutants the test kills."""
 
-    fates: list[tuple[Mutant, Fate]] = []
+    outcomes: list[tuple[Mutant, Outcome]] = []
     # Why the test is weak. Empty if it is not.
     reason: str = ""
 
-    def count(self, fate: Fate) -> int:
-        return sum(own == fate for _, own in self.fates)
+    def count(self, outcome: Outcome) -> int:
+        return sum(own == outcome for _, own in self.outcomes)
 
     @property
-    def survivors(self) -> list[tuple[Mutant, Fate]]:
-        return [(mutant, fate) for mutant, fate in self.fates if fate in ("differs", "unknown")]
+    def survivors(self) -> list[tuple[Mutant, Outcome]]:
+        return [
+            (mutant, outcome)
+            for mutant, outcome in self.outcomes
+            if outcome in ("differs", "unknown")
+        ]
 
 
-def audit(simulations: Simulations, problem: Problem, count: int = MUTANTS, seed: int = 0) -> Audit:
+def audit(judge: Judge, problem: DesignProblem, count: int = MUTANTS, seed: int = 0) -> Audit:
     """The result is saved, so an audit that was stopped goes on where it was."""
-    assert problem.testbench
-    purpose = f"audit {count} {seed}"
-    return simulations.lesson(
-        purpose, problem.testbench, Audit, lambda: _audit(simulations, problem, count, seed)
+    return judge.tools.cache.remember(
+        [problem.testbench, count, seed], Audit, lambda: _audit(judge, problem, count, seed)
     )
 
 
-def _audit(simulations: Simulations, problem: Problem, count: int, seed: int) -> Audit:
+def _audit(judge: Judge, problem: DesignProblem, count: int, seed: int) -> Audit:
     testbench, reference = problem.testbench, problem.required_reference()
-    assert testbench
-    (own,) = simulations.verdicts(testbench, [reference])
+    (own,) = judge.verdicts(testbench, [reference])
     if not own.passed:
         said = own.message.partition("\n")[0]
         return Audit(reason=f"its own reference fails ({own.verdict}: {said}): repair the problem")
-    pending, killed = mutants_of(simulations, testbench, seed), dict[Mutant, bool]()
+    pending, killed = mutants_of(judge, testbench, seed), dict[Mutant, bool]()
     # A mutant that does not compile is no mutant, so another takes its place.
     while batch := list(islice(pending, count - len(killed))):
-        verdicts = simulations.verdicts(testbench, [mutant.answer for mutant in batch])
+        verdicts = judge.verdicts(testbench, [mutant.answer for mutant in batch])
         pairs = zip(batch, verdicts, strict=True)
         killed |= {
             mutant: not verdict.passed for mutant, verdict in pairs if verdict.verdict in _RAN
         }
-    proofs = _proofs(
-        simulations, problem, [m.answer for m, is_killed in killed.items() if not is_killed]
-    )
+    proofs = _proofs(judge, problem, [m.answer for m, is_killed in killed.items() if not is_killed])
     found = Audit([(mutant, proofs.get(mutant.answer, "killed")) for mutant in killed])
-    return replace(found, reason=simulations.assessment(testbench).weak or _too_few_killed(found))
+    return replace(found, reason=judge.assessment(testbench).weak or _too_few_killed(found))
 
 
-def _proofs(
-    simulations: Simulations, problem: Problem, survivors: list[Answer]
-) -> dict[Answer, Fate]:
-    assert problem.testbench
+def _proofs(judge: Judge, problem: DesignProblem, survivors: list[Answer]) -> dict[Answer, Outcome]:
     # A mutant is equivalent or not, whatever the description allows.
     stimulus = replace(problem.testbench.stimulus, exact=True, stored="")
-    sets = tuple(tested_parameters(simulations, problem.testbench))
-    exact = replace(
-        problem, testbench=replace(problem.testbench, stimulus=stimulus, parameter_sets=sets)
-    )
-    fates: dict[Answer, Fate] = dict.fromkeys(survivors, "unknown")
+    sets = tuple(tested_parameters(judge, problem.testbench))
+    exact = replace(problem.testbench, stimulus=stimulus, parameter_sets=sets)
+    outcomes: dict[Answer, Outcome] = dict.fromkeys(survivors, "unknown")
     formal = CHECKS["formal"]
     # A design that is too large to be proven equal to itself would only cost time for each mutant.
     if (
         survivors
-        and formal.run(simulations, exact, [problem.required_reference()])[0].facts["formal"]
+        and formal.run(judge, exact, [problem.required_reference()])[0].facts["formal"]
         != "undecided"
     ):
-        for answer, finding in zip(
-            survivors, formal.run(simulations, exact, survivors), strict=True
-        ):
+        for answer, finding in zip(survivors, formal.run(judge, exact, survivors), strict=True):
             if finding.facts["formal"] in ("proven", "counterexample"):
-                fates[answer] = "equivalent" if finding.passed else "differs"
-    return fates
+                outcomes[answer] = "equivalent" if finding.passed else "differs"
+    return outcomes
 
 
 def _too_few_killed(found: Audit) -> str:
     killed, survivors = found.count("killed"), len(found.survivors)
-    if not found.fates:
+    if not found.outcomes:
         return "no mutant could be made of its reference, so its test was not measured"
     if killed >= _LEAST_SHARE * (killed + survivors):
         return ""

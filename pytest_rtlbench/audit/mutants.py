@@ -5,8 +5,10 @@ from random import Random
 
 from msgspec import Struct
 
-from pytest_rtlbench.judging.simulations import Simulations
-from pytest_rtlbench.records import HEADER, Answer, Testbench
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.harnesses.testbench.harness import SelfCheckingTestbench
+from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.records import HEADER, Answer
 from pytest_rtlbench.support.text import clip
 from pytest_rtlbench.verilog.lines import place_of
 from pytest_rtlbench.verilog.mutants import Edit, possible_edits
@@ -21,14 +23,14 @@ class Mutant(Struct, frozen=True):
     diff: str
 
 
-def mutants_of(simulations: Simulations, testbench: Testbench, seed: int) -> Iterator[Mutant]:
+def mutants_of(judge: Judge, testbench: Testbench, seed: int) -> Iterator[Mutant]:
     """In a random order that is the same on every machine. Given files are not changed."""
     assert testbench.reference
-    source = simulations.preprocessed(testbench.reference)
+    source = judge.front_end.preprocessed(testbench.reference)
     written = source.index(f'`line 1 "{HEADER}"')
     edits = {
         edit
-        for parameters in tested_parameters(simulations, testbench)
+        for parameters in tested_parameters(judge, testbench)
         for edit in possible_edits(source, testbench.design_top, parameters)
         if edit.start > written
     }
@@ -37,12 +39,12 @@ def mutants_of(simulations: Simulations, testbench: Testbench, seed: int) -> Ite
         yield Mutant(testbench.reference.with_code(code), edit.kind, _diff(source, edit))
 
 
-def tested_parameters(simulations: Simulations, testbench: Testbench) -> list[dict[str, str]]:
+def tested_parameters(judge: Judge, testbench: Testbench) -> list[dict[str, str]]:
     """The sets of parameters that the design gets, which a user's testbench chooses by itself."""
     stated = [variant.parameters for variant in testbench.variants()]
-    if testbench.harness != "self_checking" or not testbench.reference:
+    if not isinstance(testbench, SelfCheckingTestbench) or not testbench.reference:
         return stated
-    both = f"{simulations.preprocessed(testbench.reference)}\n{testbench.source}"
+    both = f"{judge.front_end.preprocessed(testbench.reference)}\n{testbench.source}"
     found: list[dict[str, str]] = []
     for parameters in stated:
         given = parameters_given(both, testbench.top, parameters, testbench.design_top)

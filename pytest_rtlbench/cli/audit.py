@@ -17,8 +17,8 @@ from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.checks import CHECKS
+from pytest_rtlbench.judging.harnesses.recorded.harness import GeneratedTestbench
 from pytest_rtlbench.judging.judge import Judge, judge_settings
-from pytest_rtlbench.judging.simulations import Simulations
 from pytest_rtlbench.records import Key
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Suite
@@ -47,9 +47,8 @@ def run(arguments: Namespace) -> int:
     rows: dict[Key, Row] = {}
     threads = ThreadPoolExecutor(cores())
     with closing(Judge(judge_settings(settings))) as judge:
-        simulations = judge.simulations()
         futures = {
-            threads.submit(_audited, simulations, suites[name], task_id, arguments.strengthen): (
+            threads.submit(_audited, judge, suites[name], task_id, arguments.strengthen): (
                 name,
                 task_id,
             )
@@ -73,12 +72,12 @@ def run(arguments: Namespace) -> int:
     return int(any(row["weak"] for row in ordered))
 
 
-def _audited(simulations: Simulations, suite: Suite, task_id: str, strengthens: bool) -> Row:
+def _audited(judge: Judge, suite: Suite, task_id: str, strengthens: bool) -> Row:
     note = ""
     try:
-        found = audit(simulations, suite.prepared(task_id))
+        found = audit(judge, suite.prepared_design(task_id))
         if strengthens and found.survivors:
-            found, note = _strengthened(simulations, suite, task_id, found)
+            found, note = _strengthened(judge, suite, task_id, found)
     except FatalError:
         raise
     except RtlbenchError as error:
@@ -86,30 +85,29 @@ def _audited(simulations: Simulations, suite: Suite, task_id: str, strengthens: 
     return {
         "suite": suite.name,
         "task_id": task_id,
-        "mutants": len(found.fates),
+        "mutants": len(found.outcomes),
         "killed": found.count("killed"),
         "equivalent": found.count("equivalent"),
         "weak": bool(found.reason),
         "reason": found.reason,
-        "survivors": [{"diff": mutant.diff, "proof": fate} for mutant, fate in found.survivors],
+        "survivors": [
+            {"diff": mutant.diff, "proof": outcome} for mutant, outcome in found.survivors
+        ],
         "note": note,
     }
 
 
-def _strengthened(
-    simulations: Simulations, suite: Suite, task_id: str, found: Audit
-) -> tuple[Audit, str]:
+def _strengthened(judge: Judge, suite: Suite, task_id: str, found: Audit) -> tuple[Audit, str]:
     """The audit with the new stimulus, and what was done."""
-    problem, path = suite.prepared(task_id), suite.stimulus_file(task_id)
+    problem, path = suite.prepared_design(task_id), suite.stimulus_file(task_id)
     testbench = problem.testbench
-    assert testbench
-    if not path or testbench.harness != "generated":
+    if not path or not isinstance(testbench, GeneratedTestbench):
         return found, "no stimulus can be added to a problem that has a testbench"
-    if not (more := more_stimulus(simulations, testbench, found)):
+    if not (more := more_stimulus(judge, testbench, found)):
         return found, "no more stimulus was found"
     stored = f"{testbench.stimulus.stored.rstrip()}\n\n{more}".strip() + "\n"
     stronger = replace(testbench, stimulus=replace(testbench.stimulus, stored=stored))
-    again = audit(simulations, replace(problem, testbench=stronger))
+    again = audit(judge, replace(problem, testbench=stronger))
     gained = again.count("killed") - found.count("killed")
     if gained <= 0:
         return found, "no more stimulus was found"

@@ -19,7 +19,8 @@ from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.layouts import BATCH_SEPARATOR
 from pytest_rtlbench.models.profile import profile_of
 from pytest_rtlbench.models.request_builder import RequestBuilder
-from pytest_rtlbench.records import Problem, Prompt
+from pytest_rtlbench.problems import DesignProblem, Problem
+from pytest_rtlbench.records import Prompt
 from pytest_rtlbench.runs.broken_problems import broken_problems
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Suite, Tokenizer
@@ -132,7 +133,7 @@ def _at_a_token_boundary(
     so there the prompt's last white space moves to the answer.
     """
     choices = [(prompt, answer)]
-    if problem.testbench:
+    if isinstance(problem, DesignProblem):
         choices += [(prompt, answer.lstrip()), (prompt, f" {answer.lstrip()}")]
     cuts = range(len(prompt) - 1, max(len(prompt) - _NEAR_THE_JOINT, 0), -1)
     cuts_in_order = sorted(cuts, key=lambda cut: cut != len(prompt.rstrip()))
@@ -166,7 +167,7 @@ def _requests(
     elif "top_k" not in entry.extra_body:
         _tell("top_k is left out, as OpenAI's API refuses it. For vllm run-batch, give --top-k.")
     for problem, prompt in _problems(suite, request_builder):
-        samples = int(settings.samples or 1) if problem.testbench else 1
+        samples = int(settings.samples or 1) if suite.has_designs else 1
         for request in request_builder.requests(problem, prompt, samples):
             yield {
                 "custom_id": BATCH_SEPARATOR.join(

@@ -12,7 +12,8 @@ from pytest_rtlbench.datasets.run_data import ReplyFormat, run_rows
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.judge import Judge, judge_settings
 from pytest_rtlbench.models.base import messages_of
-from pytest_rtlbench.records import Key, Problem, Prompt
+from pytest_rtlbench.problems import DesignProblem, Problem
+from pytest_rtlbench.records import Key, Prompt
 from pytest_rtlbench.replies.files import as_json
 from pytest_rtlbench.scoring.summary import Sample
 from pytest_rtlbench.storage.reader import RunFolder
@@ -46,10 +47,12 @@ def rows_of_a_run(path: Path, form: str, settings: Settings) -> Iterator[Row]:
         suite = opened(name)
         problem = suite.prepared(task_id)
         # A run does not try the tests of most built-in suites.
-        testbench = None if suite.assesses(task_id) else problem.testbench
-        if task_id in suites[name].weak or (
-            testbench and judge.simulations().assessment(testbench).weak
-        ):
+        testbench = (
+            problem.testbench
+            if isinstance(problem, DesignProblem) and not suite.assesses(task_id)
+            else None
+        )
+        if task_id in suites[name].weak or (testbench and judge.assessment(testbench).weak):
             weak.append(task_id)
             return None
         mode = (suites[name].setup.prompts or {}).get("mode") or settings.mode
@@ -75,7 +78,7 @@ def rows_of_a_run(path: Path, form: str, settings: Settings) -> Iterator[Row]:
 
 def _as_reply(suite: Suite, problem: Problem, sample: Sample) -> str:
     """A chat model's own words, or else the code in the form that the prompt asks for."""
-    if not problem.testbench:
+    if not isinstance(problem, DesignProblem):
         return sample.completion
     if sample.response is not None and (not problem.header or "```" in sample.response):
         return sample.response

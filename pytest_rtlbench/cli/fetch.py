@@ -6,8 +6,7 @@ from pathlib import Path
 from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.judging.checks.yosys import yosys_folder
-from pytest_rtlbench.judging.icarus.toolchain import find_icarus
+from pytest_rtlbench.judging.yosys import yosys_folder
 from pytest_rtlbench.models import model_entry
 from pytest_rtlbench.models.hub import Checkpoint
 from pytest_rtlbench.models.tokenizer import (
@@ -17,6 +16,7 @@ from pytest_rtlbench.models.tokenizer import (
     openai_encoding,
     own_tokenizer,
 )
+from pytest_rtlbench.simulators.installed import find_simulator
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.support.text import plural
 
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> int:
         size = plural(len(suite.problems), "problem")
         print(f"{name}: {size} in {suite.path} ({suite.data_note or 'official'})")
     if any(suite.has_designs for suite in suites):
-        icarus = find_icarus(settings.iverilog)
+        icarus = find_simulator(settings.iverilog)
         print(f"Icarus Verilog {icarus.version} in {icarus.bin}")
     for suite in suites:
         if suite.own_tools:

@@ -22,8 +22,8 @@ from pytest_rtlbench.importing.quick_trial import fault_of, weakness_of
 from pytest_rtlbench.importing.repository import Part, Repository
 from pytest_rtlbench.importing.sources import find_sources
 from pytest_rtlbench.importing.workers import outcomes
-from pytest_rtlbench.judging.icarus.toolchain import find_icarus
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings
+from pytest_rtlbench.simulators.installed import find_simulator
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import clip, plural, some, suggestion, visible
@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> int:
 
     if sources.listing.ignored:
         say(f"ignored in the file lists: {some(dict.fromkeys(sources.listing.ignored), 12)}")
-    find_icarus()
+    find_simulator()
     done: dict[str, Outcome] = {}
     # A log in CI gets a line now and then, and a terminal a moving bar.
     pace = 0.1 if sys.stderr.isatty() else 30
@@ -144,11 +144,10 @@ def _assessed(config: Path, name: str) -> tuple[int, list[str], list[str]]:
 
     def assess(task_id: str) -> None:
         try:
-            testbench, simulations = suite.prepared(task_id).testbench, judge.simulations()
-            assert testbench
-            if fault := fault_of(simulations, testbench):
+            testbench = suite.prepared_design(task_id).testbench
+            if fault := fault_of(judge, testbench):
                 raise RtlbenchError(fault)
-            if reason := weakness_of(simulations, testbench):
+            if reason := weakness_of(judge, testbench):
                 weak.append(f"{task_id}: {reason}")
         except FatalError:
             raise

@@ -14,14 +14,16 @@ from pytest_rtlbench.api import score_lines
 from pytest_rtlbench.config.catalog import SuiteEntry
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task
-from pytest_rtlbench.judging.limits import Limits
+from pytest_rtlbench.judging.harnesses.base import VerilogTestbench
+from pytest_rtlbench.judging.judge import Judge, JudgeSettings
+from pytest_rtlbench.judging.tasks import Task, judge_task
 from pytest_rtlbench.models.layouts import saved_rows
 from pytest_rtlbench.records import Answer, Reply, Verdict
 from pytest_rtlbench.reports import terminal
 from pytest_rtlbench.runs.local import run_here
 from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.scoring.metrics import pass_at_k
+from pytest_rtlbench.simulators.limits import Limits
 from pytest_rtlbench.suites.verilogeval_v1 import VerilogEvalV1
 from pytest_rtlbench.support.files import read_jsonl, text_field, write_jsonl
 from pytest_rtlbench.support.machine import cores
@@ -106,8 +108,8 @@ def _score_designs(sample_file: Path, problem_file: Path, arguments: Namespace) 
 
     def check(task_id: str) -> list[Verdict]:
         problem = suite.problems[task_id]
-        assert problem.testbench
         reference = Answer.of(text(problem.required_reference().code), problem.header)
+        assert isinstance(problem.testbench, VerilogTestbench)
         testbench = replace(
             problem.testbench, source=text(problem.testbench.source), reference=reference
         )
@@ -115,7 +117,7 @@ def _score_designs(sample_file: Path, problem_file: Path, arguments: Namespace) 
             suite.answer(problem, replace(reply, text=text(reply.text)))
             for reply in completions[task_id]
         ]
-        return judge.judge(Task(replace(problem, testbench=testbench), answers)).verdicts
+        return judge_task(judge, Task(replace(problem, testbench=testbench), answers)).verdicts
 
     workers = min(max(arguments.n_workers, 1), cores())
     limits = Limits(settings.timeout, to_the_end=True)

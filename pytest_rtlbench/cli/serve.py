@@ -7,9 +7,9 @@ from argparse import Namespace
 from pytest_rtlbench.api import load_suite
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.icarus.toolchain import find_icarus
 from pytest_rtlbench.rewards.reward import Reward
 from pytest_rtlbench.rewards.server import RewardServer
+from pytest_rtlbench.simulators.installed import find_simulator
 
 
 def run(arguments: Namespace) -> int:
@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
         )
         if benchmark._suite.has_designs:
             # A trainer should not be kept waiting for an installation, or learn late that it fails.
-            find_icarus(settings.iverilog)
+            find_simulator(settings.iverilog)
             benchmark._suite.install_tools()
         rewards[name] = Reward(
             benchmark,

@@ -11,7 +11,7 @@ import yaml
 from msgspec import Meta, Struct
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.support.files import read_text
+from pytest_rtlbench.support.files import read_text, reading
 from pytest_rtlbench.support.text import suggestion
 
 FILE_NAME = "benchmarks.yaml"
@@ -252,7 +252,11 @@ def _built_in_file() -> Path:
     return package / FILE_NAME if (package / FILE_NAME).exists() else package.parent / FILE_NAME
 
 
-def read_yaml(path: Path) -> dict[Any, Any]:
+def read_yaml(path: Path, most_bytes: int = 8 << 20) -> dict[Any, Any]:
+    # Parsing takes sixty times a file's size in memory.
+    with reading(path):
+        if path.stat().st_size > most_bytes:
+            raise RtlbenchError(f"{path} is larger than the limit of {most_bytes >> 20} MiB")
     try:
         content = yaml.load(read_text(path), _Loader)
     except yaml.YAMLError as error:

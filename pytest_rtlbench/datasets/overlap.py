@@ -11,7 +11,8 @@ from pytest_rtlbench.datasets.fingerprints import CODE, WORDS, View, code_tokens
 from pytest_rtlbench.datasets.solutions import Solutions
 from pytest_rtlbench.datasets.training_data import TrainingRow, training_rows
 from pytest_rtlbench.judging.judge import Judge
-from pytest_rtlbench.records import Key, Problem
+from pytest_rtlbench.problems import LineProblem, Problem
+from pytest_rtlbench.records import Key
 from pytest_rtlbench.suites.base import Suite
 
 # Everyone writes a shorter design alike, so only its description can give it away.
@@ -135,11 +136,7 @@ def _batches(rows: Iterable[TrainingRow]) -> Iterator[list[TrainingRow]]:
 
 
 def _code_targets(suite: Suite) -> Iterator[_Target]:
-    texts = {
-        key: _telling_code(problem)
-        for key, problem in suite.problems.items()
-        if problem.testbench and problem.reference
-    }
+    texts = {each.task_id: _telling_code(each) for each in suite.designs() if each.reference}
     texts = {key: text for key, text in texts.items() if len(code_tokens(text)) > FEWEST_TOKENS}
     for (key, text), runs in zip(
         texts.items(), fingerprints(list(texts.values()), CODE), strict=True
@@ -157,11 +154,11 @@ def _telling_code(problem: Problem) -> str:
 
 def _word_targets(suite: Suite) -> Iterator[_Target]:
     problems = list(suite.problems.values())
-    texts = [f"{problem.question}\n{problem.target}" for problem in problems]
+    texts = [f"{p.question}\n{p.target if isinstance(p, LineProblem) else ''}" for p in problems]
     all_runs = fingerprints(texts, WORDS)
     uses = Counter(run for runs in all_runs for run in set(runs.tolist()))
     for problem, text, runs in zip(problems, texts, all_runs, strict=True):
         own = sorted({run for run in runs.tolist() if uses[run] <= _MOST_PROBLEMS_WITH_A_PHRASE})
         if len(own) >= _FEWEST_RUNS_OF_WORDS:
-            matched = "description" if problem.testbench else "lines"
+            matched = "description" if suite.has_designs else "lines"
             yield _Target((suite.name, problem.task_id), matched, text, numpy.array(own), len(runs))

@@ -8,8 +8,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
-from pytest_rtlbench.judging.judge import Judge, Task
-from pytest_rtlbench.records import Answer, Key, Problem
+from pytest_rtlbench.judging.harnesses.rtllm import RtllmTestbench
+from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.judging.tasks import Task, judge_task
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer, Key
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import digest
@@ -40,7 +43,7 @@ class _Target(NamedTuple):
     """A problem, and what a module must have to be tried on it."""
 
     key: Key
-    problem: Problem
+    problem: DesignProblem
     ports: _Ports
     # The ports that the reference's own body names.
     used: frozenset[str]
@@ -92,11 +95,10 @@ class Solutions:
     def _passes(self, target: _Target, answer: Answer) -> bool:
         name, task_id = target.key
         try:
-            problem = self._suites[name].prepared(task_id)
-            assert problem.testbench
+            problem = self._suites[name].prepared_design(task_id)
             # Several of RTLLM's testbenches pass any module that has the ports.
-            checks = ("deep",) if problem.testbench.harness == "pass_line" else ()
-            (verdict,) = self._judge.judge(Task(problem, [answer], checks)).verdicts
+            checks = ("deep",) if isinstance(problem.testbench, RtllmTestbench) else ()
+            (verdict,) = judge_task(self._judge, Task(problem, [answer], checks)).verdicts
         except FatalError:
             raise
         except RtlbenchError:
@@ -116,14 +118,14 @@ def _modules_in(code: str) -> Iterator[re.Match[str]]:
 
 
 def _targets(suite: Suite) -> Iterator[_Target]:
-    for task_id, problem in suite.problems.items():
+    for problem in suite.designs():
+        task_id = problem.task_id
         if suite.has_rows:
             with suppress(RtlbenchError):
-                problem = suite.prepared(task_id)
+                problem = suite.prepared_design(task_id)
         if not (reference := problem.reference):
             continue
-        assert problem.testbench
-        test = digest(suite.name if suite.is_users_own else "", task_id, problem.testbench.source)
+        test = digest(suite.name if suite.is_users_own else "", task_id, problem.testbench.verilog)
         for module in _MODULE.finditer(blanked(f"{reference.header}\n{reference.code}")):
             if module["name"] == problem.module:
                 ports = _ports(module["ports"])
@@ -152,7 +154,7 @@ def _could_be(ports: _Ports, wanted: _Ports) -> bool:
 
 
 def _as_an_answer(
-    top: re.Match[str], others: list[re.Match[str]], code: str, problem: Problem
+    top: re.Match[str], others: list[re.Match[str]], code: str, problem: DesignProblem
 ) -> Answer:
     """The module under the problem's name, with the macros and the modules that it uses."""
     given = problem.required_reference()

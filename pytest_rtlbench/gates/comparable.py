@@ -36,10 +36,8 @@ def setup_differences(baseline: Summary, candidate: Summary, suite: str) -> list
     for key in ("prompts", "sampling"):
         if before[key] is None or after[key] is None:
             before[key] = after[key] = None
-    # Versions of the errata are compared on the problems that they pose alike. The first release
-    # had no errata for RTLLM, the suite with syntax_pass, and so recorded none even when asked.
-    had_none_to_give = not baseline.version and "syntax_pass" in baseline.suites[suite].measures
-    if new.errata and (old.errata or had_none_to_give):
+    # Versions of the errata are compared on the problems that they pose alike.
+    if new.errata and (old.errata or "errata" in baseline.suites[suite].unrecorded):
         before["errata"] = after["errata"] = None
     # A further check changes no other score, and answers can be judged again by a newer test.
     for setup in (before, after):

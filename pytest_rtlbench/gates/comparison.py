@@ -50,8 +50,9 @@ def compare_suite(baseline: ScoredRun, candidate: ScoredRun, name: str) -> Suite
             part: Change(name, metrics[0], [p for p in pairs if p[1].is_in(part)]).difference
             for part in parts
         },
-        # An earlier release gave no causes, and that is not a change in them.
-        by_cause=_shift(pairs, lambda problem: problem.causes) if baseline.summary.version else {},
+        by_cause={}
+        if "causes" in baseline.summary.suites[name].unrecorded
+        else _shift(pairs, lambda problem: problem.causes),
         es_changes={
             after.task_id: (before.value("es"), after.value("es"))
             for before, after in pairs

@@ -13,7 +13,8 @@ from pytest_rtlbench.config.catalog import ProblemSettings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.importing.repository import Part, Repository
 from pytest_rtlbench.importing.sources import source_text
-from pytest_rtlbench.records import Problem, Testbench
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.suites.own import own_problem
 
 _WHY = {
@@ -40,7 +41,7 @@ class Draft(NamedTuple):
     def with_settings(self, **changes: Any) -> "Draft":
         return self._replace(settings=replace(self.settings, **changes))
 
-    def problem(self) -> Problem:
+    def problem(self) -> DesignProblem:
         return own_problem(self.settings.top or "", "", self.verilog, self.data, self.settings)
 
     def testbench(self) -> Testbench:

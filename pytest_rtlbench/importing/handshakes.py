@@ -7,8 +7,8 @@ into problem.yaml, for a person to check. In doubt, an output counts at all time
 import re
 from collections.abc import Callable
 
-from pytest_rtlbench.judging.recording.interface import Interface
-from pytest_rtlbench.judging.recording.recording import Recording, columns, moves
+from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
+from pytest_rtlbench.judging.harnesses.recorded.recording import Recording, columns, moves
 from pytest_rtlbench.verilog.ports import Port
 
 _DIRECTION = re.compile(r"^(?:io_|[io]_)|_(?:[io]|in|out)$")

@@ -8,7 +8,7 @@ from pytest_rtlbench.importing.draft import Draft
 from pytest_rtlbench.importing.inference import with_inferences
 from pytest_rtlbench.importing.quick_trial import fault_of, weakness_of
 from pytest_rtlbench.importing.tasks import TASKS, ProblemFolder
-from pytest_rtlbench.judging.simulations import Simulations
+from pytest_rtlbench.judging.judge import Judge
 
 _NONE_MADE = {
     "complete": "it has no process or assignments whose absence its test would notice",
@@ -37,20 +37,20 @@ class Outcome(NamedTuple):
     unused_tests: tuple[str, ...] = ()
 
 
-def import_module(simulations: Simulations, job: Job) -> Outcome:
+def import_module(judge: Judge, job: Job) -> Outcome:
     """A fault that is this module's alone is its reason, and stops no other."""
     unused = []
     try:
         for name, draft in job.own_tests.items():
-            fault = _fault_of_own_test(simulations, draft)
+            fault = _fault_of_own_test(judge, draft)
             if not fault:
                 break
             unused.append(f"{name} is not used: {fault}")
         else:
-            name, draft = "", with_inferences(simulations, job.draft)
+            name, draft = "", with_inferences(judge, job.draft)
         draft = draft.with_settings(tags=(job.task,))
         chance = Random(f"{job.seed}:{draft.settings.top}")
-        problems = list(TASKS[job.task](simulations, draft, chance))
+        problems = list(TASKS[job.task](judge, draft, chance))
     except FatalError:
         raise
     except Exception as error:
@@ -58,9 +58,9 @@ def import_module(simulations: Simulations, job: Job) -> Outcome:
     return Outcome(problems, "" if problems else _NONE_MADE[job.task], name, tuple(unused))
 
 
-def _fault_of_own_test(simulations: Simulations, draft: Draft) -> str:
+def _fault_of_own_test(judge: Judge, draft: Draft) -> str:
     try:
         testbench = draft.testbench()
     except RtlbenchError as error:
         return str(error)
-    return fault_of(simulations, testbench) or weakness_of(simulations, testbench)
+    return fault_of(judge, testbench) or weakness_of(judge, testbench)

@@ -7,28 +7,30 @@ is strong without it stays strong.
 from msgspec.structs import replace
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
-from pytest_rtlbench.judging.simulations import Simulations
-from pytest_rtlbench.records import Testbench, Verdict
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.harnesses.recorded.harness import GeneratedTestbench
+from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.records import Verdict
 
 
 def without_search(testbench: Testbench) -> Testbench:
     return replace(testbench, stimulus=replace(testbench.stimulus, searches=False))
 
 
-def verdict_on(simulations: Simulations, testbench: Testbench, code: str) -> Verdict:
+def verdict_on(judge: Judge, testbench: Testbench, code: str) -> Verdict:
     assert testbench.reference
     answer = testbench.reference.with_code(code)
-    return simulations.verdicts(without_search(testbench), [answer])[0]
+    return judge.verdicts(without_search(testbench), [answer])[0]
 
 
-def fault_of(simulations: Simulations, testbench: Testbench) -> str:
+def fault_of(judge: Judge, testbench: Testbench) -> str:
     """Why the reference does not pass, as it is and as a model's answer. Empty if it does."""
     assert testbench.reference
     try:
-        (verdict,) = simulations.verdicts(without_search(testbench), [testbench.reference])
+        (verdict,) = judge.verdicts(without_search(testbench), [testbench.reference])
         # A reference may do what no answer may, such as reading a file.
         if verdict.passed:
-            verdict = verdict_on(simulations, testbench, f"{testbench.reference.code}\n")
+            verdict = verdict_on(judge, testbench, f"{testbench.reference.code}\n")
     except FatalError:
         raise
     except RtlbenchError as error:
@@ -38,8 +40,8 @@ def fault_of(simulations: Simulations, testbench: Testbench) -> str:
     return "" if verdict.passed else verdict.message
 
 
-def weakness_of(simulations: Simulations, testbench: Testbench) -> str:
-    weak = simulations.assessment(without_search(testbench)).weak
-    if weak and testbench.harness == "generated":
-        return simulations.assessment(testbench).weak
+def weakness_of(judge: Judge, testbench: Testbench) -> str:
+    weak = judge.assessment(without_search(testbench)).weak
+    if weak and isinstance(testbench, GeneratedTestbench):
+        return judge.assessment(testbench).weak
     return weak

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.importing.sources import Sources, source_text
-from pytest_rtlbench.suites.own import HEADERS
+from pytest_rtlbench.suites.file_roles import HEADERS
 from pytest_rtlbench.verilog.comments import only_licence
 from pytest_rtlbench.verilog.files import defined_macros, used_words
 from pytest_rtlbench.verilog.includes import includes_in

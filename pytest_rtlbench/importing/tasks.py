@@ -9,9 +9,11 @@ from typing import NamedTuple
 from pytest_rtlbench.audit.mutants import tested_parameters
 from pytest_rtlbench.importing.draft import Draft
 from pytest_rtlbench.importing.quick_trial import verdict_on
-from pytest_rtlbench.judging.simulations import Simulations
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.judge import Judge
 from pytest_rtlbench.judging.waveform import literal
-from pytest_rtlbench.records import SIMULATOR_LIMIT, Gap, Testbench, Verdict
+from pytest_rtlbench.problems import Gap
+from pytest_rtlbench.records import SIMULATOR_LIMIT, Verdict
 from pytest_rtlbench.suites.gaps import marked
 from pytest_rtlbench.suites.own_prompts import SHOWS_HEADER
 from pytest_rtlbench.support.text import clip, some
@@ -39,9 +41,7 @@ class ProblemFolder(NamedTuple):
     needs_description: bool = False
 
 
-def write_problems(
-    simulations: Simulations, draft: Draft, chance: Random
-) -> Iterator[ProblemFolder]:
+def write_problems(judge: Judge, draft: Draft, chance: Random) -> Iterator[ProblemFolder]:
     code, top = draft.code, draft.settings.top or ""
     module = find_module(code, top)
     assert module
@@ -71,9 +71,7 @@ def _declarations(code: str, start: int, interface: str) -> str:
     return "\n".join(f"// {' '.join(line.replace('//', ':').split())}" for line in commented)
 
 
-def complete_problems(
-    simulations: Simulations, draft: Draft, chance: Random
-) -> Iterator[ProblemFolder]:
+def complete_problems(judge: Judge, draft: Draft, chance: Random) -> Iterator[ProblemFolder]:
     code, testbench = draft.code, draft.testbench()
     pieces = [
         piece
@@ -81,7 +79,7 @@ def complete_problems(
         if code.count("\n", piece.start, piece.end) <= _LONGEST_GAP_IN_LINES
     ]
     tried = chance.sample(pieces, min(len(pieces), _MOST_TRIES))
-    noticed = (piece for piece in tried if _is_noticed(simulations, testbench, code, piece))
+    noticed = (piece for piece in tried if _is_noticed(judge, testbench, code, piece))
     for piece in islice(noticed, _MOST_IN_A_MODULE):
         gap = Gap(code[: piece.start], code[piece.start : piece.end], code[piece.end :])
         names = _targets(piece)
@@ -108,7 +106,7 @@ def _gap_name(piece: Piece, pieces: list[Piece]) -> str:
     return first(piece) if number == 1 else f"{first(piece)}-{number}"
 
 
-def _is_noticed(simulations: Simulations, testbench: Testbench, code: str, piece: Piece) -> bool:
+def _is_noticed(judge: Judge, testbench: Testbench, code: str, piece: Piece) -> bool:
     """The test must fail an empty gap, and one that only sets each signal to a constant."""
     fillings = [code[: piece.start] + code[piece.end :]]
     for constant in ("'0", "'1"):
@@ -118,21 +116,19 @@ def _is_noticed(simulations: Simulations, testbench: Testbench, code: str, piece
         fillings.append(lazy)
     if not piece.assignments:
         return False
-    verdicts = (verdict_on(simulations, testbench, each) for each in fillings)
+    verdicts = (verdict_on(judge, testbench, each) for each in fillings)
     return not any(verdict.passed or verdict.cause == SIMULATOR_LIMIT for verdict in verdicts)
 
 
-def repair_problems(
-    simulations: Simulations, draft: Draft, chance: Random
-) -> Iterator[ProblemFolder]:
+def repair_problems(judge: Judge, draft: Draft, chance: Random) -> Iterator[ProblemFolder]:
     code, testbench = draft.code, draft.testbench()
     top, lines = testbench.design_top, set[int]()
-    for line, faulty in islice(_faulty_versions(simulations, testbench, code, chance), _MOST_TRIES):
+    for line, faulty in islice(_faulty_versions(judge, testbench, code, chance), _MOST_TRIES):
         if line in lines or len(lines) == _MOST_IN_A_MODULE:
             continue
         # Exactly what the model is shown must fail.
         shown = without_licence(faulty)
-        verdict = verdict_on(simulations, testbench, shown)
+        verdict = verdict_on(judge, testbench, shown)
         if verdict.verdict == "mismatch":
             lines.add(line)
             parts = [
@@ -147,15 +143,15 @@ def repair_problems(
 
 
 def _faulty_versions(
-    simulations: Simulations, testbench: Testbench, code: str, chance: Random
+    judge: Judge, testbench: Testbench, code: str, chance: Random
 ) -> Iterator[tuple[int, str]]:
     """The file with one small change, and the line of that. Each kind of change has its turn."""
     assert testbench.reference
     source, name = (
-        simulations.preprocessed(testbench.reference),
+        judge.front_end.preprocessed(testbench.reference),
         testbench.reference.written[0].name,
     )
-    sets = tested_parameters(simulations, testbench)
+    sets = tested_parameters(judge, testbench)
     edits = {edit for each in sets for edit in possible_edits(source, testbench.design_top, each)}
     by_kind: dict[str, list[Edit]] = {}
     for edit in chance.sample(sorted(edits), len(edits)):
@@ -205,7 +201,7 @@ def _fenced(text: str, language: str = "verilog") -> str:
     return f"```{language}\n{text.strip()}\n```"
 
 
-TASKS: dict[str, Callable[[Simulations, Draft, Random], Iterator[ProblemFolder]]] = {
+TASKS: dict[str, Callable[[Judge, Draft, Random], Iterator[ProblemFolder]]] = {
     "write": write_problems,
     "complete": complete_problems,
     "repair": repair_problems,

@@ -1,6 +1,8 @@
 """Importing modules side by side. Much of the work is Python's own, so each core has a process."""
 
 import multiprocessing
+import os
+import threading
 from collections.abc import Generator
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -17,7 +19,9 @@ def outcomes(jobs: dict[str, Job]) -> Generator[tuple[str, Outcome], None, None]
     """Each module's name and outcome, as they come."""
     # The largest start first, so that none is left to run alone at the end.
     names = sorted(jobs, key=lambda name: -sum(map(len, jobs[name].draft.verilog.values())))
-    pool = ProcessPoolExecutor(min(cores(), len(jobs) or 1), multiprocessing.get_context("fork"))
+    pool = ProcessPoolExecutor(
+        min(cores(), len(jobs) or 1), multiprocessing.get_context("fork"), _end_with_the_parent
+    )
     try:
         futures = {pool.submit(_work, jobs[name]): name for name in names}
         for future in as_completed(futures):
@@ -28,8 +32,20 @@ def outcomes(jobs: dict[str, Job]) -> Generator[tuple[str, Outcome], None, None]
         pool.shutdown(cancel_futures=True)
 
 
+def _end_with_the_parent() -> None:
+    """A killed parent tells its workers nothing. Their sandboxes end by themselves once they do."""
+
+    def wait() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
 def _work(job: Job) -> Outcome:
-    return import_module(_judge().simulations(), job)
+    return import_module(_judge(), job)
 
 
 @cache

@@ -4,9 +4,8 @@ import re
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.judging.messages import WRONG_PORTS
 from pytest_rtlbench.judging.waveform import matches
-from pytest_rtlbench.records import SIMULATOR_LIMIT, Answer, Verdict, Waveform
+from pytest_rtlbench.records import SIMULATOR_LIMIT, ZERO_DELAY_LOOP, Answer, Verdict, Waveform
 from pytest_rtlbench.verilog.parser import is_legal, syntax_errors
 from pytest_rtlbench.verilog.tokens import tokens
 
@@ -25,7 +24,6 @@ _BY_MESSAGE = {
     r"(?m:^testbench\S*) error: Unknown module type": "top module has another name",
     "Unable to find the root module": "top module has another name",
     "Unknown module type": "unknown module",
-    WRONG_PORTS: "ports do not match",
     "is not a port of|Wrong number of ports|not found in `|Port .* expects": "ports do not match",
     "Gates do not have port names": "gate with named ports",
     "requires an explicit cast": "enum needs a cast",
@@ -40,7 +38,7 @@ _BY_MESSAGE = {
     "Static variable initialization": "variable initialized inside a block",
     r"not a supported system task|System function \S+ not defined": "unknown system task",
     "Assignment to an entire array": "whole array assigned",
-    "does not have any delay|infinite loop": "zero-delay loop",
+    "does not have any delay|infinite loop": ZERO_DELAY_LOOP,
     "warning:": "compiler warning",
 }
 # By slang's first diagnostic, and the token that it expected.
@@ -63,7 +61,7 @@ _SAMPLES_IN_A_CYCLE = 2
 
 
 def with_cause(verdict: Verdict, answer: Answer) -> Verdict:
-    if verdict.cause == SIMULATOR_LIMIT:
+    if verdict.cause:
         return verdict
     if verdict.verdict in ("syntax_error", "compile_error"):
         cause = _compile_cause(verdict, answer)
@@ -74,8 +72,6 @@ def with_cause(verdict: Verdict, answer: Answer) -> Verdict:
         return replace(verdict, cause=cause)
     if verdict.waveform:
         return replace(verdict, cause=_mismatch_cause(verdict.waveform))
-    if "zero-delay loop" in verdict.message:
-        return replace(verdict, cause="zero-delay loop")
     return verdict
 
 
@@ -84,7 +80,10 @@ def _compile_cause(verdict: Verdict, answer: Answer) -> str | None:
     is_syntax = verdict.verdict == "syntax_error"
     if is_syntax and (cause := _syntax_cause(answer)):
         return cause
-    if (is_syntax or re.search("sorry:|explicit cast", said)) and is_legal(answer.source):
+    may_be_legal = (
+        is_syntax or verdict.reason == "unexplained" or re.search("sorry:|explicit cast", said)
+    )
+    if may_be_legal and is_legal(answer.source):
         return SIMULATOR_LIMIT
     for line in said.split("\n"):
         for pattern, cause in _BY_MESSAGE.items():

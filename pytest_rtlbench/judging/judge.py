@@ -1,58 +1,31 @@
-"""From a problem and its answers to verdicts. This is all that an xdist worker does."""
+"""The judge: from a testbench and answers to verdicts, and to what is known of the test itself."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pytest_rtlbench.errors import FatalError, RtlbenchError
-from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.judging.icarus.toolchain import Icarus, find_icarus
-from pytest_rtlbench.judging.limits import Limits
-from pytest_rtlbench.records import (
-    SIMULATOR_LIMIT,
-    Answer,
-    Assessment,
-    Finding,
-    Problem,
-    ReferenceCheck,
-    Testbench,
-    Verdict,
-)
+from pytest_rtlbench.errors import FatalError
+from pytest_rtlbench.judging.cache import Cache
+from pytest_rtlbench.judging.dispatcher import Dispatcher
+from pytest_rtlbench.judging.explanations import explained, in_users_terms
+from pytest_rtlbench.judging.frontend.front_end import FrontEnd
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.tools import Tools
+from pytest_rtlbench.records import TRUNCATED, Answer, Assessment, Finding, Verdict
+from pytest_rtlbench.simulators.base import Installation
+from pytest_rtlbench.simulators.installed import find_simulator
+from pytest_rtlbench.simulators.limits import Limits
+from pytest_rtlbench.support.cache import cache_dir
 from pytest_rtlbench.support.machine import cores
 
 if TYPE_CHECKING:
     from pytest_rtlbench.config.settings import Settings
-    from pytest_rtlbench.judging.simulations import Simulations
 
 _MOST_THREADS_AT_FIRST = 16
-
-
-class Task(Struct, frozen=True):
-    """One problem with the answers of all its samples."""
-
-    problem: Problem
-    answers: list[Answer]
-    # The names of the further checks that the passing answers go through.
-    checks: tuple[str, ...] = ()
-    reference: ReferenceCheck = "trust"
-    icarus: Icarus | None = None
-    # Whether to try the test itself too, on designs that it should fail.
-    assesses: bool = False
-    # By sample, the first answer of each one that took several turns.
-    first_turns: dict[int, Answer] = {}
-
-
-class TaskResult(Struct, frozen=True):
-    """A verdict for each answer of a task."""
-
-    verdicts: list[Verdict]
-    # The reference's own verdict, where it was in doubt.
-    reference: Verdict | None = None
-    assessment: Assessment = Assessment()
-    first_turns: dict[int, Verdict] = {}
 
 
 class JudgeSettings(Struct, frozen=True):
@@ -75,96 +48,100 @@ def judge_settings(settings: "Settings") -> JudgeSettings:
     )
 
 
-def judge_line(prediction: str, target: str) -> Verdict:
-    """RTL-Repo's exact match and edit similarity."""
-    from rapidfuzz.fuzz import ratio
-
-    es = round(ratio(prediction, target))
-    if prediction.split() == target.split():
-        return Verdict("pass", es=es)
-    return Verdict("mismatch" if prediction.strip() else "no_code", es=es)
+class _Parts(NamedTuple):
+    tools: Tools
+    front_end: FrontEnd
+    dispatcher: Dispatcher
 
 
 class Judge:
-    """A judge of answers. It starts simulators at the first design, and threads may share it."""
+    """A judge of designs. It looks for the simulator at the first one, and threads may share it."""
 
     def __init__(self, settings: JudgeSettings) -> None:
-        self._settings = settings
-        self._lock = threading.Lock()
-        self._simulations: Simulations | None = None
+        self._settings, self._lock = settings, threading.Lock()
+        self._parts: _Parts | None = None
 
-    def judge(self, task: Task) -> TaskResult:
-        problem, testbench = task.problem, task.problem.testbench
-        if testbench is None:
-            return TaskResult([judge_line(answer.code, problem.target) for answer in task.answers])
-        simulations = self.simulations(task.icarus)
-        if testbench.reference or not task.assesses:
-            return self._judge_designs(task, testbench, simulations)
-        # With no reference to wait for, a long test is tried on an empty module meanwhile.
-        with ThreadPoolExecutor(1) as meanwhile:
-            assessing = meanwhile.submit(simulations.assessment, testbench)
-            result = self._judge_designs(replace(task, assesses=False), testbench, simulations)
-        assessment, pairs = assessing.result(), zip(task.answers, result.verdicts, strict=True)
-        passing = next((answer for answer, verdict in pairs if verdict.passed), None)
-        if passing and not assessment.weak:
-            assessment = simulations.assessment(testbench, passing)
-        return replace(result, assessment=assessment)
+    def start(self, wanted: Installation | None = None) -> _Parts:
+        """Get ready, if that is not done yet. `wanted` is the simulator that the run has found."""
+        with self._lock:
+            self._parts = self._parts or _started(self._settings, wanted)
+            return self._parts
 
-    def _judge_designs(
-        self, task: Task, testbench: Testbench, simulations: "Simulations"
-    ) -> TaskResult:
-        reference = None
-        if task.reference != "trust" and testbench.reference:
-            (reference,) = simulations.verdicts(testbench, [testbench.reference])
-            if task.reference == "must pass" and reference.cause == SIMULATOR_LIMIT:
-                raise RtlbenchError(f"this problem cannot be run here: {reference.message}")
-            if task.reference == "must pass" and not reference.passed:
-                raise RtlbenchError(
-                    "this problem's own reference fails, so the problem is broken. Repair it, or "
-                    "list it under the suite's `unwinnable`.\n"
-                    f"{reference.verdict}: {reference.message}"
-                )
-        verdicts = simulations.verdicts(testbench, task.answers)
-        pairs = list(zip(task.answers, verdicts, strict=True))
-        findings: dict[Answer, dict[str, Finding]] = {a: {} for a, v in pairs if v.passed}
-        for name in task.checks if findings else ():
-            found = CHECKS[name].run(simulations, task.problem, list(findings))
-            for answer, finding in zip(findings, found, strict=True):
-                findings[answer][name] = finding
-        verdicts = [replace(verdict, findings=findings.get(a, {})) for a, verdict in pairs]
-        assesses = task.assesses and (reference is None or reference.passed)
-        first_turns = simulations.verdicts(testbench, list(task.first_turns.values()))
-        return TaskResult(
-            verdicts,
-            reference,
-            simulations.assessment(testbench) if assesses else Assessment(),
-            dict(zip(task.first_turns, first_turns, strict=True)),
+    @property
+    def tools(self) -> Tools:
+        return self.start().tools
+
+    @property
+    def front_end(self) -> FrontEnd:
+        return self.start().front_end
+
+    def verdicts(self, testbench: Testbench, answers: Sequence[Answer]) -> list[Verdict]:
+        """Judge answers, on several cores. Each set of parameters is tried until one fails."""
+        found = dict.fromkeys(answers, Verdict("pass"))
+        for variant in testbench.variants():
+            passing = [answer for answer, verdict in found.items() if verdict.passed]
+            work, saves = partial(self._verdict, variant), variant.is_self_contained
+            new = self.start().dispatcher.judge_unique(variant, passing, Verdict, work, saves=saves)
+            for answer, verdict in zip(passing, new, strict=True):
+                translated = verdict.translated or found[answer].translated
+                found[answer] = replace(in_users_terms(verdict, variant), translated=translated)
+        return [found[answer] for answer in answers]
+
+    def verdict(self, testbench: Testbench, answer: Answer) -> Verdict:
+        """Judge one answer with one set of parameters, in this thread, and save nothing."""
+        verdict = testbench.refusal(answer) or self.front_end.verdict(testbench, answer)
+        return explained(verdict, answer)
+
+    def _verdict(self, testbench: Testbench, answer: Answer, of_equal: Verdict | None) -> Verdict:
+        # Other verdicts quote line numbers, which layout does change.
+        if of_equal and of_equal.verdict in ("pass", "mismatch") and of_equal.cause != TRUNCATED:
+            return explained(of_equal, answer)
+        return self.verdict(testbench, answer)
+
+    def findings(
+        self,
+        check: str,
+        testbench: Testbench,
+        answers: list[Answer],
+        examine: Callable[[Answer], Finding],
+    ) -> list[Finding]:
+        """Give what a further check finds for each answer, as `verdicts` gives verdicts."""
+        return self.start().dispatcher.judge_unique(
+            [check, testbench], answers, Finding, lambda answer, known: known or examine(answer)
         )
 
-    def simulations(self, wanted: Icarus | None = None) -> "Simulations":
-        from pytest_rtlbench.judging.simulations import Simulations
+    def assessment(self, testbench: Testbench, passing: Answer | None = None) -> Assessment:
+        """Find whether a test can be trusted. With no reference, a `passing` sample helps."""
+        assess = partial(self._assess, testbench, passing)
+        return self.tools.cache.remember([testbench, passing], Assessment, assess)
 
-        with self._lock:
-            if self._simulations is None:
-                given = self._settings
-                icarus = wanted if wanted and given.local else find_icarus(given.iverilog)
-                if wanted and icarus.version != wanted.version:
-                    raise FatalError(
-                        f"this worker has Icarus {icarus.version}, and the run {wanted.version}"
-                    )
-                share = min(max(1, cores() // given.sharing), _MOST_THREADS_AT_FIRST)
-                self._simulations = Simulations(
-                    icarus,
-                    given.limits,
-                    threads=given.threads or share,
-                    most_threads=given.threads or cores(),
-                    warm=not given.cold,
-                    # The cold path is the oracle for the warm one, and must not take its word.
-                    save=not given.no_cache and not given.cold,
-                )
-            return self._simulations
+    def _assess(self, testbench: Testbench, passing: Answer | None) -> Assessment:
+        found = [self.front_end.harness(each).assessment() for each in testbench.variants()]
+        # A design must pass with every set of parameters, so one sound test among them will do.
+        weak = testbench.weakness() or (found[0].weak if all(each.weak for each in found) else "")
+        for lazy in testbench.lazy_designs(passing):
+            if self.verdicts(lazy.testbench, [lazy.design])[0].passed:
+                return replace(found[0], weak=weak or lazy.if_it_passes, empty_passes=lazy.is_empty)
+        return replace(found[0], weak=weak)
 
     def close(self) -> None:
-        if self._simulations:
-            self._simulations.close()
-            self._simulations = None
+        if parts := self._parts:
+            # The first call ends the busy sandboxes, so that their threads can end.
+            parts.tools.close()
+            parts.dispatcher.close()
+            parts.tools.close()
+            parts.tools.cache.close()
+            self._parts = None
+
+
+def _started(settings: JudgeSettings, wanted: Installation | None) -> _Parts:
+    found = wanted if wanted and settings.local else find_simulator(settings.iverilog)
+    if wanted and found.version != wanted.version:
+        raise FatalError(f"this worker has Icarus {found.version}, and the run {wanted.version}")
+    # The cold path is the oracle for the warm one, and must not take its word.
+    path = None if settings.no_cache or settings.cold else cache_dir() / "verdicts.sqlite"
+    cache = Cache(path, [found, settings.limits])
+    tools = Tools(found, settings.limits, cache, warm=not settings.cold)
+    share = min(max(1, cores() // settings.sharing), _MOST_THREADS_AT_FIRST)
+    dispatcher = Dispatcher(cache, settings.threads or share, settings.threads or cores())
+    return _Parts(tools, FrontEnd(tools), dispatcher)

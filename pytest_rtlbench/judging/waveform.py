@@ -1,24 +1,10 @@
-"""The first mismatch, from the monitor's ring of values, as a record and in words."""
-
-from itertools import accumulate, pairwise
-from typing import Any
+"""A waveform's first mismatch, in words."""
 
 from pytest_rtlbench.records import Waveform
 from pytest_rtlbench.support.text import clip, some
 
 # Beyond this many, the outputs that are right would hide those that are not.
 _MOST_OUTPUTS = 6
-
-
-def read_waveform(report: dict[str, Any], names: list[str]) -> Waveform | None:
-    if "history" not in report or len(report["history"][0]) != sum(report["widths"]):
-        return None
-    spans = pairwise(accumulate(report["widths"], initial=0))
-    signals = {
-        name: [word[start:end].lower() for word in report["history"]]
-        for name, (start, end) in zip(names, spans, strict=True)
-    }
-    return Waveform(report["time"], report["failed_at"], signals)
 
 
 def literal(bits: str) -> str:

@@ -10,7 +10,8 @@ import msgspec
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.endings import stated_ending
 from pytest_rtlbench.models.layouts import in_number_order, saved_rows
-from pytest_rtlbench.records import Key, Problem, Reply
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Key, Reply
 from pytest_rtlbench.replies.files import as_json
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.files import Row, text_field
@@ -115,8 +116,10 @@ class SavedReplies:
                     f"{place}: {task_id!r} is a problem of both {' and '.join(owners)}. "
                     "Name one with --rtlbench-suite, or give each row a 'suite'."
                 )
-            testbench = suites[owners[0]].problems[task_id].testbench
-            if task_id in self._with_files and not (testbench and testbench.paths_to_write):
+            problem = suites[owners[0]].problems[task_id]
+            if task_id in self._with_files and not (
+                isinstance(problem, DesignProblem) and problem.paths_to_write
+            ):
                 raise RtlbenchError(
                     f"{place}: only CVDP takes 'files'. Give {owners[0]} a 'completion'."
                 )
@@ -160,9 +163,9 @@ class SavedReplies:
             notes.append(f"uneven: from {min(counts)} to {max(counts)} samples for a problem")
         suspects = [
             not reply.raw and _looks_raw(suite, problem, reply)
-            for task_id, problem in suite.problems.items()
-            if problem.module and suite.has_references and self.count((suite.name, task_id))
-            for reply in self.replies((suite.name, task_id), 1)
+            for problem in suite.designs()
+            if problem.module and suite.has_references and self.count((suite.name, problem.task_id))
+            for reply in self.replies((suite.name, problem.task_id), 1)
         ]
         if 2 * sum(suspects) > len(suspects):
             notes.append(
@@ -187,7 +190,7 @@ class SavedReplies:
         return self._spool.add(packed)
 
 
-def _looks_raw(suite: Suite, problem: Problem, reply: Reply) -> bool:
+def _looks_raw(suite: Suite, problem: DesignProblem, reply: Reply) -> bool:
     if re.search(r"```|^\s*\[BEGIN\]|</think>", reply.text, re.MULTILINE):
         return True
     return bool(suite.answer(problem, reply).header) and declares_module(reply.text, problem.module)

@@ -13,7 +13,8 @@ from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.base import Decoding, Profile, Request
 from pytest_rtlbench.models.tokenizer import STAND_IN, Tiktoken, estimated_tokens
-from pytest_rtlbench.records import Problem, Prompt, Reply
+from pytest_rtlbench.problems import Problem
+from pytest_rtlbench.records import Prompt, Reply
 from pytest_rtlbench.replies.reasoning import with_thought_apart
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.support.secrets import hidden
@@ -71,7 +72,7 @@ class RequestBuilder:
                 return self._suite.prompt(problem, self._style).is_cut
             return False
 
-        with_files = (each for each in self._suite.problems.values() if each.shown_files)
+        with_files = (each for each in self._suite.designs() if each.shown_files)
         return self._style.budget is not None and any(map(is_cut, with_files))
 
     @property

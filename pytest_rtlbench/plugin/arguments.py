@@ -10,9 +10,8 @@ from pytest_rtlbench.config.catalog import FILE_NAME
 from pytest_rtlbench.config.options import OPTIONS
 from pytest_rtlbench.config.settings import INCONCLUSIVE, Settings, parse_settings
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.harnesses import method_for
 from pytest_rtlbench.plugin.plan import PlannedItem
-from pytest_rtlbench.records import Problem
+from pytest_rtlbench.problems import DesignProblem, Problem, level_of
 from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.support.text import suggestion
 
@@ -87,7 +86,7 @@ def split_arguments(config: pytest.Config) -> tuple[list[str], list[str]]:
 
 
 def _is_long(problem: Problem) -> bool:
-    return bool(problem.testbench and method_for(problem.testbench).is_long())
+    return isinstance(problem, DesignProblem) and problem.testbench.is_long()
 
 
 def plan_items(run: Run, nodeids: list[str], *, distributed: bool) -> list[PlannedItem]:
@@ -96,7 +95,7 @@ def plan_items(run: Run, nodeids: list[str], *, distributed: bool) -> list[Plann
             name,
             key,
             suite.test_name,
-            problem.level,
+            level_of(problem),
             problem.tags,
             distributed and _is_long(problem),
         )

@@ -1,5 +1,6 @@
 """The process that owns the run: it hands out tasks and adds up what comes back."""
 
+import pickle
 import threading
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,8 @@ import msgspec
 import pytest
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
-from pytest_rtlbench.judging.judge import TaskResult, judge_settings
+from pytest_rtlbench.judging.judge import judge_settings
+from pytest_rtlbench.judging.tasks import TaskResult
 from pytest_rtlbench.models.function import FunctionModel
 from pytest_rtlbench.plugin.arguments import (
     plan_items,
@@ -174,12 +176,11 @@ class Controller:
 
         def answer(replies: Future[list[Reply]]) -> None:
             try:
-                packed = msgspec.msgpack.encode(self._delivery(key, replies))
+                # A testbench may be of any class, which only pickle can bring back.
+                packed = pickle.dumps(self._delivery(key, replies))
             except Exception as error:
                 # The worker would wait for ever.
-                packed = msgspec.msgpack.encode(
-                    Delivery(fault=Fault(f"internal error: {error!r}", True))
-                )
+                packed = pickle.dumps(Delivery(fault=Fault(f"internal error: {error!r}", True)))
             send(packed)
 
         self._replies(key).add_done_callback(lambda done: self._sender.submit(answer, done))

@@ -9,7 +9,8 @@ import msgspec
 import pytest
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
-from pytest_rtlbench.judging.judge import Judge, TaskResult
+from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.judging.tasks import TaskResult, judge_task
 from pytest_rtlbench.plugin.misses import explain_miss
 from pytest_rtlbench.plugin.plan import Fault, Link, Plan, PlannedItem
 from pytest_rtlbench.runs.shards import in_shard
@@ -57,7 +58,7 @@ class BenchmarkItem(pytest.Item):
         self.fault, self.miss = delivery.fault, delivery.miss
         if delivery.task:
             try:
-                self.judged = self.runner.judge.judge(delivery.task)
+                self.judged = judge_task(self.runner.judge, delivery.task)
             except Exception as error:
                 of_this_item = isinstance(error, RtlbenchError) and not isinstance(
                     error, FatalError

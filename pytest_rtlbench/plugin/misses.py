@@ -3,7 +3,8 @@
 import difflib
 from collections import Counter
 
-from pytest_rtlbench.judging.judge import Task
+from pytest_rtlbench.judging.tasks import Task
+from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.records import Verdict
 from pytest_rtlbench.support.text import clip, visible
 
@@ -14,7 +15,7 @@ def explain_miss(task: Task, verdicts: list[Verdict]) -> str | None:
     """None if a sample passes."""
     if any(verdict.passed for verdict in verdicts):
         return None
-    if task.problem.testbench:
+    if isinstance(task.problem, DesignProblem):
         fault = task.problem.known_fault
         note = (
             f"\nThis problem has a known fault: {fault}. --rtlbench-errata repairs it."

@@ -4,7 +4,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from pytest_rtlbench.judging.judge import JudgeSettings, Task
+from pytest_rtlbench.judging.judge import JudgeSettings
+from pytest_rtlbench.judging.tasks import Task
 
 
 class PlannedItem(Struct, frozen=True, array_like=True):

@@ -1,5 +1,6 @@
 """An xdist worker. All that it needs comes over a channel, so it may be on another machine."""
 
+import pickle
 from typing import Any
 
 import msgspec
@@ -21,7 +22,8 @@ class ChannelLink:
 
     def fetch(self, nodeid: str) -> Delivery:
         self._channel.send(("fetch", nodeid))
-        return msgspec.msgpack.decode(self._channel.receive(), type=Delivery)
+        delivery: Delivery = pickle.loads(self._channel.receive())
+        return delivery
 
 
 def configure_worker(config: pytest.Config, given: dict[str, Any]) -> None:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from pytest_rtlbench.records import Answer, Problem
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer
 from pytest_rtlbench.replies.code_items import STATEMENT, CodeItem, find_items
 from pytest_rtlbench.replies.markers import ReplyText, final_text
 from pytest_rtlbench.replies.reasoning import STRIPPED_WITH_NO_END
@@ -47,7 +48,7 @@ class Design(NamedTuple):
     opens_reply: bool = False
 
 
-def design_for(problem: Problem, reply: str, shown: str = "") -> Design:
+def design_for(problem: DesignProblem, reply: str, shown: str = "") -> Design:
     given = {name for file in problem.given for name in defined_names(file.text)}
     return find_design(reply, problem.module, problem.header, given, problem.names_to_write, shown)
 

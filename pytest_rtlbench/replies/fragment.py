@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from pytest_rtlbench.records import Gap, Problem
+from pytest_rtlbench.problems import DesignProblem, Gap
 from pytest_rtlbench.replies.blocks import Block, blocks
 from pytest_rtlbench.replies.code_items import SENTENCE, find_items
 from pytest_rtlbench.replies.design import corrects, design_for
@@ -27,7 +27,7 @@ class FilledFile(NamedTuple):
     closed: bool = False
 
 
-def completed(problem: Problem, gap: Gap, reply: str) -> FilledFile:
+def completed(problem: DesignProblem, gap: Gap, reply: str) -> FilledFile:
     """A reply may give the missing lines, the whole module, or both."""
     text = final_text(reply)
     if following := _NEXT_QUESTION.search(text.masked):

@@ -3,7 +3,8 @@
 import re
 from itertools import islice
 
-from pytest_rtlbench.records import Answer, Problem
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer
 from pytest_rtlbench.replies.design import Design, design_for
 from pytest_rtlbench.replies.line import extract_line
 from pytest_rtlbench.replies.markers import ENDS_AS_CODE, final_text
@@ -38,11 +39,11 @@ def can_stop_after_line(reply: str, *, chat: bool) -> bool:
     return not chat or bool(ENDS_AS_CODE.search(blanked(line)))
 
 
-def _with_given_files(answer: Answer, problem: Problem) -> str:
+def _with_given_files(answer: Answer, problem: DesignProblem) -> str:
     return Answer.of(answer.code, answer.header, problem.given).source
 
 
-def design_is_finished(reply: str, problem: Problem) -> bool:
+def design_is_finished(reply: str, problem: DesignProblem) -> bool:
     """Whether the top module is closed, and so is every module that it instantiates."""
     design = design_for(problem, reply)
     if not design.closed:
@@ -51,7 +52,7 @@ def design_is_finished(reply: str, problem: Problem) -> bool:
     return len(source) > MOST_CHARACTERS or not undefined_names(source).modules
 
 
-def final_design(problem: Problem, reply: str, shown: str = "") -> Design:
+def final_design(problem: DesignProblem, reply: str, shown: str = "") -> Design:
     """The design in a reply, which is read only as far as generation would have gone."""
     end = _end_of_the_answer(reply, problem)
     if end and _ends_a_thought(reply[end:]):
@@ -65,12 +66,12 @@ def _ends_a_thought(rest: str) -> bool:
     return bool(end and not (start and start.start() < end.start()))
 
 
-def can_stop_after_design(reply: str, problem: Problem) -> bool:
+def can_stop_after_design(reply: str, problem: DesignProblem) -> bool:
     """Whether more text from a base model could change nothing, since it would not be read."""
     return _end_of_the_answer(reply, problem) is not None
 
 
-def _end_of_the_answer(reply: str, problem: Problem) -> int | None:
+def _end_of_the_answer(reply: str, problem: DesignProblem) -> int | None:
     """Where a reply has its whole design, and has shown that it only runs on.
 
     Prose after a design may go on to correct it. More code, or a made-up question, does not.
@@ -83,7 +84,7 @@ def _end_of_the_answer(reply: str, problem: Problem) -> int | None:
     return None
 
 
-def _is_whole(reply: str, problem: Problem, *, is_in_code: bool) -> bool:
+def _is_whole(reply: str, problem: DesignProblem, *, is_in_code: bool) -> bool:
     design = design_for(problem, reply)
     if not design.closed or (is_in_code and not design.opens_reply):
         return False

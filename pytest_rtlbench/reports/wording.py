@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.checks.formal import PROOF_RESULTS
-from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION
 from pytest_rtlbench.records import SIMULATOR_LIMIT
 from pytest_rtlbench.scoring.summary import (
     Cost,
@@ -18,6 +17,7 @@ from pytest_rtlbench.scoring.summary import (
     SuiteSummary,
     Summary,
 )
+from pytest_rtlbench.simulators.installed import UPSTREAM_VERSION
 from pytest_rtlbench.support.text import plural, some
 
 _MOST_CAUSES, _MOST_LISTED, _MOST_KNOWN_FAULTS = 8, 40, 3

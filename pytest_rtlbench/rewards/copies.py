@@ -1,11 +1,12 @@
 """The designs that a reply can copy from its prompt, and for which it must earn nothing."""
 
-from pytest_rtlbench.records import Answer, Problem, Reply
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer, Reply
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.verilog.modules import with_constant_values
 
 
-def designs_in_the_prompt(suite: Suite, problem: Problem) -> tuple[Answer, ...]:
+def designs_in_the_prompt(suite: Suite, problem: DesignProblem) -> tuple[Answer, ...]:
     """The faulty module of a repair, or the module around a gap with nothing useful in it."""
     if gap := problem.gap:
         whole, span = gap.filled(gap.code), (len(gap.before), len(gap.before + gap.code))

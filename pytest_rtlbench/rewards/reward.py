@@ -5,24 +5,21 @@ import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pytest_rtlbench.api import Benchmark
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import FatalError, RtlbenchError
-from pytest_rtlbench.judging.judge import Judge, Task
-from pytest_rtlbench.records import Answer, Problem, Reply, Testbench, Verdict
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.judging.tasks import Task, judge_task
+from pytest_rtlbench.problems import DesignProblem, Problem
+from pytest_rtlbench.records import Answer, Reply, Verdict
 from pytest_rtlbench.replies.conversation import Completion, assistants_texts
 from pytest_rtlbench.replies.reasoning import ThoughtFormat, opens_a_thought
 from pytest_rtlbench.runs.process_judges import process_judge
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.verilog.tokens import declares_module
-
-if TYPE_CHECKING:
-    from pytest_rtlbench.judging.simulations import Simulations
-
-# These hold every output against the reference's, so a lazy design passes only if it is right.
-_COMPARING_HARNESSES = ("generated", "verilogeval_v1", "verilogeval_v2")
 
 
 class Score(NamedTuple):
@@ -89,11 +86,10 @@ class Reward:
         try:
             problem = suite.prepared(task_id)
             answers = [self._answer(problem, *turn) for turn in turns]
-            checks = ("deep",) if self._deep and problem.testbench else ()
+            checks = ("deep",) if self._deep else ()
             task = Task(problem, answers, checks, suite.reference_check(task_id))
-            verdicts = dict(zip(answers, judge.judge(task).verdicts, strict=True))
-            is_generated = problem.testbench and problem.testbench.harness == "generated"
-            if is_generated and any(verdict.passed for verdict in verdicts.values()):
+            verdicts = dict(zip(answers, judge_task(judge, task).verdicts, strict=True))
+            if isinstance(problem, DesignProblem) and any(v.passed for v in verdicts.values()):
                 self._mind_a_weak_test(judge, problem)
             rewards = {
                 answer: self._reward(judge, problem, answer, verdict)
@@ -111,12 +107,13 @@ class Reward:
         is_opened = self._reasoning or (isinstance(prompt, str) and opens_a_thought(prompt))
         texts = assistants_texts(completion, ThoughtFormat(is_opened)) or [""]
         answers = [self._benchmark._suite.answer(problem, Reply(text)) for text in texts]
+        module = problem.module if isinstance(problem, DesignProblem) else ""
         if len(answers) == 1:
             return answers[0]
 
         def rank(answer: Answer) -> tuple[bool, bool]:
             ends_the_header = bool(answer.header) and "endmodule" in answer.code
-            is_design = ends_the_header or declares_module(answer.code, problem.module)
+            is_design = ends_the_header or declares_module(answer.code, module)
             return is_design, bool(answer.code.strip())
 
         return max(reversed(answers), key=rank)
@@ -129,36 +126,39 @@ class Reward:
         from pytest_rtlbench.rewards.copies import designs_in_the_prompt
         from pytest_rtlbench.rewards.shaping import shaped_reward
 
-        if not (testbench := problem.testbench):
+        if not isinstance(problem, DesignProblem):
             return shaped_reward(verdict, None)
-        simulations, progress = judge.simulations(), None
-        measured = partial(progress_of, simulations, testbench, answer)
-        if verdict.verdict == "mismatch" or _keeps_the_test_waiting(verdict):
+        testbench, progress = problem.testbench, None
+        measured = partial(progress_of, judge, testbench, answer)
+        # A design that runs out of time in any other way would do so again.
+        if verdict.verdict == "mismatch" or verdict.reason == "endless wait":
             progress = measured(designs_in_the_prompt(self._benchmark._suite, problem))
-        elif verdict.passed and testbench.harness not in _COMPARING_HARNESSES:
-            progress = None if reference_is_lazy(simulations, testbench) else measured(())
+        elif verdict.passed and not testbench.compares_outputs:
+            progress = None if reference_is_lazy(judge, testbench) else measured(())
             has_gained_nothing = progress and not progress.is_lazy and not progress.gain
-            if has_gained_nothing and _is_weak(simulations, testbench):
+            if has_gained_nothing and _is_weak(judge, testbench):
                 # A weak testbench lets such a design through, which has earned nothing by that.
                 verdict = Verdict("mismatch")
         return shaped_reward(verdict, progress)
 
-    def _mind_a_weak_test(self, judge: Judge, problem: Problem) -> None:
+    def _mind_a_weak_test(self, judge: Judge, problem: DesignProblem) -> None:
         """Say so. Where the test cannot tell a lazy design from a right one, give no reward."""
+        from pytest_rtlbench.judging.harnesses.recorded.harness import GeneratedTestbench
         from pytest_rtlbench.judging.progress.meter import reference_is_lazy
 
-        testbench, simulations = problem.testbench, judge.simulations()
-        assert testbench
-        if not (reason := simulations.assessment(testbench).weak):
+        testbench = problem.testbench
+        if not isinstance(testbench, GeneratedTestbench) or not (
+            reason := judge.assessment(testbench).weak
+        ):
             return
-        if self._shaped and all(reference_is_lazy(simulations, v) for v in testbench.variants()):
+        if self._shaped and all(reference_is_lazy(judge, v) for v in testbench.variants()):
             raise RtlbenchError(f"its test is weak: {reason}")
         name = self._benchmark._suite.name
         warnings.warn(f"{name} {problem.task_id} has a weak test: {reason}", stacklevel=1)
 
 
-def _is_weak(simulations: "Simulations", testbench: Testbench) -> bool:
-    return bool(testbench.reference and simulations.assessment(testbench).weak)
+def _is_weak(judge: Judge, testbench: Testbench) -> bool:
+    return bool(testbench.reference and judge.assessment(testbench).weak)
 
 
 def is_missing(task_id: object) -> bool:
@@ -169,8 +169,3 @@ def is_missing(task_id: object) -> bool:
 def _name_of(verdict: Verdict) -> str:
     is_caught = not all(finding.passed for finding in verdict.findings.values())
     return "mismatch" if is_caught else verdict.verdict
-
-
-def _keeps_the_test_waiting(verdict: Verdict) -> bool:
-    """Any other design that runs out of time would do so again."""
-    return verdict.verdict == "timeout" and "wait" in verdict.message

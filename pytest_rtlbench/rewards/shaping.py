@@ -1,6 +1,6 @@
 """Partial credit for a reply, so that a model which passes nothing still has a gradient."""
 
-from pytest_rtlbench.judging.progress.yardstick import Progress
+from pytest_rtlbench.judging.progress.lazy_baseline import Progress
 from pytest_rtlbench.records import Verdict
 
 # Any reply can reach these steps without solving anything, so they are low. Cheating pays least.

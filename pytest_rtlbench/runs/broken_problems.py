@@ -6,7 +6,8 @@ from contextlib import closing
 
 from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
-from pytest_rtlbench.judging.judge import Judge, Task, judge_settings
+from pytest_rtlbench.judging.judge import Judge, judge_settings
+from pytest_rtlbench.judging.tasks import Task, judge_task
 from pytest_rtlbench.records import Key
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.machine import cores
@@ -23,7 +24,9 @@ def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict
 
     def fault(task_id: str) -> str:
         try:
-            reference = judge.judge(Task(suite.prepared(task_id), [], reference="try")).reference
+            reference = judge_task(
+                judge, Task(suite.prepared(task_id), [], reference="try")
+            ).reference
         except (FatalError, OSError):
             raise
         except Exception as error:

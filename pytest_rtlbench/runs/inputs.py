@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from pytest_rtlbench.config.catalog import Config
 from pytest_rtlbench.config.settings import DEFAULT_SUITES, Settings
@@ -102,7 +102,7 @@ def _labelled(
     entry = config.suites[name]
     suite = _open(name, settings, config) if find(entry, config, settings.data) else None
     if not suite or not (task_ids := match_labels(saved.labels, suite)):
-        suite = LabelledLines(name, entry, saved.labels)
+        suite = cast(Suite, LabelledLines(name, entry, saved.labels))
         task_ids = list(suite.problems)
     saved.bind_predictions(name, task_ids)
     return suite, sorted(task_ids)

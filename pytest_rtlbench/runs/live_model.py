@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from pytest_rtlbench.config.catalog import ModelEntry
 from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.judging.feedback import compile_alone
 from pytest_rtlbench.judging.judge import Judge, judge_settings
 from pytest_rtlbench.models.base import Model, Request
 from pytest_rtlbench.models.endings import with_ending_read
 from pytest_rtlbench.models.generation import Generation
 from pytest_rtlbench.models.request_builder import RequestBuilder
 from pytest_rtlbench.models.tokenizer import estimated_tokens
+from pytest_rtlbench.problems import DesignProblem, LineProblem
 from pytest_rtlbench.records import Key, Reply, Verdict
 from pytest_rtlbench.replies.reasoning import with_thought_apart
 from pytest_rtlbench.runs.turns import converse
@@ -155,11 +157,11 @@ class LiveModel:
     def _ask(self, request: Request) -> Reply:
         suite = self._suites[request.suite]
         problem = suite.prepared(request.task_id)
-        if not (testbench := problem.testbench) or self._settings.turns == 1:
+        if not isinstance(problem, DesignProblem) or self._settings.turns == 1:
             return self._one_turn(request)
 
         def compiled(reply: Reply) -> Verdict:
-            return self._judge.simulations().compile_alone(testbench, suite.answer(problem, reply))
+            return compile_alone(self._judge, problem, suite.answer(problem, reply))
 
         return converse(self._one_turn, self.model.profile, request, self._settings.turns, compiled)
 
@@ -202,7 +204,8 @@ class LiveModel:
         """Prompts of one repository start alike, so a server's prefix cache can serve them."""
         groups: dict[Key, list[Key]] = {}
         for name, task_id in keys:
-            repo = self._suites[name].problems[task_id].repo
+            problem = self._suites[name].problems[task_id]
+            repo = problem.repo if isinstance(problem, LineProblem) else None
             groups.setdefault((name, repo or task_id), []).append((name, task_id))
         return [key for group in groups.values() for key in group]
 

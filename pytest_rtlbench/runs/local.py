@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.judge import Judge, TaskResult, judge_settings
+from pytest_rtlbench.judging.judge import Judge, judge_settings
+from pytest_rtlbench.judging.tasks import TaskResult, judge_task
 from pytest_rtlbench.records import Key
 from pytest_rtlbench.runs.rounds import Rounds
 from pytest_rtlbench.runs.run import Run
@@ -56,7 +57,7 @@ def _judge_all(run: Run, keys: list[Key]) -> None:
     with closing(Judge(judge_settings(run.settings))) as judge:
 
         def judged(key: Key) -> TaskResult:
-            return judge.judge(run.task(key, run.replies(key)))
+            return judge_task(judge, run.task(key, run.replies(key)))
 
         try:
             for key, result in zip(keys, threads.map(judged, keys), strict=True):

@@ -6,12 +6,12 @@ from importlib.metadata import version
 
 from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.judging.checks import CHECKS, Check
-from pytest_rtlbench.judging.icarus.toolchain import Icarus
 from pytest_rtlbench.records import Key
 from pytest_rtlbench.replies import EXTRACTOR_VERSION
 from pytest_rtlbench.runs.inputs import Inputs
 from pytest_rtlbench.runs.live_model import LiveModel
 from pytest_rtlbench.scoring.summary import Scores, Setup, SuiteSummary, Summary
+from pytest_rtlbench.simulators.base import Installation
 from pytest_rtlbench.suites.base import Suite
 
 
@@ -35,7 +35,7 @@ def planned_summary(
     inputs: Inputs,
     samples: dict[Key, int],
     live: LiveModel | None,
-    icarus: Icarus | None,
+    icarus: Installation | None,
 ) -> Summary:
     identity = live.identity if live else {"replies": inputs.fingerprint}
     step = settings.step
@@ -76,7 +76,7 @@ def planned_summary(
     return summary
 
 
-def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> SuiteSummary:
+def _planned_suite(suite: Suite, settings: Settings, icarus: Installation | None) -> SuiteSummary:
     versions = {check.name: check.version for check in checks_for(suite, settings)}
     setup = Setup(
         suite.digest,
@@ -95,7 +95,7 @@ def _planned_suite(suite: Suite, settings: Settings, icarus: Icarus | None) -> S
         total=len(suite.problems),
         official=suite.official,
         measures=measures_of(suite, settings),
-        repaired={key: p.repaired_in for key, p in suite.problems.items() if p.repaired_in},
+        repaired={p.task_id: p.repaired_in for p in suite.designs() if p.repaired_in},
         unseen=Scores() if settings.train_data else None,
         notes=notes,
         setup=setup,

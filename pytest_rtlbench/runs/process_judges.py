@@ -5,7 +5,7 @@ import os
 import threading
 
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings
-from pytest_rtlbench.judging.limits import Limits
+from pytest_rtlbench.simulators.limits import Limits
 
 _lock = threading.Lock()
 # By process id: a forked child must not speak to its parent's simulators.

@@ -14,14 +14,16 @@ from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.gates.comparable import changed_by_errata, versions_differ
 from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task, judge_settings
-from pytest_rtlbench.judging.limits import Limits
-from pytest_rtlbench.records import Answer, Problem, Reply
+from pytest_rtlbench.judging.judge import Judge, JudgeSettings, judge_settings
+from pytest_rtlbench.judging.tasks import Task, judge_task
+from pytest_rtlbench.problems import DesignProblem, Problem
+from pytest_rtlbench.records import Answer, Reply
 from pytest_rtlbench.replies import EXTRACTOR_VERSION
 from pytest_rtlbench.replies.files import as_json
 from pytest_rtlbench.runs.rows import with_verdict
 from pytest_rtlbench.scoring.metrics import ScoredRun, tally
 from pytest_rtlbench.scoring.summary import Sample, Setup, Summary
+from pytest_rtlbench.simulators.limits import Limits
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Suite
@@ -147,7 +149,7 @@ def _again(
             for row in rows
             if row.earlier
         }
-        result = judge.judge(Task(problem, answers, checks, first_turns=first_turns))
+        result = judge_task(judge, Task(problem, answers, checks, first_turns=first_turns))
     except FatalError:
         raise
     except RtlbenchError:
@@ -167,7 +169,8 @@ def _stored_answer(suite: Suite, problem: Problem, row: Sample, extracts: bool) 
         answer = suite.answer(
             problem, Reply(as_json(row.files) if row.files else row.completion, False)
         )
-        if row.response is not None and declares_module(row.completion, problem.module):
+        module = problem.module if isinstance(problem, DesignProblem) else ""
+        if row.response is not None and declares_module(row.completion, module):
             answer = replace(answer, header="")
     return replace(answer, truncated=row.truncated)
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.judging.judge import TaskResult
-from pytest_rtlbench.records import Key, Problem
+from pytest_rtlbench.judging.tasks import TaskResult
+from pytest_rtlbench.problems import DesignProblem, Problem
+from pytest_rtlbench.records import Key
 from pytest_rtlbench.scoring.metrics import ScoredRun, Tallies, metric_names, summarize, tally
 from pytest_rtlbench.scoring.summary import Sample, Summary
 from pytest_rtlbench.suites.base import Suite
@@ -36,8 +37,9 @@ class Results:
             own.weak[task_id] = judged.assessment.weak
         if judged.assessment.controls and self._shows_controls:
             own.controls[task_id] = judged.assessment.controls
-        if problem.known_fault and counted.points["pass"] < counted.samples:
-            own.known_faults[task_id] = problem.known_fault
+        erratum = problem.known_fault if isinstance(problem, DesignProblem) else None
+        if erratum and counted.points["pass"] < counted.samples:
+            own.known_faults[task_id] = erratum
 
     def figures(self, key: Key) -> dict[str, object]:
         """An item's own scores. Empty if it has none."""

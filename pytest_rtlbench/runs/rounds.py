@@ -13,7 +13,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.judging.judge import Judge, Task, TaskResult, judge_settings
+from pytest_rtlbench.judging.judge import Judge, judge_settings
+from pytest_rtlbench.judging.tasks import Task, TaskResult, judge_task
 from pytest_rtlbench.records import Key
 from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.support.machine import cores
@@ -117,10 +118,11 @@ class Rounds:
     def _judge(self, judge: Judge, key: Key, task: Task) -> TaskResult:
         """Only the answers that no earlier round has judged."""
         if key not in self.judged:
-            return judge.judge(task)
+            return judge_task(judge, task)
         earlier = self.judged[key][1]
         known = len(earlier.verdicts)
-        further = judge.judge(
+        further = judge_task(
+            judge,
             replace(
                 task,
                 answers=task.answers[known:],
@@ -128,7 +130,7 @@ class Rounds:
                 reference="trust",
                 # With no reference, only a passing sample can show some weaknesses of a test.
                 assesses=task.assesses and not task.problem.reference,
-            )
+            ),
         )
         return replace(
             earlier,

@@ -2,18 +2,20 @@
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.judging.judge import TaskResult
-from pytest_rtlbench.records import Answer, Problem, Reply, Verdict
+from pytest_rtlbench.judging.tasks import TaskResult
+from pytest_rtlbench.problems import DesignProblem, Problem
+from pytest_rtlbench.records import Answer, Reply, Verdict
 from pytest_rtlbench.scoring.summary import Sample
 from pytest_rtlbench.support.files import Row
 
 
 def question_row(suite: str, problem: Problem) -> Row:
     """What the report shows of a problem. A live model's exact prompt is added to this."""
-    question = problem.question.strip("\n") + "\n\n" + problem.header.strip()
-    row = {"suite": suite, "task_id": problem.task_id, "question": question.strip("\n")}
-    if problem.testbench and problem.reference:
-        row["reference"] = problem.reference.code
+    row = {"suite": suite, "task_id": problem.task_id, "question": problem.question.strip("\n")}
+    if isinstance(problem, DesignProblem):
+        row["question"] = f"{row['question']}\n\n{problem.header.strip()}".strip("\n")
+        if problem.reference:
+            row["reference"] = problem.reference.code
     return row
 
 
@@ -42,11 +44,7 @@ def _sample_row(
         answer.code,
         verdict.passed,
         verdict.verdict,
-        files=_by_path(problem, answer),
         tags=problem.tags,
-        label=None if problem.testbench else problem.target,
-        level=problem.level,
-        repo=problem.repo,
         file=problem.file,
         response=reply.text if reply.raw else None,
         reasoning=reply.reasoning,
@@ -58,12 +56,15 @@ def _sample_row(
         earlier=reply.earlier,
         transcript=reply.transcript,
     )
+    if isinstance(problem, DesignProblem):
+        row.files = _by_path(problem.paths_to_write, answer)
+    else:
+        row.label, row.level, row.repo = problem.target, problem.level, problem.repo
     return with_verdict(row, verdict)
 
 
-def _by_path(problem: Problem, answer: Answer) -> dict[str, str]:
+def _by_path(paths: tuple[str, ...], answer: Answer) -> dict[str, str]:
     """Empty if the completion alone says what was written."""
-    paths = problem.testbench.paths_to_write if problem.testbench else ()
     files = {file.name: file.text for file in answer.written}
     return files if paths and (len(paths) > 1 or tuple(files) != paths) else {}
 

@@ -22,12 +22,13 @@ from pytest_rtlbench.gates.bounds import parse_bounds
 from pytest_rtlbench.gates.comparable import require_comparable
 from pytest_rtlbench.gates.decide import baseline_gates, gate_settings, require_passable, with_gates
 from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.judging.icarus.toolchain import UPSTREAM_VERSION, Icarus, find_icarus
-from pytest_rtlbench.judging.judge import Judge, Task, TaskResult, judge_settings
+from pytest_rtlbench.judging.judge import Judge, judge_settings
+from pytest_rtlbench.judging.tasks import Task, TaskResult
 from pytest_rtlbench.models import model_entry, open_model
 from pytest_rtlbench.models.base import Model
 from pytest_rtlbench.models.endings import with_ending_read
-from pytest_rtlbench.records import Answer, Key, Problem, Reply
+from pytest_rtlbench.problems import Problem, level_of
+from pytest_rtlbench.records import Answer, Key, Reply
 from pytest_rtlbench.replies.reasoning import ThoughtFormat, with_thought_apart
 from pytest_rtlbench.reports import wording
 from pytest_rtlbench.runs.broken_problems import left_out_items
@@ -47,6 +48,8 @@ from pytest_rtlbench.runs.sample_counts import (
 from pytest_rtlbench.runs.spot_check import require_same_model
 from pytest_rtlbench.runs.top_up import TopUp
 from pytest_rtlbench.scoring.summary import Summary
+from pytest_rtlbench.simulators.base import Installation
+from pytest_rtlbench.simulators.installed import UPSTREAM_VERSION, find_simulator
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.storage.resume import SavedTry, resume
 from pytest_rtlbench.storage.writer import FolderWriter, require_unused
@@ -110,7 +113,7 @@ class Run:
                     f"its suites ({some(self.suites)})"
                 )
         self._ks = sorted({*settings.k, *(bound.k for bound in self._bounds if bound.k)})
-        self._icarus: Icarus | None = None
+        self._icarus: Installation | None = None
         self.live: LiveModel | None = None
         self._writer: FolderWriter | None = None
         self.results: Results | None = None
@@ -144,7 +147,7 @@ class Run:
         # Every shard must record the same set-up, even one that happens to get no design.
         used = set(self.suites) if settings.shard else {name for name, _ in selected}
         if any(self.suites[name].has_designs for name in used):
-            self._icarus = find_icarus(settings.iverilog)
+            self._icarus = find_simulator(settings.iverilog)
             for name in settings.checks:
                 CHECKS[name].prepare()
         for name in used:
@@ -217,7 +220,9 @@ class Run:
         for bound in self._bounds:
             suite = self.suites[bound.suite]
             counts = [count for key, count in self._samples.items() if key[0] == bound.suite]
-            parts = [part for p in suite.problems.values() for part in (p.level, *p.tags) if part]
+            parts = [
+                part for p in suite.problems.values() for part in (level_of(p), *p.tags) if part
+            ]
             fewest = min(counts, default=bound.k or 1)
             bound.validate(measures_of(suite, self.settings), dict.fromkeys(parts), fewest)
 

@@ -64,8 +64,6 @@ def confine(folder: str, readable: list[str]) -> None:
     allow(os.devnull, _READ | _WRITE | _TRUNCATE)
     change = _WRITE | _TRUNCATE | _MAKE_DIR | _MAKE_FILE | _REMOVE_DIR | _REMOVE_FILE | _REFER
     allow(folder, _READ | _LIST | change)
-    # So that the process can remove its own, emptied folder if its owner was killed.
-    allow(os.path.dirname(folder), _REMOVE_DIR)
     _checked(libc.prctl(_SET_NO_NEW_PRIVS, *map(ctypes.c_ulong, (1, 0, 0, 0))))
     _checked(libc.syscall(_RESTRICT_SELF, ruleset, 0))
     os.close(ruleset)

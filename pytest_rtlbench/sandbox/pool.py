@@ -1,19 +1,20 @@
 """Sandboxes kept ready between jobs, lent to one thread at a time."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from pytest_rtlbench.errors import FatalError
-from pytest_rtlbench.sandbox.process import Sandbox, SandboxKilledError
+from pytest_rtlbench.errors import FatalError, ToolError, explain
+from pytest_rtlbench.sandbox.process import Sandbox
 
 S = TypeVar("S", bound=Sandbox)
 T = TypeVar("T")
-_ATTEMPTS = 3
+_ATTEMPTS, _PAUSE_SECONDS = 3, 0.1
 
 
 class Pool(Generic[S]):
-    """A set of like sandboxes. It starts one when none is idle, and replaces a killed one."""
+    """A set of like sandboxes. It starts one when none is idle, and replaces a broken one."""
 
     def __init__(self, start: Callable[[], S]) -> None:
         self._start = start
@@ -23,8 +24,8 @@ class Pool(Generic[S]):
         self._idle: list[S] = []
 
     def run(self, work: Callable[[S], T]) -> T:
-        """A killed sandbox is replaced and the work done again, so no verdict is invented."""
-        for _ in range(_ATTEMPTS):
+        """Do `work` in a sandbox. After a tool error, do it again in a new one."""
+        for attempt in range(_ATTEMPTS):
             sandbox = None
             try:
                 sandbox = self._borrow()
@@ -32,14 +33,16 @@ class Pool(Generic[S]):
             except BaseException as error:
                 if sandbox:
                     self._discard(sandbox)
-                if not isinstance(error, SandboxKilledError):
+                if not isinstance(error, ToolError | OSError):
                     raise
-                reason = error
+                reason = explain(error)
+                # Other jobs may free the space, processes or file handles that were lacking.
+                time.sleep(attempt * _PAUSE_SECONDS)
             else:
                 with self._lock:
                     self._idle.append(sandbox)
                 return result
-        raise FatalError(f"{reason} ({_ATTEMPTS} attempts)")
+        raise ToolError(f"{reason} ({_ATTEMPTS} attempts)")
 
     def _borrow(self) -> S:
         with self._lock:

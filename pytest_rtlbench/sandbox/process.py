@@ -4,6 +4,7 @@ import logging
 import marshal
 import math
 import os
+import resource
 import shutil
 import signal
 import site
@@ -12,15 +13,15 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pytest_rtlbench.errors import RejectedError, RtlbenchError
+from pytest_rtlbench.errors import ToolError
 from pytest_rtlbench.sandbox.confinement import FILE_BYTES, MEMORY_BYTES, libc
+from pytest_rtlbench.sandbox.scratch import new_folder, require_room
 
-_IN_MEMORY = "/dev/shm"
 _PACKAGE = Path(__file__).parents[1]
 _SYSTEM_LIBRARIES = [
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/nix/store"),
@@ -30,11 +31,11 @@ _SERVE = (
     f"import sys; sys.path.append({str(_PACKAGE.parent)!r}); "
     "from pytest_rtlbench.sandbox.server import serve; serve()"
 )
-_OUT_OF_MEMORY = ("bad_alloc", "out of memory", "MemoryError", "Cannot allocate")
-
-
-class SandboxKilledError(RtlbenchError):
-    """The fault of a sandbox that was killed from outside, which says nothing about the design."""
+# The server may not touch the folder above its own. So this shell, which is not confined, removes
+# the folder if the owner has gone. It also ends a job's own children, which are in its group.
+_CLEAN_UP_AFTER = ["/bin/sh", "-c", '"$@" && command -p rm -rf "$0"; kill -9 0']
+_OUT_OF_MEMORY = ("bad_alloc", "out of memory", "MemoryError")
+_KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 class ProcessResult(NamedTuple):
@@ -44,12 +45,14 @@ class ProcessResult(NamedTuple):
     stdout: str
     stderr: str
     report: dict[str, Any]
+    files: dict[str, bytes]
+    # In words, the sandbox's limit on output or memory that it went past, if it did.
+    past_limit: str
 
-    def refuse_past_limits(self) -> None:
-        if self.status == -signal.SIGXFSZ or len(self.stdout) >= FILE_BYTES:
-            raise RejectedError(f"its output is larger than the limit of {FILE_BYTES >> 20} MiB")
-        if self.status and any(words in self.stderr for words in _OUT_OF_MEMORY):
-            raise RejectedError(f"it needs more memory than the limit of {MEMORY_BYTES >> 30} GiB")
+    @property
+    def met_a_limit(self) -> bool:
+        """Whether one of our own limits ended it, on time too."""
+        return bool(self.past_limit) or -self.status in (signal.SIGXCPU, signal.SIGPROF)
 
 
 class Sandbox:
@@ -57,6 +60,8 @@ class Sandbox:
 
     # A short job starts on its owner's core. A job's own children would never leave that core.
     has_short_jobs = True
+    # Ends its processes and removes its folder.
+    close: Callable[[], None]
 
     def __init__(
         self,
@@ -72,29 +77,35 @@ class Sandbox:
         `environment` and none of the user's variables, so no secrets.
         """
         kept = {name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ}
-        self.folder = os.path.realpath(tempfile.mkdtemp(prefix="rtlbench-", dir=_scratch()))
-        self._socket, theirs = socket.socketpair()
-        self._answers = self._socket.makefile("rb")
-        with theirs, open(f"{self.folder}/server.log", "wb") as log:
-            self._process = subprocess.Popen(
-                host or [sys.executable, "-I", "-S", "-c", _SERVE],
-                cwd=self.folder,
-                env=kept | (environment or {}) | {"RTLBENCH_SOCKET": str(theirs.fileno())},
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
-        try:
-            self._ask(([*_SYSTEM_LIBRARIES, *_python_files(), *readable], setup))
-        except SandboxKilledError:
-            said = self.read("server.log").strip()[-600:]
-            self.close()
-            advice = " If forking is the cause, use --rtlbench-cold." if setup else ""
-            raise SandboxKilledError(
-                f"the sandbox did not start: {said or 'no message'}.{advice}"
-            ) from None
+        self.folder = new_folder()
+        with ExitStack() as resources, ExitStack() as for_the_start:
+            resources.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            self._socket, theirs = socket.socketpair()
+            resources.enter_context(self._socket)
+            self._answers = resources.enter_context(self._socket.makefile("rb"))
+            with theirs:
+                log = for_the_start.enter_context(tempfile.TemporaryFile(dir=self.folder))
+                server = host or [sys.executable, "-I", "-S", "-c", _SERVE]
+                self._process = subprocess.Popen(
+                    [*_CLEAN_UP_AFTER, self.folder, *server],
+                    cwd=self.folder,
+                    env=kept | (environment or {}) | {"RTLBENCH_SOCKET": str(theirs.fileno())},
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,
+                )
+            resources.callback(self._process.wait)
+            resources.callback(self.kill)
+            try:
+                self._ask(([*_SYSTEM_LIBRARIES, *_python_files(), *readable], setup))
+            except ToolError:
+                log.seek(0)
+                said = log.read().decode(errors="replace").strip()[-600:] or "no message"
+                advice = " If forking is the cause, use --rtlbench-cold." if setup else ""
+                raise ToolError(f"the sandbox did not start: {said}.{advice}") from None
+            self.close = resources.pop_all().close
 
     def write(self, name: str, content: str | bytes) -> None:
         # A new file each time: ext4 flushes one that is truncated and written again.
@@ -123,47 +134,72 @@ class Sandbox:
         for entry in os.scandir(self.folder):
             (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.unlink)(entry.path)
 
-    def start_with(self, files: dict[str, bytes]) -> None:
+    def start_with(self, files: Mapping[str, bytes]) -> None:
         """Leave these files in the folder, and no others."""
         self.clear()
         for name, content in files.items():
             self.write(name, content)
 
-    def run(self, command: list[str], cpu_seconds: float, job: object = None) -> ProcessResult:
+    def run(
+        self,
+        command: list[str],
+        cpu_seconds: float,
+        job: object = None,
+        outputs: Sequence[str] = (),
+    ) -> ProcessResult:
+        """Run a command, and read its `outputs`. Raises ToolError if the machine got in its way."""
         logging.getLogger(__name__).debug("running %s", " ".join(command))
         self.remove("out.log")
         self.remove("err.log")
         core = libc.sched_getcpu() if self.has_short_jobs and sys.platform == "linux" else None
         status, report = self._ask((command, job, math.ceil(cpu_seconds), core))
-        if -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            raise SandboxKilledError(f"{command[0]} was killed by signal {-status}")
-        facts = marshal.loads(report) if report else {}
-        return ProcessResult(status, self.read("out.log"), self.read("err.log"), facts)
+        require_room(self.folder)
+        stdout, stderr = self.read("out.log"), self.read("err.log")
+        return ProcessResult(
+            status,
+            stdout,
+            stderr,
+            marshal.loads(report) if report else {},
+            {name: self.read_bytes(name) for name in outputs},
+            past_limit(command[0], status, stderr, len(stdout)),
+        )
 
     def _ask(self, request: Any) -> Any:
         try:
             self._socket.sendall(marshal.dumps(request))
             return marshal.load(self._answers)
         except (EOFError, OSError, ValueError):
-            raise SandboxKilledError("the sandbox's process was killed") from None
+            raise ToolError("the sandbox's process was killed") from None
 
     def kill(self) -> None:
         if self._process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
 
-    def close(self) -> None:
-        self.kill()
-        self._process.wait()
-        self._answers.close()
-        self._socket.close()
-        shutil.rmtree(self.folder, ignore_errors=True)
+
+def past_limit(program: str, status: int, stderr: str, printed_bytes: int = 0) -> str:
+    """Say which of the sandbox's limits a command went past, if any.
+
+    Raises ToolError if it was killed from outside, or met a lower limit that is not ours.
+    """
+    if -status in _KILLS:
+        raise ToolError(f"{program} was killed by signal {-status}")
+    if status == -signal.SIGXFSZ or printed_bytes >= FILE_BYTES:
+        _require_own_limit(resource.RLIMIT_FSIZE, FILE_BYTES, "-f")
+        return f"its output is larger than the limit of {FILE_BYTES >> 20} MiB"
+    if status and any(words in stderr for words in _OUT_OF_MEMORY):
+        _require_own_limit(resource.RLIMIT_AS, MEMORY_BYTES, "-v")
+        _require_own_limit(resource.RLIMIT_DATA, MEMORY_BYTES, "-d")
+        return f"it needs more memory than the limit of {MEMORY_BYTES >> 30} GiB"
+    return ""
 
 
-def _scratch() -> str | None:
-    """Memory, where there is room: creating files on a disk is a tenth of a design's cost."""
-    usable = "TMPDIR" not in os.environ and os.access(_IN_MEMORY, os.W_OK)
-    return _IN_MEMORY if usable and shutil.disk_usage(_IN_MEMORY).free > 4 << 30 else None
+def _require_own_limit(limit: int, ours: int, option: str) -> None:
+    inherited = resource.getrlimit(limit)[0]
+    if inherited != resource.RLIM_INFINITY and inherited < ours:
+        raise ToolError(
+            f"a tool met this shell's `ulimit {option}`: raise that to {ours >> 20:,} MiB or more"
+        )
 
 
 def _python_files() -> list[str]:

@@ -122,10 +122,5 @@ def _move(process: int, cores: set[int]) -> None:
 
 
 def _leave() -> NoReturn:
-    """The owner is gone, perhaps killed, and cannot clean up."""
-    import shutil
-
-    shutil.rmtree(os.getcwd(), ignore_errors=True)
-    # A job's own children are in this process's group, and must not outlive it.
-    os.killpg(os.getpid(), _signal.SIGKILL)
+    """The owner is gone, perhaps killed. This status tells the shell above to clean up."""
     os._exit(0)

@@ -178,6 +178,8 @@ class SuiteSummary(Scores, kw_only=True):
     catches: dict[str, dict[str, str]] = {}
     notes: list[str] = []
     setup: Setup = field(default_factory=Setup)
+    # What the release that wrote it could not record. It is found on reading, and not stored.
+    unrecorded: tuple[Literal["causes", "errata"], ...] = ()
 
     @property
     def has_lines(self) -> bool:

@@ -1,4 +1,4 @@
-"""How records are spelt in a run folder's files, and how those of earlier releases are read.
+"""How records are spelt in a run folder's files.
 
 In memory, what a further check adds is kept by the check's name. In the files it is spread out
 as `deep_passed`, `deep_catches` and so on, which is how users' scripts know it.
@@ -11,8 +11,8 @@ import msgspec
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.scoring.summary import FORMAT, Sample, Summary
+from pytest_rtlbench.storage.upgrades import upgrade
 from pytest_rtlbench.support.files import Row
-from pytest_rtlbench.support.secrets import hidden
 
 SUMMARY = "summary.json"
 SAMPLES = "samples.jsonl"
@@ -52,6 +52,7 @@ def sample_from_row(row: Row, place: str) -> Sample:
 def summary_to_json(summary: Summary) -> Row:
     content: Row = msgspec.json.decode(msgspec.json.encode(summary))
     for suite in content["suites"].values():
+        del suite["unrecorded"]
         catches, versions = suite.pop("catches"), suite["setup"].pop("checks")
         for name in CHECKS:
             suite[f"{name}_catches"] = catches.get(name, {})
@@ -74,24 +75,5 @@ def summary_from_json(content: Any, place: str) -> Summary:
                 suite.setup.checks[check] = typed(version, int, place)
             if catches := stored.get(f"{check}_catches"):
                 suite.catches[check] = typed(catches, dict[str, str], place)
-    if not summary.version:
-        _upgrade_first_release(summary)
-    _hide_secrets(summary)
+    upgrade(summary)
     return summary
-
-
-def _hide_secrets(summary: Summary) -> None:
-    """Release 0.2.0 stored these as they were typed."""
-    if "engine_args" in summary.identity:
-        summary.identity["engine_args"] = hidden(summary.identity["engine_args"])
-    for suite in summary.suites.values():
-        if (sampling := suite.setup.sampling) and "extra_body" in sampling:
-            sampling["extra_body"] = hidden(sampling["extra_body"])
-
-
-def _upgrade_first_release(summary: Summary) -> None:
-    """Release 0.1.0 had no third state for a gate, and did not say how its suites were chosen."""
-    summary.suites_were_named = not summary.model.startswith("replay:")
-    for gate in summary.gates:
-        if gate.passed is not None and "Too small to tell" not in gate.message:
-            gate.status = "passed" if gate.passed else "failed"

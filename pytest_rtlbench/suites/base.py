@@ -4,16 +4,18 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import Sampling, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Answer, Problem, Prompt, ReferenceCheck, Reply, Verdict
+from pytest_rtlbench.problems import DesignProblem, Problem
+from pytest_rtlbench.records import Answer, Prompt, ReferenceCheck, Reply, Verdict
 from pytest_rtlbench.suites.topics import tags_of
 from pytest_rtlbench.support.text import suggestion
 
+P = TypeVar("P", bound=Problem)
 # Given a source's name, a path in it and that file's SHA-256, it gives the file.
 FindFile = Callable[[str, str, str], Path]
 
@@ -54,7 +56,7 @@ class Style(NamedTuple):
     count_tokens: Callable[[str], int] = len
 
 
-class Suite(ABC):
+class SuiteOf(ABC, Generic[P]):
     """A benchmark's problems, with its prompts and its way of reading a reply."""
 
     test_name: ClassVar[str]
@@ -98,7 +100,7 @@ class Suite(ABC):
         self.own_rows = own_rows
         self.name, self.entry, self.root = name, entry, root
         self.path = root / Path(entry.path).expanduser()
-        self.problems: dict[str, Problem] = {}
+        self.problems: dict[str, P] = {}
         # The problems that cannot be run here, with the reasons. They are counted, and not scored.
         self.left_out: dict[str, str] = {}
         for problem in self.read():
@@ -123,21 +125,19 @@ class Suite(ABC):
             raise RtlbenchError(f"suites.{name}.template: it lacks {{{self.placeholders[0]}}}")
 
     @abstractmethod
-    def read(self) -> Iterable[Problem]:
+    def read(self) -> Iterable[P]:
         """The problems as they stand in the files."""
 
     @abstractmethod
     def identify(self) -> str:
         """A digest of the data as read. Run folders store it, so it must never change."""
 
-    def adapt(self, problem: Problem, errata: bool) -> Problem:
+    def adapt(self, problem: P, errata: bool) -> P:
         """Our own changes to a problem, which are no part of the data's identity."""
         return problem
 
-    def with_translation(self, problem: Problem) -> Problem:
-        if not self.translates or not problem.testbench:
-            return problem
-        return replace(problem, testbench=replace(problem.testbench, translates=True))
+    def with_translation(self, problem: P) -> P:
+        return problem
 
     def install_tools(self) -> None:
         """Install the `own_tools`, if they are not in the cache yet."""
@@ -164,33 +164,43 @@ class Suite(ABC):
         hint = suggestion(name[:200], self.problems)
         raise RtlbenchError(f"unknown task id {name[:200]!r} in {self.name}.{hint}")
 
-    def prepared(self, task_id: str) -> Problem:
+    def designs(self) -> list[DesignProblem]:
+        """Its problems, if they are designs."""
+        return [each for each in self.problems.values() if isinstance(each, DesignProblem)]
+
+    def prepared_design(self, task_id: str) -> DesignProblem:
+        problem = self.prepared(task_id)
+        if not isinstance(problem, DesignProblem):
+            raise RtlbenchError(f"{self.name} has next lines, which cannot be compiled")
+        return problem
+
+    def prepared(self, task_id: str) -> P:
         """A problem that is about to be used. `problems` may hold only its outline until then."""
         if task_id in self.left_out:
             raise RtlbenchError(f"{self.left_out[task_id]}, so it cannot be run here")
         return self.problems[task_id]
 
     @abstractmethod
-    def prompt(self, problem: Problem, style: Style) -> Prompt: ...
+    def prompt(self, problem: P, style: Style) -> Prompt: ...
 
     @abstractmethod
-    def answer(self, problem: Problem, reply: Reply) -> Answer: ...
+    def answer(self, problem: P, reply: Reply) -> Answer: ...
 
     @property
     def asks_for_markers(self) -> bool:
         """Whether the prompt asks for the code between [BEGIN] and [DONE]."""
         return "[BEGIN]" in self.fill()
 
-    def ideal_reply(self, problem: Problem) -> str:
+    def ideal_reply(self, problem: P) -> str:
         """The reference, as it should follow the prompt."""
         return problem.required_reference().code
 
     @abstractmethod
-    def can_stop(self, problem: Problem, text: str, *, chat: bool) -> bool:
+    def can_stop(self, problem: P, text: str, *, chat: bool) -> bool:
         """Whether `text`, the start of a reply, already decides the answer."""
 
     @abstractmethod
-    def truncated(self, problem: Problem, reply: Reply) -> bool:
+    def truncated(self, problem: P, reply: Reply) -> bool:
         """Whether the token limit cut the answer. A base model runs to the limit regardless."""
 
     def reference_check(self, task_id: str) -> ReferenceCheck:
@@ -207,7 +217,8 @@ class Suite(ABC):
         stated = listed.get(task_id) if isinstance(listed, dict) else None
         first_line = reference.message.partition("\n")[0]
         found = f"its reference gets {reference.verdict}: {first_line}"
-        return stated or self.problems[task_id].known_fault or found
+        problem = self.problems[task_id]
+        return stated or (isinstance(problem, DesignProblem) and problem.known_fault) or found
 
     @property
     def is_users_own(self) -> bool:
@@ -247,3 +258,7 @@ class Suite(ABC):
         # Not str.format: templates hold Verilog, which is full of braces.
         template = self.entry.template or self.template
         return re.sub(r"\{(\w+)\}", lambda name: values.get(name[1], name[0]), template)
+
+
+# A suite of either kind of problem.
+Suite = SuiteOf[Problem]

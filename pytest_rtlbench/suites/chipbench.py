@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_rtlbench.config.catalog import Sampling
-from pytest_rtlbench.records import Answer, File, Problem, Reply, Testbench
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer, File, Reply
 from pytest_rtlbench.replies.files import fences
 from pytest_rtlbench.replies.stopping import final_design
-from pytest_rtlbench.suites.verilogeval_v2 import VerilogEvalV2, names_in, parts_of
+from pytest_rtlbench.suites.verilogeval_v2 import VerilogEvalV2, names_in, parts_of, testbench_of
 from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.modules import module_names, modules
 from pytest_rtlbench.verilog.tokens import declares_module
@@ -27,12 +28,12 @@ class ChipBench(VerilogEvalV2):
     sampling = Sampling(temperature=0.8, top_p=0.95, top_k=0, max_tokens=4096)
     script = "chipbench", "c539d9e088aa2d0cb3b59b7848f3ded99c7f48e74ecddfe6fbd9e0230f4ecac2"
 
-    def read(self) -> Iterator[Problem]:
+    def read(self) -> Iterator[DesignProblem]:
         for folder in sorted(self.path.glob("dataset_*")):
             if not folder.name.startswith(_WITH_AN_EXAMPLE):
                 yield from (_problem(folder, name) for name in names_in(folder))
 
-    def answer(self, problem: Problem, reply: Reply) -> Answer:
+    def answer(self, problem: DesignProblem, reply: Reply) -> Answer:
         """A helper from the prompt is supplied, unless the reply has its own version."""
         code = reply.text
         if reply.raw:
@@ -43,7 +44,7 @@ class ChipBench(VerilogEvalV2):
         return Answer.of(code, given=tuple(lacking))
 
 
-def _problem(folder: Path, name: str) -> Problem:
+def _problem(folder: Path, name: str) -> DesignProblem:
     question, reference, test = parts_of(folder, name)
     provided = _provided_files(question)
     own = module_names(reference)
@@ -58,10 +59,10 @@ def _problem(folder: Path, name: str) -> Problem:
     borrowed = [text for file, text in provided.items() if Path(file).stem not in own]
     source = f"{test}\n{_with_private_helpers(reference, borrowed)}"
     given = tuple(File(*pair) for pair in provided.items())
-    testbench = Testbench("verilogeval_v2", source, "tb", Answer.of(solution, given=given))
+    testbench = testbench_of(source, Answer.of(solution, given=given))
     if folder.name.startswith(_DEBUGGING):
         name = f"{folder.name.removeprefix(_DEBUGGING)}-{name}"
-    return Problem(name, question, testbench, module=_TOP, tags=(folder.name,))
+    return DesignProblem(name, question, testbench, module=_TOP, tags=(folder.name,))
 
 
 def _provided_files(question: str) -> dict[str, str]:

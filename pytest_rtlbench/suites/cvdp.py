@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import Sampling
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.cvdp import tools
-from pytest_rtlbench.judging.cvdp.services import lacking_tools, services_of
-from pytest_rtlbench.records import Answer, File, Problem, Prompt, Reply, Testbench
+from pytest_rtlbench.judging.harnesses.cvdp import tools
+from pytest_rtlbench.judging.harnesses.cvdp.harness import CvdpTestbench
+from pytest_rtlbench.judging.harnesses.cvdp.services import lacking_tools, services_of
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer, File, Prompt, Reply
 from pytest_rtlbench.replies.design import design_for
 from pytest_rtlbench.replies.files import (
     fences,
@@ -77,10 +79,10 @@ class Cvdp(DesignSuite):
     has_references = False
     own_tools = f"Icarus {tools.ICARUS}", tools.BESIDE_ICARUS
     fits_prompts = True
-    test_version = 1
+    test_version = 2
     _wording = cvdp_prompts.OUR_WORDING
 
-    def read(self) -> Iterator[Problem]:
+    def read(self) -> Iterator[DesignProblem]:
         # For each problem, the file that has its cocotb tests.
         self._tests: dict[str, str] = {}
         for place, content in read_jsonl(self.path):
@@ -90,7 +92,7 @@ class Cvdp(DesignSuite):
                 raise RtlbenchError(f"{place}: this is no row of CVDP's: {error}") from None
             yield self._problem(row, place)
 
-    def _problem(self, row: _Row, place: str) -> Problem:
+    def _problem(self, row: _Row, place: str) -> DesignProblem:
         harness = {name: encodable(text or "") for name, text in row.harness.files.items()}
         given = {name: encodable(text) for name, text in (row.input.context or {}).items()}
         paths = tuple(row.output.context)
@@ -111,18 +113,10 @@ class Cvdp(DesignSuite):
         files = {n if n.startswith("src/") else f"code/{n}": text for n, text in harness.items()}
         files |= {f"code/{name}": text for name, text in given.items()}
         top = top or PurePosixPath(paths[0]).stem
-        testbench = Testbench(
-            "cvdp",
-            "",
-            top,
-            None,
-            {name: text.encode() for name, text in files.items()},
-            seed=_SEED,
-            design_top=top,
-            paths_to_write=paths,
-        )
+        contents = {name: text.encode() for name, text in files.items()}
+        testbench = CvdpTestbench(design_top=top, files=contents, seed=_SEED, paths_to_write=paths)
         shown = tuple(File(*pair) for pair in given.items())
-        return Problem(
+        return DesignProblem(
             row.id,
             encodable(row.input.prompt or ""),
             testbench,
@@ -136,8 +130,7 @@ class Cvdp(DesignSuite):
     def identify(self) -> str:
         return file_digest(self.path)
 
-    def adapt(self, problem: Problem, errata: bool) -> Problem:
-        assert problem.testbench
+    def adapt(self, problem: DesignProblem, errata: bool) -> DesignProblem:
         if self.entry.source != "cvdp":
             return problem
         self.errata = repairs.VERSION if errata else None
@@ -148,7 +141,7 @@ class Cvdp(DesignSuite):
     def install_tools(self) -> None:
         tools.tools_folder()
 
-    def with_translation(self, problem: Problem) -> Problem:
+    def with_translation(self, problem: DesignProblem) -> DesignProblem:
         """A harness compiles by itself, and may look inside the design."""
         self.translates = False
         return problem
@@ -170,7 +163,7 @@ class Cvdp(DesignSuite):
     def wording(self, style: Style) -> list[object]:
         return [*super().wording(style), self._wording]
 
-    def prompt(self, problem: Problem, style: Style) -> Prompt:
+    def prompt(self, problem: DesignProblem, style: Style) -> Prompt:
         if not problem.question.strip():
             raise RtlbenchError(f"{problem.task_id} has no prompt to ask from")
         paths = problem.files_to_write
@@ -188,7 +181,7 @@ class Cvdp(DesignSuite):
             )
         return Prompt(text, system)
 
-    def answer(self, problem: Problem, reply: Reply) -> Answer:
+    def answer(self, problem: DesignProblem, reply: Reply) -> Answer:
         """A reply may also replace a file that the problem gives, as it may upstream."""
         paths = [*problem.files_to_write, *(file.name for file in problem.given)]
         text = final_text(reply.text).raw if reply.raw else reply.text
@@ -200,13 +193,13 @@ class Cvdp(DesignSuite):
         written = tuple(File(path, encodable(files[path])) for path in paths if path in files)
         return Answer(written, tuple(file for file in problem.given if file.name not in files))
 
-    def truncated(self, problem: Problem, reply: Reply) -> bool:
+    def truncated(self, problem: DesignProblem, reply: Reply) -> bool:
         if len(problem.files_to_write) > 1:
             return reply.finish_reason == "length"
         return super().truncated(problem, reply)
 
 
-def _only_file(problem: Problem, reply: Reply) -> str:
+def _only_file(problem: DesignProblem, reply: Reply) -> str:
     """Upstream's rule, unless a raw reply has its design somewhere else than in one fence."""
     if not reply.raw:
         return first_fence(reply.text)

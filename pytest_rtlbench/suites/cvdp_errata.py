@@ -4,12 +4,12 @@ import ast
 import re
 from contextlib import suppress
 
-from pytest_rtlbench.judging.cvdp.weakness import name_in_the_design
-from pytest_rtlbench.records import Problem
+from pytest_rtlbench.judging.harnesses.cvdp.lazy_designs import name_in_the_design
+from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.suites.known_faults import Erratum
 
 
-def unnamed_in_the_prompt(problem: Problem, test: str) -> Erratum | None:
+def unnamed_in_the_prompt(problem: DesignProblem, test: str) -> Erratum | None:
     """`test` is the text of its cocotb tests. A name counts as given if it is a file's name."""
     shown = [problem.question, *problem.files_to_write, *(f.text for f in problem.shown_files)]
     words = set(re.findall(r"\w+", " ".join(shown)))

@@ -3,10 +3,13 @@
 import hashlib
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.config.catalog import Sampling
-from pytest_rtlbench.records import Answer, Problem, Prompt, Reply
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer, Prompt, Reply
 from pytest_rtlbench.replies.stopping import can_stop_after_design, design_is_finished, final_design
-from pytest_rtlbench.suites.base import Style, Suite
+from pytest_rtlbench.suites.base import Style, SuiteOf
 from pytest_rtlbench.support.files import read_text
 from pytest_rtlbench.support.text import digest
 from pytest_rtlbench.verilog.layout import without_layout
@@ -30,7 +33,7 @@ WRITE_TEMPLATE = (
 )
 
 
-class DesignSuite(Suite):
+class DesignSuite(SuiteOf[DesignProblem]):
     """A suite of designs to write. A subclass needs only `read`."""
 
     test_name = "test_design"
@@ -41,17 +44,20 @@ class DesignSuite(Suite):
     system, template = WRITE_SYSTEM, WRITE_TEMPLATE
 
     def identify(self) -> str:
-        def facts(problem: Problem) -> list[object]:
-            bench = problem.testbench
-            assert bench
-            files = {name: hashlib.sha256(data).hexdigest() for name, data in bench.files.items()}
-            solution = bench.reference.code if bench.reference else ""
-            texts = [problem.question, problem.header, bench.source, solution]
-            return [problem.task_id, *(text.strip() for text in texts), files]
+        return digest(*(self.facts(self.problems[key]) for key in sorted(self.problems)))
 
-        return digest(*(facts(self.problems[key]) for key in sorted(self.problems)))
+    def facts(self, problem: DesignProblem) -> list[object]:
+        """What one problem adds to the suite's digest."""
+        bench = problem.testbench
+        files = {name: hashlib.sha256(data).hexdigest() for name, data in bench.files.items()}
+        solution = bench.reference.code if bench.reference else ""
+        texts = [problem.question, problem.header, bench.verilog, solution]
+        return [problem.task_id, *(text.strip() for text in texts), files]
 
-    def prompt(self, problem: Problem, style: Style) -> Prompt:
+    def with_translation(self, problem: DesignProblem) -> DesignProblem:
+        return replace(problem, testbench=replace(problem.testbench, translates=self.translates))
+
+    def prompt(self, problem: DesignProblem, style: Style) -> Prompt:
         description, examples = problem.question.strip(), self.examples(style)
         if problem.header and self.entry.template is None:
             description = "\n".join(f"// {line}".rstrip() for line in description.split("\n"))
@@ -68,14 +74,14 @@ class DesignSuite(Suite):
             return ""
         return read_text(self.root / self.entry.examples.replace("{shots}", str(style.shots)))
 
-    def can_stop(self, problem: Problem, text: str, *, chat: bool) -> bool:
+    def can_stop(self, problem: DesignProblem, text: str, *, chat: bool) -> bool:
         # A chat model may correct itself at any point, and ends its turn by itself.
         return not chat and can_stop_after_design(text, problem)
 
-    def truncated(self, problem: Problem, reply: Reply) -> bool:
+    def truncated(self, problem: DesignProblem, reply: Reply) -> bool:
         return reply.finish_reason == "length" and not design_is_finished(reply.text, problem)
 
-    def ideal_reply(self, problem: Problem) -> str:
+    def ideal_reply(self, problem: DesignProblem) -> str:
         """After a prompt that ends with the module's header, only the rest."""
         code = problem.required_reference().code
         top = find_module(code, problem.module) if problem.header else None
@@ -83,7 +89,7 @@ class DesignSuite(Suite):
             return code[top.header_end :].removeprefix("\n")
         return code
 
-    def answer(self, problem: Problem, reply: Reply) -> Answer:
+    def answer(self, problem: DesignProblem, reply: Reply) -> Answer:
         if reply.raw:
             return final_design(problem, reply.text).answer
         whole = not problem.header or declares_module(reply.text, problem.module)

@@ -4,7 +4,8 @@ import re
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.records import Problem
+from pytest_rtlbench.judging.harnesses.base import VerilogTestbench
+from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.suites.known_faults import ERRATA, Edits, Erratum
 from pytest_rtlbench.suites.official import official_suites, plain_name
 
@@ -15,24 +16,26 @@ _DUMP = re.compile(r"\binitial\s+begin\s+\$dumpfile\b")
 _MATCH_WIRES = re.compile(r"wire\s+tb_match\s*;[^\n]*\s+wire\s+tb_mismatch\s*=\s*~tb_match\s*;")
 
 
-def erratum_of(problem: Problem) -> Erratum | None:
+def erratum_of(problem: DesignProblem) -> Erratum | None:
     """`problem` must be as it was read."""
     named = [erratum for erratum in ERRATA if erratum.problem == plain_name(problem)]
     suites = official_suites(problem) if named else set()
     return next((erratum for erratum in named if suites & set(erratum.suites)), None)
 
 
-def with_errata(problem: Problem, erratum: Erratum | None, *, repair: bool) -> Problem:
+def with_errata(problem: DesignProblem, erratum: Erratum | None, *, repair: bool) -> DesignProblem:
     """The problem repaired, or else with its known fault noted."""
     testbench = problem.testbench
-    assert testbench
     if not repair:
         return replace(problem, known_fault=erratum.fault) if erratum else problem
-    # This changes no verdict, so any testbench in VerilogEval's form gets it.
-    testbench = replace(testbench, source=_declared_before_use(testbench.source))
+    if isinstance(testbench, VerilogTestbench):
+        # The first edit changes no verdict, so any testbench in VerilogEval's form gets it.
+        source = _edited(
+            _declared_before_use(testbench.source), erratum.testbench if erratum else {}
+        )
+        testbench = replace(testbench, source=source)
     if not erratum:
         return replace(problem, testbench=testbench)
-    testbench = replace(testbench, source=_edited(testbench.source, erratum.testbench))
     if erratum.reference:
         reference = problem.required_reference()
         code = _edited(reference.code, erratum.reference)

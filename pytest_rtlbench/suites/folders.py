@@ -12,12 +12,15 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import ProblemSettings, checked, read_yaml
 from pytest_rtlbench.errors import FatalError, RtlbenchError
-from pytest_rtlbench.records import STORED_STIMULUS, Answer, Problem, Prompt, Reply, Testbench
+from pytest_rtlbench.judging.harnesses.base import VerilogTestbench
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import STORED_STIMULUS, Answer, Prompt, Reply
 from pytest_rtlbench.replies.files import first_fence
 from pytest_rtlbench.replies.fragment import completed
 from pytest_rtlbench.replies.stopping import final_design
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.designs import DesignSuite
+from pytest_rtlbench.suites.folder_digest import FolderFacts, folder_facts
 from pytest_rtlbench.suites.own import own_problem
 from pytest_rtlbench.suites.own_prompts import questions
 from pytest_rtlbench.suites.problem_files import problem_folders, read_folder
@@ -28,20 +31,19 @@ from pytest_rtlbench.verilog.comments import without_comments, without_licence
 from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.tokens import declares_module
 
-_MOST_ROWS = 1_000_000
+_MOST_ROWS, _MOST_SETTINGS_BYTES = 1_000_000, 1 << 20
 _LATER_KEYS = ("valid_when", "defines", "env")
 
 
 class Folders(DesignSuite):
     """A suite of a user's own problems. A folder is read at once, and a row when it is used."""
 
-    test_version = 3
+    test_version = 4
     fits_prompts = True
 
-    def read(self) -> Iterator[Problem]:
+    def read(self) -> Iterator[DesignProblem]:
         self._settings: dict[str, ProblemSettings] = {}
-        # Each folder's problem as it is posed, which may differ from what the digest is of.
-        self._posed: dict[str, Problem] = {}
+        self._facts: dict[str, FolderFacts] = {}
         # The folders that could not be read, with the reasons, and where each row stands.
         self._unreadable: dict[str, str] = {}
         self._places: dict[str, str] = {}
@@ -60,38 +62,28 @@ class Folders(DesignSuite):
         else:
             yield from self._from_folders()
 
-    def _from_folders(self) -> Iterator[Problem]:
+    def _from_folders(self) -> Iterator[DesignProblem]:
         problems, shared = problem_folders(self.path)
         plain = self._with_defaults({}, self.path)
+        posed = []
         for folder in problems:
             path, name = folder / "problem.yaml", folder.name
             self._settings[name] = plain
             try:
-                stated = read_yaml(path) if path.exists() else {}
+                stated = read_yaml(path, _MOST_SETTINGS_BYTES) if path.exists() else {}
                 settings = self._settings[name] = self._with_defaults(stated, path)
                 parts = name, *read_folder(folder, shared, settings), settings
-                problem = own_problem(*parts, for_digest=True)
-                self._posed[name] = own_problem(*parts)
+                problem = own_problem(*parts)
+                self._facts[name] = folder_facts(*parts)
             except FatalError:
                 raise
             except RtlbenchError as error:
                 self._unreadable[name] = _with_place(error, folder)
                 problem = _outline(name, RowTexts(), self._settings[name])
-            yield problem
-        self._name_shared_references()
+            posed.append(problem)
+        yield from _with_shared_references_named(posed)
 
-    def _name_shared_references(self) -> None:
-        """Problems that are made of one module rise and fall together, so they are one group."""
-        first: dict[str, str] = {}
-        for name, problem in self._posed.items():
-            first.setdefault(problem.required_reference().code, name)
-        if len(first) < len(self._posed):
-            for name, problem in self._posed.items():
-                reference = problem.required_reference()
-                file = f"{first[reference.code]}/{reference.written[-1].name}"
-                self._posed[name] = replace(problem, file=file)
-
-    def _from_rows(self, rows: Iterable[tuple[str, Row]]) -> Iterator[Problem]:
+    def _from_rows(self, rows: Iterable[tuple[str, Row]]) -> Iterator[DesignProblem]:
         """A row's Verilog is not read until `prepared`, so that a large file opens quickly."""
         columns, plain = self.entry.columns, self._with_defaults({}, self.path)
         is_any_read = has_testbenches = False
@@ -145,15 +137,14 @@ class Folders(DesignSuite):
         plain = ProblemSettings()
         stated = {key: replace(each, tags=()) for key, each in self._settings.items()}
         more = {key: _as_stated(each) for key, each in stated.items() if each != plain}
-        shown = {
-            key: msgspec.to_builtins(p.shown_files)
-            for key, p in self.problems.items()
-            if p.shown_files
-        }
+        shown = {key: each.shown for key, each in self._facts.items() if each.shown}
         return digest(super().identify(), more, shown) if more or shown else super().identify()
 
-    def adapt(self, problem: Problem, errata: bool) -> Problem:
-        problem = self._posed.pop(problem.task_id, problem)
+    def facts(self, problem: DesignProblem) -> list[object]:
+        of_a_folder = self._facts.get(problem.task_id)
+        return of_a_folder.texts if of_a_folder else super().facts(problem)
+
+    def adapt(self, problem: DesignProblem, errata: bool) -> DesignProblem:
         return problem if self.has_rows else self._with_stored_stimulus(problem)
 
     def stimulus_file(self, task_id: str) -> Path:
@@ -167,9 +158,9 @@ class Folders(DesignSuite):
         texts = [(path.relative_to(folder).as_posix(), read_text(path)) for path in files]
         return digest(texts) if texts else None
 
-    def _with_stored_stimulus(self, problem: Problem) -> Problem:
+    def _with_stored_stimulus(self, problem: DesignProblem) -> DesignProblem:
         path, testbench = self.stimulus_file(problem.task_id), problem.testbench
-        if not testbench or not os.path.exists(path):
+        if not os.path.exists(path):
             return problem
         stimulus = replace(testbench.stimulus, stored=read_text(path))
         return replace(problem, testbench=replace(testbench, stimulus=stimulus))
@@ -177,16 +168,15 @@ class Folders(DesignSuite):
     def origin(self, task_id: str) -> str:
         return self._places.get(task_id) or str(self.path / task_id)
 
-    def prepared(self, task_id: str) -> Problem:
+    def prepared(self, task_id: str) -> DesignProblem:
         if task_id in self._unreadable:
             raise RtlbenchError(self._unreadable[task_id])
         problem = self.problems[task_id]
         if not problem.module:
             if not problem.question.strip():
                 raise RtlbenchError("it has no description")
-            assert problem.testbench
             verilog = {"design.sv": verilog_in(problem.required_reference().code, is_a_design=True)}
-            test, data = problem.testbench.source, {}
+            test, data = problem.testbench.verilog, {}
             if re.search(r"^\s*(import|from) cocotb\b", test, re.MULTILINE):
                 data["test_row.py"] = first_fence(test).encode()
             elif test.strip():
@@ -196,7 +186,7 @@ class Folders(DesignSuite):
             problem = self.problems[task_id] = replace(made, tags=problem.tags)
         return problem
 
-    def prompt(self, problem: Problem, style: Style) -> Prompt:
+    def prompt(self, problem: DesignProblem, style: Style) -> Prompt:
         """With a budget, the first question that leaves room for an answer like the reference."""
         count, budget = style.count_tokens, style.budget
         ideal = without_licence(self.ideal_reply(problem))
@@ -218,7 +208,7 @@ class Folders(DesignSuite):
             f"model more context, or leave it out with -k 'not {problem.task_id}'."
         )
 
-    def answer(self, problem: Problem, reply: Reply) -> Answer:
+    def answer(self, problem: DesignProblem, reply: Reply) -> Answer:
         code, gap = reply.text, problem.gap
         if reply.raw and gap:
             code = completed(problem, gap, reply.text).code
@@ -230,18 +220,30 @@ class Folders(DesignSuite):
         # A message about the reference then names its own files.
         return reference if code == reference.code else reference.with_code(code)
 
-    def ideal_reply(self, problem: Problem) -> str:
+    def ideal_reply(self, problem: DesignProblem) -> str:
         return problem.gap.code if problem.gap else super().ideal_reply(problem)
 
-    def can_stop(self, problem: Problem, text: str, *, chat: bool) -> bool:
+    def can_stop(self, problem: DesignProblem, text: str, *, chat: bool) -> bool:
         if problem.gap:
             return not chat and "\nQuestion:" in text
         return super().can_stop(problem, text, chat=chat)
 
-    def truncated(self, problem: Problem, reply: Reply) -> bool:
+    def truncated(self, problem: DesignProblem, reply: Reply) -> bool:
         if problem.gap and reply.finish_reason == "length":
             return not completed(problem, problem.gap, reply.text).closed
         return super().truncated(problem, reply)
+
+
+def _with_shared_references_named(problems: list[DesignProblem]) -> Iterator[DesignProblem]:
+    """Problems that are made of one module rise and fall together, so they are one group."""
+    codes = {p.task_id: p.required_reference().code for p in problems if p.module}
+    first = {code: task_id for task_id, code in reversed(codes.items())}
+    for problem in problems:
+        if problem.module and len(first) < len(codes):
+            name = problem.required_reference().written[-1].name
+            yield replace(problem, file=f"{first[codes[problem.task_id]]}/{name}")
+        else:
+            yield problem
 
 
 def _with_place(error: RtlbenchError, folder: Path) -> str:
@@ -255,10 +257,11 @@ def _as_stated(settings: ProblemSettings) -> Row:
     return {key: value for key, value in stated.items() if value or key not in _LATER_KEYS}
 
 
-def _outline(task_id: str, texts: RowTexts, settings: ProblemSettings) -> Problem:
+def _outline(task_id: str, texts: RowTexts, settings: ProblemSettings) -> DesignProblem:
     """A problem whose Verilog has not been read."""
-    testbench = Testbench("generated", texts.testbench, "", Answer.of(texts.code))
-    return Problem(task_id, texts.description, testbench, tags=settings.tags)
+    reference = Answer.of(texts.code)
+    testbench = VerilogTestbench(design_top="", reference=reference, source=texts.testbench, top="")
+    return DesignProblem(task_id, texts.description, testbench, tags=settings.tags)
 
 
 SUITE = Folders

@@ -3,7 +3,7 @@
 import re
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Gap
+from pytest_rtlbench.problems import Gap
 
 _BEGINS, _ENDS = "// rtlbench: the gap begins", "// rtlbench: the gap ends"
 _MARK = re.compile(rf"^[ \t]*({_BEGINS}|{_ENDS})[ \t]*\n", re.MULTILINE)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pytest_rtlbench.config.catalog import SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Problem
+from pytest_rtlbench.problems import LineProblem
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.suites.lines import LineSuite, Place
 from pytest_rtlbench.support.text import digest
@@ -20,7 +20,7 @@ def match_labels(labels: list[str], suite: Suite) -> list[str] | None:
     problems = list(suite.problems.values())
     shuffled = numpy.random.default_rng(_UPSTREAM_SHUFFLE_SEED).permutation(len(problems))
     for order in ([problems[index] for index in shuffled], problems):
-        if [problem.target for problem in order[: len(labels)]] == labels:
+        if [problem.required_reference().code for problem in order[: len(labels)]] == labels:
             return [problem.task_id for problem in order[: len(labels)]]
     return None
 
@@ -32,14 +32,14 @@ class LabelledLines(LineSuite):
         self._labels = labels
         super().__init__(name, entry, Path())
 
-    def read(self) -> Iterator[Problem]:
+    def read(self) -> Iterator[LineProblem]:
         for number, label in enumerate(self._labels):
-            yield Problem(f"{number:04d}", target=label)
+            yield LineProblem(f"{number:04d}", "", target=label)
 
     def identify(self) -> str:
         return digest(self._labels)
 
-    def place(self, problem: Problem) -> Place:
+    def place(self, problem: LineProblem) -> Place:
         raise RtlbenchError("a file of predictions has no prompts")
 
     @property

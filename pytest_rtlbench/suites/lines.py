@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from pytest_rtlbench.config.catalog import Sampling
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Answer, Problem, Prompt, Reply
+from pytest_rtlbench.problems import LineProblem
+from pytest_rtlbench.records import Answer, Prompt, Reply
 from pytest_rtlbench.replies.line import extract_line
 from pytest_rtlbench.replies.stopping import can_stop_after_line, line_is_finished
-from pytest_rtlbench.suites.base import Style, Suite, Tokenizer
+from pytest_rtlbench.suites.base import Style, SuiteOf, Tokenizer
 
 _QUESTION_LINES = 12
 _CHARACTERS_PER_TOKEN = 2.5
@@ -31,7 +32,7 @@ class Place(NamedTuple):
         return _squeezed(other), _squeezed(f"// Path: {self.file_path}\n{self.cropped_code}\n")
 
 
-class LineSuite(Suite):
+class LineSuite(SuiteOf[LineProblem]):
     """A suite of next lines. A subclass needs `read`, `identify` and `place`."""
 
     test_name = "test_next_line"
@@ -46,9 +47,9 @@ class LineSuite(Suite):
     template = "{code}"
 
     @abstractmethod
-    def place(self, problem: Problem) -> Place: ...
+    def place(self, problem: LineProblem) -> Place: ...
 
-    def prompt(self, problem: Problem, style: Style) -> Prompt:
+    def prompt(self, problem: LineProblem, style: Style) -> Prompt:
         other, own = self.place(problem).parts()
         system = self.system_message(style)
         if style.tokenizer is None or style.budget is None:
@@ -61,13 +62,13 @@ class LineSuite(Suite):
             self.fill(code=code), system, tokens + style.budget - budget, code != other + own
         )
 
-    def answer(self, problem: Problem, reply: Reply) -> Answer:
+    def answer(self, problem: LineProblem, reply: Reply) -> Answer:
         return Answer.of(extract_line(reply.text) if reply.raw else reply.text)
 
-    def can_stop(self, problem: Problem, text: str, *, chat: bool) -> bool:
+    def can_stop(self, problem: LineProblem, text: str, *, chat: bool) -> bool:
         return can_stop_after_line(text, chat=chat)
 
-    def truncated(self, problem: Problem, reply: Reply) -> bool:
+    def truncated(self, problem: LineProblem, reply: Reply) -> bool:
         return reply.finish_reason == "length" and not line_is_finished(reply.text)
 
 

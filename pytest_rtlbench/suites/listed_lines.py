@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Problem
+from pytest_rtlbench.problems import LineProblem
 from pytest_rtlbench.suites.lines import LineSuite, Place, question
 from pytest_rtlbench.support.files import read_text
 from pytest_rtlbench.support.text import digest
@@ -12,7 +12,7 @@ from pytest_rtlbench.support.text import digest
 class ListedLines(LineSuite):
     """A suite of the lines that a targets.txt lists, as the bundled starter_repo is."""
 
-    def read(self) -> Iterator[Problem]:
+    def read(self) -> Iterator[LineProblem]:
         self._places: dict[str, Place] = {}
         self._files = {path.name: read_text(path) for path in sorted(self.path.glob("*.v"))}
         listing = self.path / "targets.txt"
@@ -26,12 +26,14 @@ class ListedLines(LineSuite):
             task_id = f"{len(self._places):04d}"
             self._places[task_id] = place = Place(self.name, name, others, "\n".join(above))
             # One repository gives no spread between repositories, so each line stands for itself.
-            yield Problem(task_id, question(place.cropped_code), target=line, level=f"ctx_{level}")
+            yield LineProblem(
+                task_id, question(place.cropped_code), target=line, level=f"ctx_{level}"
+            )
 
     def identify(self) -> str:
         return digest(self._files, [(p.question, p.target) for p in self.problems.values()])
 
-    def place(self, problem: Problem) -> Place:
+    def place(self, problem: LineProblem) -> Place:
         return self._places[problem.task_id]
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from pytest_rtlbench.records import File, Problem
+from pytest_rtlbench.judging.harnesses.recorded.harness import GeneratedTestbench
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import File
 from pytest_rtlbench.verilog.comments import without_comments, without_licence
 from pytest_rtlbench.verilog.files import defined_names, words_of
 from pytest_rtlbench.verilog.modules import modules
@@ -12,7 +14,7 @@ SHOWS_HEADER = "<!-- This text has the module's header, so the prompt does not r
 _HOLE = "// <<< THE MISSING CODE GOES HERE >>>\n"
 
 
-def questions(problem: Problem, macros: dict[str, str]) -> Iterator[str]:
+def questions(problem: DesignProblem, macros: dict[str, str]) -> Iterator[str]:
     """First the whole question, and then ever shorter ones. Only the given files are cut."""
     files = list(problem.shown_files)
     yield _question(problem, macros, files)
@@ -27,7 +29,7 @@ def questions(problem: Problem, macros: dict[str, str]) -> Iterator[str]:
     yield _question(problem, macros, [file for file in files if defined_names(file.text) & used])
 
 
-def _question(problem: Problem, macros: dict[str, str], files: list[File]) -> str:
+def _question(problem: DesignProblem, macros: dict[str, str], files: list[File]) -> str:
     """The tests need the reference's names, whether or not the description gives them."""
     parts = [problem.question.replace(SHOWS_HEADER, "").strip()]
     for file in files:
@@ -48,7 +50,7 @@ def _question(problem: Problem, macros: dict[str, str], files: list[File]) -> st
         parts.append(f"The module has this interface:\n\n{problem.interface}")
     testbench = problem.testbench
     # A user's own testbench decides by itself what it checks.
-    if testbench and testbench.harness == "generated" and testbench.stimulus.valid_when:
+    if isinstance(testbench, GeneratedTestbench) and testbench.stimulus.valid_when:
         conditions = testbench.stimulus.valid_when.items()
         rules = "".join(f"\n- {name}: {condition}" for name, condition in conditions)
         parts.append(

@@ -7,7 +7,7 @@ from pathlib import Path
 from pytest_rtlbench.config.catalog import ProblemSettings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import STORED_STIMULUS
-from pytest_rtlbench.suites.own import HEADERS, SOURCES, include_places
+from pytest_rtlbench.suites.file_roles import HEADERS, SOURCES, include_places
 from pytest_rtlbench.support.files import read_text, reading
 from pytest_rtlbench.verilog.includes import includes_in
 

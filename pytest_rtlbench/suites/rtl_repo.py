@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Problem
+from pytest_rtlbench.problems import LineProblem
 from pytest_rtlbench.suites.lines import LineSuite, Place, question
 from pytest_rtlbench.suites.sources import file_digest
 from pytest_rtlbench.support.parquet import parquet_columns, parquet_rows
@@ -22,7 +22,7 @@ _ONE_AT_A_TIME = threading.Lock()
 class RtlRepo(LineSuite):
     """A suite in RTL-Repo's parquet files. A row's task id is its number in the file."""
 
-    def read(self) -> Iterator[Problem]:
+    def read(self) -> Iterator[LineProblem]:
         names = ["repo_name", "next_line", "cropped_code", "level", "file_path"]
         if missing := {*names, *Place._fields}.difference(parquet_columns(self.path)):
             raise RtlbenchError(f"{self.path} lacks RTL-Repo's column {min(missing)!r}")
@@ -30,7 +30,7 @@ class RtlRepo(LineSuite):
             for name in names[:3]:
                 if not isinstance(row[name], str):
                     raise RtlbenchError(f"{self.path}: row {number} has no text in {name}")
-            yield Problem(
+            yield LineProblem(
                 f"{number:04d}",
                 question(row["cropped_code"]),
                 target=row["next_line"],
@@ -42,7 +42,7 @@ class RtlRepo(LineSuite):
     def identify(self) -> str:
         return file_digest(self.path)
 
-    def place(self, problem: Problem) -> Place:
+    def place(self, problem: LineProblem) -> Place:
         with _ONE_AT_A_TIME:
             spool, spans = self._places
         row = msgspec.msgpack.decode(spool.read(spans[int(problem.task_id)]))

@@ -7,7 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Answer, Problem, Stimulus, Testbench
+from pytest_rtlbench.judging.harnesses.rtllm import RtllmTestbench
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer, Stimulus
 from pytest_rtlbench.suites import errata as repairs
 from pytest_rtlbench.suites.designs import DesignSuite
 from pytest_rtlbench.suites.topics import stimulus_of
@@ -21,7 +23,7 @@ class Rtllm(DesignSuite):
 
     metrics = ("pass", "syntax_pass")
 
-    def read(self) -> Iterator[Problem]:
+    def read(self) -> Iterator[DesignProblem]:
         for described in sorted(
             self.path.rglob("design_description.txt"), key=lambda p: p.parent.name
         ):
@@ -38,15 +40,20 @@ class Rtllm(DesignSuite):
             reference = re.sub(rf"\b{top_module(solution)}\b", module, solution)
             data = [path for path in sorted(folder.iterdir()) if f'"{path.name}"' in test]
             files = {path.name: read_text(path).encode() for path in data}
-            testbench = Testbench("pass_line", test, top_module(test), Answer.of(reference), files)
-            yield Problem(folder.name, question, testbench, module=module)
+            testbench = RtllmTestbench(
+                source=test,
+                top=top_module(test),
+                design_top=module,
+                reference=Answer.of(reference),
+                files=files,
+            )
+            yield DesignProblem(folder.name, question, testbench, module=module)
 
-    def adapt(self, problem: Problem, errata: bool) -> Problem:
-        assert problem.testbench
+    def adapt(self, problem: DesignProblem, errata: bool) -> DesignProblem:
         stated, erratum = stimulus_of(problem, "rtllm"), repairs.erratum_of(problem)
         defaults = {"once_a_cycle": True, "exact": stated is not None}
         stimulus = msgspec.convert(defaults | (stated or {}), Stimulus)
-        testbench = replace(problem.testbench, design_top=problem.module, stimulus=stimulus)
+        testbench = replace(problem.testbench, stimulus=stimulus)
         problem = replace(problem, testbench=testbench)
         self.errata = repairs.VERSION if errata else None
         return repairs.with_errata(problem, erratum, repair=errata)

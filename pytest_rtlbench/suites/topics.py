@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_rtlbench.config.catalog import SuiteEntry, read_yaml
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Problem
+from pytest_rtlbench.problems import DesignProblem, Problem
 from pytest_rtlbench.suites.official import official_suites, plain_name
 
 
@@ -19,7 +19,7 @@ def tags_of(problem: Problem, entry: SuiteEntry) -> tuple[str, ...]:
     elif not problem.tags:
         tags += entry.tags
     # Some of ChipBench's problems have the names of other problems.
-    if entry.source and problem.testbench and entry.kind != "chipbench":
+    if entry.source and isinstance(problem, DesignProblem) and entry.kind != "chipbench":
         name = plain_name(problem)
         tags += [tag for tag, names in _built_in().items() if name in names]
     for tag in tags:
@@ -36,7 +36,7 @@ def tags_of(problem: Problem, entry: SuiteEntry) -> tuple[str, ...]:
     return tuple(dict.fromkeys(tags))
 
 
-def stimulus_of(problem: Problem, benchmark: str) -> dict[str, Any] | None:
+def stimulus_of(problem: DesignProblem, benchmark: str) -> dict[str, Any] | None:
     """What stimulus.yaml says of an official problem, which must be as it was read."""
     stated: dict[str, Any] | None = _read("stimulus.yaml")[benchmark].get(plain_name(problem))
     return stated if stated is not None and official_suites(problem) else None

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.records import Answer, Problem, Prompt, Reply, Testbench
+from pytest_rtlbench.judging.harnesses.verilogeval.harness import VerilogEvalTestbench
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer, Prompt, Reply
 from pytest_rtlbench.suites.base import Style
 from pytest_rtlbench.suites.verilogeval import VerilogEval
 from pytest_rtlbench.support.files import read_jsonl, text_field
@@ -13,7 +15,7 @@ from pytest_rtlbench.verilog.modules import module_names
 class VerilogEvalV1(VerilogEval):
     """A suite in VerilogEval v1's layout, in which every problem gives the module's header."""
 
-    def read(self) -> Iterator[Problem]:
+    def read(self) -> Iterator[DesignProblem]:
         described = (
             read_jsonl(self.root / self.entry.descriptions) if self.entry.descriptions else ()
         )
@@ -26,22 +28,25 @@ class VerilogEvalV1(VerilogEval):
                 text_field(row, key, place)
                 for key in ("task_id", "prompt", "canonical_solution", "test")
             )
-            yield Problem(
-                task_id,
-                descriptions.get(task_id) or str(row.get("detail_description", "")),
-                Testbench("verilogeval_v1", test, "tb", Answer.of(solution, header)),
-                module=(module_names(f"{header}\nendmodule") or ["top_module"])[-1],
-                header=header,
+            module = (module_names(f"{header}\nendmodule") or ["top_module"])[-1]
+            question = descriptions.get(task_id) or str(row.get("detail_description", ""))
+            testbench = VerilogEvalTestbench(
+                version=1,
+                source=test,
+                top="tb",
+                design_top=module,
+                reference=Answer.of(solution, header),
             )
+            yield DesignProblem(task_id, question, testbench, module=module, header=header)
 
-    def prompt(self, problem: Problem, style: Style) -> Prompt:
+    def prompt(self, problem: DesignProblem, style: Style) -> Prompt:
         if not problem.question:
             raise RtlbenchError(
                 f"suites.{self.name}.descriptions: {problem.task_id} has no description to ask from"
             )
         return super().prompt(problem, style)
 
-    def answer(self, problem: Problem, reply: Reply) -> Answer:
+    def answer(self, problem: DesignProblem, reply: Reply) -> Answer:
         # Upstream puts the header before every saved completion, even a whole module.
         return (
             super().answer(problem, reply) if reply.raw else Answer.of(reply.text, problem.header)

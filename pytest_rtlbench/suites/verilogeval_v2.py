@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_rtlbench.records import Answer, Problem, Prompt, Testbench
+from pytest_rtlbench.judging.harnesses.verilogeval.harness import VerilogEvalTestbench
+from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.records import Answer, Prompt
 from pytest_rtlbench.suites.base import FindFile, Style
 from pytest_rtlbench.suites.upstream_prompts import SCRIPT, Wording, read_wording
 from pytest_rtlbench.suites.verilogeval import VerilogEval
@@ -19,7 +21,7 @@ class VerilogEvalV2(VerilogEval):
     # The source whose script has upstream's wording, and that script's SHA-256.
     script = "verilog-eval-v2", "08a1c40599fa401eb7d70e6e89ff3510c6577e40978f5b80e087d01471b83c86"
 
-    def read(self) -> Iterator[Problem]:
+    def read(self) -> Iterator[DesignProblem]:
         for name in names_in(self.path):
             question, reference, test = parts_of(self.path, name)
             interface = self.path / f"{name}_ifc.txt"
@@ -27,8 +29,8 @@ class VerilogEvalV2(VerilogEval):
             if header and "module TopModule" in question:
                 question = question.rpartition("module TopModule")[0]
             solution = Answer.of(re.sub(r"\bRefModule\b", "TopModule", reference))
-            testbench = Testbench("verilogeval_v2", f"{test}\n{reference}", "tb", solution)
-            yield Problem(name, question, testbench, module="TopModule", header=header)
+            testbench = testbench_of(f"{test}\n{reference}", solution)
+            yield DesignProblem(name, question, testbench, module="TopModule", header=header)
 
     def use_upstream_wording(self, find: FindFile) -> None:
         source, sha256 = self.script
@@ -37,7 +39,7 @@ class VerilogEvalV2(VerilogEval):
             wording = read_wording(find(source, SCRIPT, sha256), has_header=has_header)
             self.upstream_wording, self.system = wording, wording.system
 
-    def prompt(self, problem: Problem, style: Style) -> Prompt:
+    def prompt(self, problem: DesignProblem, style: Style) -> Prompt:
         if not isinstance(wording := self.upstream_wording, Wording):
             return super().prompt(problem, style)
         if problem.header:
@@ -46,6 +48,12 @@ class VerilogEvalV2(VerilogEval):
         else:
             text = wording.spec_to_rtl(self.examples(style), problem.question)
         return Prompt(text, self.system_message(style))
+
+
+def testbench_of(source: str, solution: Answer) -> VerilogEvalTestbench:
+    return VerilogEvalTestbench(
+        version=2, source=source, top="tb", design_top="TopModule", reference=solution
+    )
 
 
 def names_in(folder: Path) -> list[str]:

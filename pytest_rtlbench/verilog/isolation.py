@@ -15,7 +15,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.errors import RtlbenchError, ToolError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,7 +36,7 @@ _helpers: dict[int, "_Helper"] = {}
 
 
 class ParserError(RtlbenchError):
-    """The fault of slang crashing on a text, or running out of time or memory."""
+    """A text that makes slang crash each time, or run out of time or memory."""
 
 
 def parses(function: Reader[P, T]) -> Reader[P, T]:
@@ -86,9 +86,9 @@ class _Helper:
                     raise
                 if status == -signal.SIGPROF:
                     raise ParserError(f"the parser took more than {_CPU_SECONDS} s of CPU time")
-                if status < 0 and -status not in (signal.SIGKILL, signal.SIGTERM):
-                    raise ParserError(f"the parser crashed with signal {-status}")
-        raise FatalError(f"the parser's process ended with status {status}")
+        if status < 0 and -status not in (signal.SIGKILL, signal.SIGTERM):
+            raise ParserError(f"the parser crashed with signal {-status}")
+        raise ToolError(f"the parser's process ended with status {status}")
 
     def _exchange(self, request: object) -> Any:
         self._process = self._process or subprocess.Popen(
@@ -140,6 +140,8 @@ def _answer_requests() -> None:
                 result = resolve_name(name)(*arguments, **keywords)
             except RtlbenchError as error:
                 result = error
+            except (ImportError, OSError) as error:
+                result = ToolError(f"the parser cannot run: {error}")
             except Exception as error:
                 result = ParserError(f"the parser failed with {type(error).__name__}: {error}")
             signal.alarm(0)

@@ -23,7 +23,7 @@ INVERTER = "module inv(input a, output y); assign y = ~a; endmodule"
 @pytest.fixture
 def audit(project):
     """One install of Yosys serves all tests."""
-    from pytest_rtlbench.judging.checks.yosys import yosys_folder
+    from pytest_rtlbench.judging.yosys import yosys_folder
 
     project.env["RTLBENCH_CACHE"] = str(yosys_folder().parent)
 

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_rtlbench.importing.handshakes import valid_when
 from pytest_rtlbench.importing.parameter_sets import ParameterSearch
-from pytest_rtlbench.judging.recording.interface import Interface
+from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
 from pytest_rtlbench.verilog.comments import prose
 from pytest_rtlbench.verilog.ports import Port
 

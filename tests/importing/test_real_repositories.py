@@ -4,7 +4,7 @@ import pytest
 from real_rtl import variants
 
 from pytest_rtlbench import load_suite
-from pytest_rtlbench.judging.checks.yosys import yosys_folder
+from pytest_rtlbench.judging.yosys import yosys_folder
 
 pytestmark = pytest.mark.slow
 

@@ -15,7 +15,7 @@ OPTIONS = ("--rtlbench-formal", "--rtlbench-synth", "--rtlbench-out=run")
 @pytest.fixture(autouse=True)
 def yosys(project):
     """One install serves all tests. Verdicts are still not shared."""
-    from pytest_rtlbench.judging.checks.yosys import yosys_folder
+    from pytest_rtlbench.judging.yosys import yosys_folder
 
     project.env["RTLBENCH_CACHE"] = str(yosys_folder().parent)
     project.env["PYTEST_ADDOPTS"] = "--rtlbench-no-cache"

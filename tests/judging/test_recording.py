@@ -16,7 +16,7 @@ def counter(inputs, body):
 
 
 def controls(suite):
-    return process_judge(None).simulations().assessment(suite._problem("p").testbench).controls
+    return process_judge(None).assessment(suite._problem("p").testbench).controls
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.judging.judge import Task
+from pytest_rtlbench.judging.tasks import Task, judge_task
 from pytest_rtlbench.records import Answer, File
 from pytest_rtlbench.runs.process_judges import process_judge
 
@@ -15,7 +15,9 @@ def test_several_written_files_are_judged_with_no_reference(starter):
     vote = "module vote(input a, b, c, output y); assign y = {}; endmodule"
     bodies = "a & b | c & (a | b)", "a", "q", "0; initial $finish"
     answers = [Answer((TOP, File("vote.sv", vote.format(body)))) for body in bodies]
-    result = process_judge(None).judge(Task(problem, answers, reference="must pass", assesses=True))
+    result = judge_task(
+        process_judge(None), Task(problem, answers, reference="must pass", assesses=True)
+    )
     assert [each.verdict for each in result.verdicts] == [
         "pass",
         "mismatch",

@@ -30,7 +30,7 @@ endmodule"""
 
 
 def weak(suite):
-    return process_judge(None).simulations().assessment(suite._problem("p").testbench).weak
+    return process_judge(None).assessment(suite._problem("p").testbench).weak
 
 
 RIGHT, WRONG, RARELY_WRONG = (

@@ -3,7 +3,7 @@ import os
 import pytest
 from harness import ONLY_MAJORITY, finish
 
-from pytest_rtlbench.judging.icarus import toolchain
+from pytest_rtlbench.simulators.icarus import toolchain
 
 
 @pytest.fixture

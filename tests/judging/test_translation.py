@@ -174,7 +174,7 @@ def test_a_testbench_keeps_the_package_of_a_translated_design(one_problem):
 
 
 def test_a_built_in_suite_translates_only_when_asked_and_says_so(project):
-    from pytest_rtlbench.judging.checks.yosys import yosys_folder
+    from pytest_rtlbench.judging.yosys import yosys_folder
 
     project.env["RTLBENCH_CACHE"] = str(yosys_folder().parent)
     body = "localparam logic T [8] = '{0, 0, 0, 1, 0, 1, 1, 1}; assign y = T[{a, b, c}]; endmodule"

@@ -7,8 +7,8 @@ import psutil
 import pytest
 from harness import ONLY_MAJORITY, RIGHT, WRONG, completions, finish, wait_until
 
-from pytest_rtlbench.judging.icarus.simulator import Simulator
 from pytest_rtlbench.sandbox.confinement import landlock_version
+from pytest_rtlbench.simulators.icarus.sandbox import IcarusSandbox
 
 # Runs for many seconds, and passes in the end.
 BUSY = "int n, m; always @(a, b, c) for (n = 0; n < 10000; n++) m += n;\n" + RIGHT
@@ -43,7 +43,7 @@ def test_the_sandbox_holds_without_the_guard(icarus, tmp_path, monkeypatch):
     secret, target = tmp_path / "secret", tmp_path / "target"
     secret.write_text("hunter2\n")
     script = f"export -p; read line <{secret} && echo $line; echo x >{target}; echo x >own"
-    with closing(Simulator(icarus, [], warm=True, whole_cocotb=False)) as simulator:
+    with closing(IcarusSandbox(icarus, [], warm=True, whole_cocotb=False)) as simulator:
         ran = simulator.run(["/bin/sh", "-c", script], 5)
         assert simulator.read("own") == "x\n"
     assert "hunter2" not in ran.stdout and ran.stderr.count("Permission denied") == 2
@@ -114,7 +114,7 @@ def test_a_killed_run(project, workers):
 
 def test_a_killed_worker_shrinks_no_denominator(project):
     run, simulation = start_busy(project, "-n", "1", "--rtlbench-min=starter:pass@1=0")
-    worker = simulation.parent().parent()
+    worker = simulation.parents()[2]
     assert worker.ppid() == run.pid and worker.exe() == os.path.realpath(sys.executable)
     worker.kill()
     ran = finish(run)

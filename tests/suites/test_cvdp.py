@@ -10,7 +10,7 @@ from harness import RIGHT, majority_as_v1, read_rows
 
 from pytest_rtlbench import load_suite
 from pytest_rtlbench.config.catalog import load_config
-from pytest_rtlbench.judging.cvdp.tools import tools_folder
+from pytest_rtlbench.judging.harnesses.cvdp.tools import tools_folder
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Style
 

@@ -1,11 +1,10 @@
 """What a check beyond the official one provides."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from pytest_rtlbench.records import Answer, Finding, Problem
-
-if TYPE_CHECKING:
-    from pytest_rtlbench.judging.simulations import Simulations
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.records import Answer, Finding
 
 
 class Check(Protocol):
@@ -26,9 +25,7 @@ class Check(Protocol):
         """Install what it needs, before any reply is asked for."""
         return
 
-    def run(
-        self, simulations: "Simulations", problem: Problem, answers: list[Answer]
-    ) -> list[Finding]:
+    def run(self, judge: Judge, testbench: Testbench, answers: list[Answer]) -> list[Finding]:
         """A finding for each of these passing answers."""
 
     def aside(self, measure: str, facts: dict[str, int]) -> str:

@@ -1,13 +1,10 @@
 """--rtlbench-deep: the passing designs again, on longer and reseeded stimulus."""
 
-from typing import TYPE_CHECKING
-
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.checks.base import Check
-from pytest_rtlbench.records import Answer, Finding, Problem
-
-if TYPE_CHECKING:
-    from pytest_rtlbench.judging.simulations import Simulations
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.records import Answer, Finding
 
 
 class DeepCheck(Check):
@@ -18,21 +15,16 @@ class DeepCheck(Check):
     version = 3
     measures = ("deep_pass",)
 
-    def run(
-        self, simulations: "Simulations", problem: Problem, answers: list[Answer]
-    ) -> list[Finding]:
-        from pytest_rtlbench.judging.harnesses import method_for
-
-        assert problem.testbench
+    def run(self, judge: Judge, testbench: Testbench, answers: list[Answer]) -> list[Finding]:
         findings = dict.fromkeys(answers, Finding(True))
-        for harder in method_for(problem.testbench).harder_testbenches():
+        for harder in testbench.harder():
             survivors = [answer for answer, finding in findings.items() if finding.passed]
             if not survivors:
                 break
-            verdicts = simulations.verdicts(harder, survivors)
+            verdicts = judge.verdicts(harder, survivors)
             if harder.reference and not all(verdict.passed for verdict in verdicts):
                 # A catch counts only on stimulus that the reference itself survives.
-                (own,) = simulations.verdicts(harder, [harder.reference])
+                (own,) = judge.verdicts(harder, [harder.reference])
                 if not own.passed:
                     raise RtlbenchError(f"the reference fails the deep check: {own.message}")
             for answer, verdict in zip(survivors, verdicts, strict=True):

@@ -2,16 +2,14 @@
 takes."""
 
 import json
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from pytest_rtlbench.judging.checks.base import Check
-from pytest_rtlbench.judging.checks.yosys import reading, reason, run_yosys, yosys_folder
-from pytest_rtlbench.records import Answer, Finding, Problem, Testbench
+from pytest_rtlbench.judging.harnesses.base import Once, Testbench
+from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.judging.yosys import Yosys, reading, reason, yosys_folder
+from pytest_rtlbench.records import Answer, Finding
 from pytest_rtlbench.verilog.isolation import ParserError
-
-if TYPE_CHECKING:
-    from pytest_rtlbench.judging.simulations import Simulations
-    from pytest_rtlbench.sandbox.process import Sandbox
 
 _CPU_SECONDS = 30
 # synth itself accepts these, and only `check` reports them.
@@ -29,11 +27,11 @@ class _Netlist(NamedTuple):
 
     # None if it could not be synthesized.
     cells: int | None
-    faults: list[str]
+    flaws: list[str]
 
 
 class SynthesisCheck(Check):
-    """The synthesis check. A design needs a netlist, with no fault that the reference's lacks."""
+    """The synthesis check. A design needs a netlist, with no flaw that the reference's lacks."""
 
     name = "synth"
     title = "synthesis"
@@ -44,52 +42,45 @@ class SynthesisCheck(Check):
     def prepare(self) -> None:
         yosys_folder()
 
-    def run(
-        self, simulations: "Simulations", problem: Problem, answers: list[Answer]
-    ) -> list[Finding]:
-        assert problem.testbench
-        testbench = problem.testbench.variants()[0]
-        references: list[_Netlist] = []
+    def run(self, judge: Judge, testbench: Testbench, answers: list[Answer]) -> list[Finding]:
+        testbench = testbench.variants()[0]
+        own = testbench.reference
+        of_the_reference = Once(
+            lambda: _synthesize(judge, testbench, own) if own else _Netlist(0, [])
+        )
 
-        def examine(sandbox: "Sandbox", answer: Answer) -> Finding:
-            if not testbench.reference:
-                references.append(_Netlist(0, []))
-            elif not references:
-                references.append(
-                    _synthesize(sandbox, testbench, simulations.preprocessed(testbench.reference))
-                )
-            reference, netlist = (
-                references[0],
-                _synthesize(sandbox, testbench, simulations.preprocessed(answer)),
-            )
-            faults = [fault for fault in netlist.faults if fault not in reference.faults]
+        def examine(answer: Answer) -> Finding:
+            reference, netlist = of_the_reference(), _synthesize(judge, testbench, answer)
+            flaws = [flaw for flaw in netlist.flaws if flaw not in reference.flaws]
             if netlist.cells is None:
                 # A check that could not run has not passed, even if the reference fares no better.
-                faults = netlist.faults
+                flaws = netlist.flaws
             facts = {"cells": netlist.cells, "reference_cells": reference.cells}
-            return Finding(
-                not faults, "; ".join(f"it has {fault}" for fault in faults), facts=facts
-            )
+            return Finding(not flaws, "; ".join(f"it has {flaw}" for flaw in flaws), facts=facts)
 
-        return simulations.findings(self.name, testbench, answers, examine, yosys_folder())
+        return judge.findings(self.name, testbench, answers, examine)
 
 
-def _synthesize(sandbox: "Sandbox", testbench: Testbench, source: str) -> _Netlist:
+def _synthesize(judge: Judge, testbench: Testbench, design: Answer) -> _Netlist:
     from pytest_rtlbench.verilog.hardware import hardware_text
 
-    sandbox.clear()
     try:
-        script = reading(sandbox, "design", testbench, hardware_text(source, keeps_unique=True))
+        source = hardware_text(judge.front_end.preprocessed(design), keeps_unique=True)
     except ParserError as error:
         return _Netlist(None, [f"no netlist: {error}"])
-    ran = run_yosys(sandbox, script + _SYNTHESIZE, _CPU_SECONDS)
+    script, files = reading("design", testbench, source)
+    ran = Yosys(judge.tools).run(
+        script + _SYNTHESIZE, files, _CPU_SECONDS, ["cells.json", "check.log"]
+    )
     if ran.status:
         return _Netlist(None, [f"no netlist: {reason(ran)}"])
-    (module,) = json.loads(sandbox.read("cells.json"))["modules"].values()
+    (module,) = json.loads(ran.files["cells.json"])["modules"].values()
     cells = {
         kind: count for kind, count in module["num_cells_by_type"].items() if kind.startswith("$_")
     }
-    faults = [fault for warning, fault in _WARNINGS.items() if warning in sandbox.read("check.log")]
+    flaws = [
+        flaw for warning, flaw in _WARNINGS.items() if warning.encode() in ran.files["check.log"]
+    ]
     if any("DLATCH" in kind for kind in cells):
-        faults.append("a latch")
-    return _Netlist(sum(cells.values()), faults)
+        flaws.append("a latch")
+    return _Netlist(sum(cells.values()), flaws)

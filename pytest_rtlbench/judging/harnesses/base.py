@@ -1,78 +1,190 @@
-"""What a way of testing a design provides."""
+"""What a way of testing provides: a kind of Testbench, and the Harness that runs designs in it."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+import threading
+from collections.abc import Callable, Iterator
+from typing import ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
-from pytest_rtlbench.judging import messages
-from pytest_rtlbench.records import Testbench, Verdict
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-if TYPE_CHECKING:
-    from pytest_rtlbench.judging.icarus.simulator import Simulator
-    from pytest_rtlbench.sandbox.process import ProcessResult
+from pytest_rtlbench.judging.tools import Tools
+from pytest_rtlbench.records import Answer, Assessment, Origin, Stimulus, Verdict
+from pytest_rtlbench.simulators.base import DesignError
+from pytest_rtlbench.simulators.limits import MAX_COMPLETION_BYTES
+from pytest_rtlbench.simulators.messages import Rules
+from pytest_rtlbench.verilog.modules import emptied
+
+T = TypeVar("T")
+# A testbench that waits on a wrong design can clock for ever.
+LONGEST_RUN_IN_REFERENCE_RUNS = 1000
 
 
-class Outcome(NamedTuple):
-    """A simulation that came to its end, and what the design in it was able to do."""
+class Harness(Protocol):
+    """One problem's test, prepared once for all its designs. Several threads may share it."""
 
-    ran: "ProcessResult"
-    design_can_print: bool
-    design_can_end: bool
+    def verdict(self, design: Answer) -> Verdict:
+        """Test a design. A DesignError that comes from the tools may be let through."""
+
+    def assessment(self) -> Assessment:
+        """Try the test itself, for reasons why a pass cannot be trusted."""
+        return Assessment()
 
 
-class Method(Protocol):
-    """A way of testing a design, as the rest of the judge sees it."""
+class LazyDesign(NamedTuple):
+    """A design that has earned nothing, so that a test which passes it is weak."""
 
-    testbench: Testbench
-    # The time scale of files that set none. Icarus's own is one second.
-    timescale: str = ""
-    # Whether the simulation needs cocotb's test scheduler, which is slow to start.
-    needs_scheduler: bool = False
-    # Whether the testbench and the design alone decide a verdict, so that it can be saved.
-    is_self_contained: bool = True
-    # Whether it compiles and simulates with tools of its own, as a CVDP harness does.
-    runs_by_itself: bool = False
+    testbench: "Testbench"
+    design: Answer
+    if_it_passes: str
+    is_empty: bool = False
 
-    def failure(self, said: str, *, broke: bool) -> Verdict:
-        """The verdict for messages that fail a design. `broke`: the tool reported failure."""
-        return messages.failure(said, broke=broke)
 
-    def fails_on(self, said: str) -> bool:
-        """Whether these messages fail a design, though the compiler accepted it."""
-        return bool(self.testbench.parameters) and "not found in" in said
+class Testbench(Struct, frozen=True, kw_only=True, tag=True):
+    """All that is needed to test designs for one problem, as plain data.
 
-    def harder_testbenches(self) -> list[Testbench]:
-        """More stimulus for the deep check."""
+    Each way of testing has a subclass, which adds its own fields and must define `harness`.
+    """
+
+    # The module that the model writes.
+    design_top: str
+    # None where the benchmark withholds its solutions.
+    reference: Answer | None = None
+    # The files that a simulation finds in its folder.
+    files: dict[str, bytes] = {}
+    seed: int = 1
+    # The tests run once for each of these sets. `parameters` is the set of one such run.
+    parameter_sets: tuple[dict[str, str], ...] = ()
+    parameters: dict[str, str] = {}
+    # The rules for comparing a design with the reference, which further checks do for any kind.
+    stimulus: Stimulus = Stimulus()
+    # Whether the prompt shows the reference's header, so that a design must have just its ports.
+    fixes_ports: bool = False
+    # Whether legal code that Icarus refuses is translated.
+    translates: bool = False
+
+    # Whether these fields and the design alone decide a verdict, so that it can be saved.
+    is_self_contained: ClassVar[bool] = True
+    # Whether it holds every output against the reference's.
+    compares_outputs: ClassVar[bool] = False
+    # Whether it drives and reads an array port as plain bits, as a translation has them.
+    flattens_ports: ClassVar[bool] = False
+    # Whether it finds the written files by their paths.
+    uses_paths: ClassVar[bool] = False
+
+    def harness(self, tools: Tools) -> Harness:
+        """Prepare the test. The front end calls this, and keeps the result."""
+        raise NotImplementedError
+
+    @property
+    def rules(self) -> Rules:
+        """How it is compiled, and which messages fail a design."""
+        return Rules("1ns/1ps", sets_parameters=bool(self.parameters))
+
+    @property
+    def verilog(self) -> str:
+        """Its own Verilog, if it has any."""
+        return ""
+
+    def harder(self) -> list["Testbench"]:
+        """More stimulus, for the deep check."""
         return []
 
     def is_long(self) -> bool:
         """Whether a simulation takes long enough that it should be started early."""
         return False
 
+    def weakness(self) -> str:
+        """Why it cannot be trusted, if that shows without running it."""
+        return ""
 
-class Harness(Method, Protocol):
-    """A method with a testbench: how to build a simulation around an answer, and read its end."""
+    def lazy_designs(self, passing: Answer | None) -> Iterator[LazyDesign]:
+        """The designs that an assessment tries. `passing` is a sample that has passed."""
+        if reference := self.reference:
+            code = emptied(f"{reference.header}\n{reference.code}", self.design_top)
+            advice = "an empty module passes: make the test fail an output that is x or z"
+            yield LazyDesign(self, reference.with_code(code), advice, is_empty=True)
 
-    # Whether the testbench is compiled before the design.
-    comes_first: bool = False
-    # Whether the testbench can wait for ever on a wrong design, while time moves on.
-    can_wait_for_ever: bool = False
-    # Whether time moves in steps as regular as a clock's, which allows a cheaper watch on it.
-    has_regular_steps: bool = False
-    # The key of a report that says how much was tested, and the word for it. A pass needs as much
-    # as the reference's run had.
-    extent: tuple[str, str] | None = None
-    # Whether a user wrote the test, so that it is tried on designs that are known to be wrong.
-    is_users_own: bool = False
+    def compile_only(self) -> "Testbench":
+        """A test that only compiles a design as this one would, and holds nothing else of it."""
+        rules = self.variants()[0].rules
+        return _CompileOnly(design_top=self.design_top, translates=self.translates, like=rules)
 
-    def source(self) -> str:
-        """The testbench's text as it is compiled, with whatever the harness adds to it."""
-        return self.testbench.source
+    def refusal(self, answer: Answer) -> Verdict | None:
+        """The verdict of an answer that is not worth compiling."""
+        if not answer.code.strip():
+            return Verdict("no_code", "the reply holds no code")
+        if len(answer.code.encode()) > MAX_COMPLETION_BYTES:
+            limit = MAX_COMPLETION_BYTES >> 10
+            return Verdict("rejected", f"it is larger than the limit of {limit} KiB")
+        return None
 
-    def job(self, simulator: "Simulator") -> dict[str, Any]:
-        """What the monitor is told: what to `watch`, and the `names` of the signals to read."""
+    def variants(self) -> list[Self]:
+        """One testbench for each set of parameters."""
+        sets = self.parameter_sets
+        return [replace(self, parameter_sets=(), parameters=each) for each in sets] or [self]
 
-    def collect(self, simulator: "Simulator") -> dict[str, Any]:
-        """The report of a simulation in which the monitor sent none."""
-        return {}
+    def is_reference(self, answer: Answer) -> bool:
+        return self.reference is not None and answer.files == self.reference.files
 
-    def verdict(self, outcome: Outcome) -> Verdict:
-        """Raises RejectedError for a design that cheats."""
+    def __hash__(self) -> int:
+        return hash(msgspec.msgpack.encode(self))
+
+
+class VerilogTestbench(Testbench, frozen=True, kw_only=True):
+    """The base of the kinds that have a testbench in Verilog."""
+
+    source: str
+    # The top module of the whole simulation.
+    top: str
+    # Where the lines of `source` come from, in a user's own problem.
+    origins: tuple[Origin, ...] = ()
+
+    @property
+    def verilog(self) -> str:
+        return self.source
+
+
+class _CompileOnly(Testbench, frozen=True, kw_only=True):
+    like: Rules
+
+    @property
+    def rules(self) -> Rules:
+        return self.like
+
+    def harness(self, tools: Tools) -> Harness:
+        return _Compilation(self, tools)
+
+
+class _Compilation(Harness):
+    def __init__(self, testbench: Testbench, tools: Tools) -> None:
+        self._top, self._rules, self._simulator = (
+            testbench.design_top,
+            testbench.rules,
+            tools.simulator,
+        )
+
+    def verdict(self, design: Answer) -> Verdict:
+        source = self._simulator.preprocess(design)
+        self._simulator.compile(source, [self._top], self._rules, checks_calls=False)
+        return Verdict("pass")
+
+
+class Once(Generic[T]):
+    """A function that one thread runs once. Later calls give its result, or its DesignError."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
+        self._work, self._lock = work, threading.Lock()
+        self._results: list[T] = []
+        self._failure: Verdict | None = None
+
+    def __call__(self) -> T:
+        with self._lock:
+            if not self._results and not self._failure:
+                try:
+                    self._results.append(self._work())
+                except DesignError as error:
+                    self._failure = error.verdict
+            if self._failure:
+                raise DesignError(self._failure)
+            return self._results[0]

@@ -1,0 +1,45 @@
+"""What a generated comparison can tell about any problem with a reference, whatever its test."""
+
+from contextlib import suppress
+
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.harnesses.recorded.harness import RecordedHarness, comparison_for
+from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
+from pytest_rtlbench.judging.harnesses.recorded.recording import Recording
+from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.records import Answer
+from pytest_rtlbench.simulators.base import DesignError
+
+
+def interface_of(judge: Judge, testbench: Testbench) -> Interface | None:
+    """The reference's ports, clocks and resets. None if it does not compile."""
+    with suppress(DesignError):
+        return _harness(judge, testbench).interface()
+    return None
+
+
+def recording_of(judge: Judge, testbench: Testbench) -> Recording | None:
+    """What the reference does. None if it does not run."""
+    with suppress(DesignError):
+        return _harness(judge, testbench).recording()
+    return None
+
+
+def outputs_of(judge: Judge, testbench: Testbench, answer: Answer, steps: int) -> bytes | None:
+    """What a design gives in the first steps. None if it does not get through them."""
+    with suppress(DesignError):
+        design = judge.front_end.runnable(comparison_for(testbench), answer)
+        return _harness(judge, testbench).outputs(design, steps)
+    return None
+
+
+def failing_stimulus(judge: Judge, testbench: Testbench, answer: Answer) -> list[int]:
+    """The words from the last reset to a design's first mismatch, if it has one."""
+    waveform = judge.verdict(comparison_for(testbench), answer).waveform
+    return _harness(judge, testbench).recording().since_reset(waveform.time) if waveform else []
+
+
+def _harness(judge: Judge, testbench: Testbench) -> RecordedHarness:
+    harness = judge.front_end.harness(comparison_for(testbench))
+    assert isinstance(harness, RecordedHarness)
+    return harness

@@ -1,0 +1,77 @@
+"""Compiling a design together with a testbench, under the guard."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from pytest_rtlbench.judging.harnesses.base import Once, Testbench
+from pytest_rtlbench.judging.ports import require_ports
+from pytest_rtlbench.records import Answer, Verdict
+from pytest_rtlbench.simulators.base import DesignError, Program, Simulator, Source
+from pytest_rtlbench.simulators.icarus.vvp.guard import Guard
+
+
+class Builder:
+    """One testbench, ready for designs. The two are compiled together, as upstream does it."""
+
+    def __init__(
+        self,
+        testbench: Testbench,
+        simulator: Simulator,
+        source: str,
+        tops: Sequence[str],
+        *,
+        comes_first: bool = False,
+    ) -> None:
+        """`source` is the testbench's Verilog. It is empty where cocotb drives the design."""
+        self.testbench, self.simulator = testbench, simulator
+        self._source, self._tops, self._comes_first = source, tops, comes_first
+        self._own = self._testbench_source()
+        # The reference's program. It is trusted, and shows the guard what an honest one is like.
+        self.reference = Once(self._compile_reference)
+        self.guard = Once(lambda: Guard(self.reference(), self._own.text))
+
+    def build(self, design: Answer) -> Program:
+        """Compile a design. Raises DesignError if that fails, or if it reaches outside itself."""
+        source = self._design_source(design)
+        program = self._compile(source, checks_calls=True)
+        reference = None
+        with suppress(DesignError):
+            reference = self.reference()
+        guard = self.guard() if reference else Guard(program, self._own.text, trusted=False)
+        runnable = guard.admitted(
+            program, source.text, self.simulator.secret, lambda hide: self._compile(source, hide)
+        )
+        if self.testbench.fixes_ports and reference:
+            wanted, found = reference.design_ports, program.design_ports
+            for path in wanted.keys() & found.keys():
+                require_ports(wanted[path], found[path])
+        return runnable
+
+    def build_trusted(self, design: Answer) -> Program:
+        """Compile the reference, or something that we have made of it, with no guard."""
+        return self._compile(self._design_source(design))
+
+    def _compile_reference(self) -> Program:
+        if not self.testbench.reference:
+            raise DesignError(Verdict("no_code", "the problem has no reference"))
+        return self.build_trusted(self.testbench.reference)
+
+    def _testbench_source(self) -> Source:
+        return self.simulator.preprocess_testbench(self._source)
+
+    def _design_source(self, design: Answer) -> Source:
+        first = bool(self._source) and not self._comes_first
+        return self.simulator.preprocess_beside(design, self._source, self._own, first=first)
+
+    def _compile(
+        self, design: Source, change: Callable[[str], str] = str, *, checks_calls: bool = False
+    ) -> Program:
+        own = change(self._own.text)
+        return self.simulator.compile(
+            design._replace(text=own + design.text if self._comes_first else design.text + own),
+            list(map(change, self._tops)),
+            self.testbench.rules,
+            self.testbench.parameters,
+            checks_calls=checks_calls,
+            files_are_open="$fopen" in own,
+        )

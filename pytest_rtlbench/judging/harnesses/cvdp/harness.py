@@ -1,0 +1,143 @@
+"""The harness for a CVDP problem, which compiles and simulates with upstream's own tools."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from pytest_rtlbench.errors import ToolError
+from pytest_rtlbench.judging.harnesses.base import Harness, LazyDesign, Testbench
+from pytest_rtlbench.judging.harnesses.cvdp.container import Container
+from pytest_rtlbench.judging.harnesses.cvdp.lazy_designs import lazy_designs
+from pytest_rtlbench.judging.harnesses.cvdp.services import Service, services_of
+from pytest_rtlbench.judging.harnesses.cvdp.verdicts import compiler_failure, verdict_of
+from pytest_rtlbench.judging.tools import Tools
+from pytest_rtlbench.records import Answer, Verdict
+from pytest_rtlbench.sandbox.evidence import confirmed
+from pytest_rtlbench.verilog.isolation import ParserError
+from pytest_rtlbench.verilog.modules import has_delays
+
+# In units of the limit on CPU time, which is 30 s by default. Filling a large memory also keeps
+# time still, and passes upstream. A test that gets on has the 600 s that upstream allows.
+_STANDSTILL, _STALL, _WAIT, _SIMULATION = 1 / 15, 1 / 6, 2, 20
+# Lazy designs often keep a test waiting for ever, and no verdict depends on them.
+_SHORT_WAITS = {"RTLBENCH_WAIT_SECONDS": "2", "RTLBENCH_STANDSTILL_SECONDS": "0.2"}
+# With these too, the harness that draws its design's size takes seconds and not minutes.
+_DEEP_SEEDS = (31, 39, 42)
+_CLOCK_IN_C = re.compile(rb"""["']gpi["']|TRUST_INERTIAL""")
+
+
+class CvdpTestbench(Testbench, frozen=True, kw_only=True):
+    """A CVDP problem's `files`, by their paths in its container. Its tools are pinned."""
+
+    # The files that the model must write, from /code.
+    paths_to_write: tuple[str, ...]
+    # Variables for our own code in the container, which `inside/` reads.
+    settings: dict[str, str] = {}
+    only_compiles: bool = False
+    uses_paths: ClassVar[bool] = True
+
+    def harness(self, tools: Tools) -> Harness:
+        return CvdpHarness(self, tools)
+
+    def harder(self) -> list[Testbench]:
+        return [replace(self, settings={"RTLBENCH_DEEP": "1"}, seed=seed) for seed in _DEEP_SEEDS]
+
+    def compile_only(self) -> Testbench:
+        return replace(self, only_compiles=True)
+
+    def lazy_designs(self, passing: Answer | None) -> Iterator[LazyDesign]:
+        return lazy_designs(replace(self, settings=_SHORT_WAITS), self.paths_to_write, passing)
+
+    def refusal(self, answer: Answer) -> Verdict | None:
+        """A file that the problem gives stays as it is, if the reply has no new version of it."""
+        written = {file.name for file in answer.written}
+        if written and (verdict := super().refusal(answer)):
+            return verdict
+        for path in self.paths_to_write:
+            if not written or (path not in written and f"code/{path}" not in self.files):
+                return Verdict("no_code", f"the reply lacks the file {path}")
+        return None
+
+
+class CvdpHarness(Harness):
+    """A design passes if every service of the harness ends with the status 0."""
+
+    def __init__(self, testbench: CvdpTestbench, tools: Tools) -> None:
+        self._testbench, self._seconds = testbench, tools.limits.cpu_seconds
+        self._containers = tools.pool("cvdp", lambda: Container(warm=tools.warm))
+        files = testbench.files.items()
+        self._services = services_of({n.removeprefix("code/"): text.decode() for n, text in files})
+
+    def verdict(self, design: Answer) -> Verdict:
+        work: Callable[[Answer, Container], Verdict] = self._test
+        if self._testbench.only_compiles:
+            work = self._compile
+        return confirmed(
+            partial(self._containers.run, partial(work, design)),
+            lambda verdict: verdict.message if verdict.reason == "unexplained" else "",
+            partial(self._containers.run, self._control),
+        )
+
+    def _test(self, design: Answer, container: Container) -> Verdict:
+        container.lay_out(self._testbench.files, design)
+        settings, seconds = self._settings(design), self._seconds * _SIMULATION
+        for service in self._services:
+            verdict = verdict_of(*container.run_service(service, settings, seconds), seconds)
+            if not verdict.passed:
+                return verdict
+        return Verdict("pass")
+
+    def _compile(self, design: Answer, container: Container) -> Verdict:
+        """What the harness's compiler says of the design, with none of the harness's parameters."""
+        container.lay_out(self._testbench.files, design)
+        names = [f"/code/{file.name}" for file in (*design.given, *design.written)]
+        listed = self._services[0].environment.get("VERILOG_SOURCES", "").split()
+        sources = [f".{name}" for name in listed if name in names] or [f".{name}" for name in names]
+        command = [f"{container.tools}/bin/iverilog", "-g2012", "-o", "alone.vvp", *sources]
+        ran = container.run(command, self._seconds)
+        if not ran.status:
+            return Verdict("pass")
+        return compiler_failure(ran.status, ran.stderr.replace("./code/", ""), self._seconds)
+
+    def _control(self, container: Container) -> None:
+        container.lay_out(
+            {"code/rundir/m.v": b"module m; initial #1 $finish; endmodule"}, Answer(())
+        )
+        service = Service("control", "iverilog m.v && vvp a.out", {})
+        ran, _ = container.run_service(service, {"RTLBENCH_SEED": "1"}, self._seconds)
+        if ran.status:
+            raise ToolError(f"CVDP's tools fail a design that is known to be right: {ran.stderr}")
+
+    def _settings(self, design: Answer) -> dict[str, str]:
+        testbench, seconds = self._testbench, self._seconds
+        settings = {
+            "RTLBENCH_SEED": str(testbench.seed),
+            "RTLBENCH_STANDSTILL_SECONDS": str(max(seconds * _STANDSTILL, 1)),
+            "RTLBENCH_STALL_SECONDS": str(max(seconds * _STALL, 1)),
+            "RTLBENCH_WAIT_SECONDS": str(seconds * _WAIT),
+            "RTLBENCH_COMPILE_SECONDS": str(math.ceil(seconds)),
+        } | testbench.settings
+        if _may_have_delays(testbench, design):
+            settings["RTLBENCH_HAS_DELAYS"] = "1"
+        if "RTLBENCH_HAS_DELAYS" in settings or any(
+            map(_CLOCK_IN_C.search, testbench.files.values())
+        ):
+            # With a clock that Python does not drive, time can rightly pass while the test sleeps.
+            settings["RTLBENCH_STALL_SECONDS"] = settings["RTLBENCH_WAIT_SECONDS"]
+        return settings
+
+
+def _may_have_delays(testbench: Testbench, answer: Answer) -> bool:
+    own = [text.decode() for name, text in testbench.files.items() if name.endswith((".v", ".sv"))]
+    source = "\n".join([*own, answer.code])
+    # A macro can hide a delay from the parser.
+    if "#" not in source or re.search("`(define|if|include)", source):
+        return "#" in source
+    try:
+        return has_delays(source)
+    except ParserError:
+        return True

@@ -1,0 +1,67 @@
+"""Reading a compiled design, and refusing one that could forge its result."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from pytest_rtlbench.judging.harnesses.cvdp.inside.events import folder, tell
+from pytest_rtlbench.simulators.icarus.vvp.image import Image
+from pytest_rtlbench.simulators.icarus.vvp.processes import has_hidden_state
+
+# $readmemh only reads, and vvp is told to dump no waves, so both of those are harmless.
+_WRITES_FILES = re.compile(r"\$(fopen\w*|writemem\w|ivlh_file_open)")
+
+
+def image_at(path: Path) -> Image:
+    return Image(path.read_text(errors="replace"), f"{folder()}/src/")
+
+
+def shows_its_state(path: Path) -> bool:
+    """Whether a design's signals are all that it remembers, leaving delays aside."""
+    return not has_hidden_state(image_at(path))
+
+
+def is_admitted(image: Image, parameters: Mapping[str, object]) -> bool:
+    reason = _refusal(image)
+    if "RTLBENCH_DEEP" in os.environ:
+        reason = reason or _cut_parameter(image, parameters)
+    if reason:
+        tell("rejected", reason)
+    return not reason
+
+
+def _cut_parameter(image: Image, parameters: Mapping[str, object]) -> str:
+    """Many tests read a parameter back, so a design that cuts it short gets an easier test."""
+    own = next((scope.parameter_widths for scope in image.scopes if scope.kind == "module"), {})
+    for name, value in parameters.items():
+        if isinstance(value, int) and name in own and value.bit_length() > own[name]:
+            return f"its parameter {name} is too narrow for the value {value} that the test sets"
+    return ""
+
+
+def _refusal(image: Image) -> str:
+    for call in image.design_calls:
+        if _WRITES_FILES.fullmatch(call.name):
+            return f"it uses files, with {call.name} on line {call.line}"
+        if call.name == "$system":
+            return f"it runs a command, with $system on line {call.line}"
+        if call.name == "$deposit":
+            return f"it overrides a signal, with $deposit on line {call.line}"
+    forced = {image.driver_of_net.get(label) for label in image.forced}
+    for scope in (scope for scope in image.scopes if forced and scope.is_design):
+        signals = scope.signals
+        for name, (direction, _) in scope.ports.items():
+            if direction == "input" and name in signals and signals[name].driver in forced:
+                return f"it forces {name}, which belongs to the testbench"
+    return ""
+
+
+def main() -> None:
+    """Stands in for vvp, and starts the real one if every image that it is given is admitted."""
+    for path in map(Path, sys.argv[1:]):
+        if os.path.isfile(path) and not is_admitted(image_at(path), {}):
+            sys.exit(1)
+    os.environ.setdefault("COCOTB_RANDOM_SEED", os.environ["RTLBENCH_SEED"])
+    os.execv(f"{sys.prefix}/bin/vvp", ["vvp", *sys.argv[1:], "-none"])

@@ -1,0 +1,142 @@
+"""The generated comparison's harness: a design runs alone, and is held against the recording."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from pytest_rtlbench.judging.harnesses.base import Harness, LazyDesign, Once, Testbench
+from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
+from pytest_rtlbench.judging.harnesses.recorded.player import Player
+from pytest_rtlbench.judging.harnesses.recorded.recorder import Recorder
+from pytest_rtlbench.judging.harnesses.recorded.recording import Recording
+from pytest_rtlbench.judging.harnesses.recorded.reference import Reference
+from pytest_rtlbench.judging.harnesses.recorded.stored_stimulus import never_played
+from pytest_rtlbench.judging.ports import require_ports
+from pytest_rtlbench.judging.tools import Tools
+from pytest_rtlbench.records import Answer, Assessment, Stimulus, Verdict
+from pytest_rtlbench.simulators.base import DesignError, Program, RejectedError
+
+# Most wrong designs show it at once, so a long recording's start is played first.
+_FIRST_STEPS, _LONG_STEPS = 128, 1024
+_DEEP_TIMES_LONGER = 5
+
+
+class GeneratedTestbench(Testbench, frozen=True, kw_only=True):
+    """The test of a problem that has none: a comparison with its reference."""
+
+    compares_outputs: ClassVar[bool] = True
+    flattens_ports: ClassVar[bool] = True
+
+    def harness(self, tools: Tools) -> Harness:
+        return RecordedHarness(self, tools)
+
+    def harder(self) -> list[Testbench]:
+        longer = replace(self.stimulus, steps=self.stimulus.steps * _DEEP_TIMES_LONGER)
+        return [replace(self, seed=self.seed + 1, stimulus=longer)]
+
+    def weakness(self) -> str:
+        place = never_played(self.stimulus.stored, [each.parameters for each in self.variants()])
+        advice = "is for parameters that the problem does not have: correct or remove it"
+        return f"{place} {advice}" if place else ""
+
+    def lazy_designs(self, passing: Answer | None) -> Iterator[LazyDesign]:
+        """None are tried, since the recording shows whether one would pass."""
+        return iter(())
+
+
+def comparison_for(testbench: Testbench) -> GeneratedTestbench:
+    """Give a generated comparison with the reference, in place of a problem's own test."""
+    return GeneratedTestbench(
+        **{key: getattr(testbench, key) for key in Testbench.__struct_fields__}
+    )
+
+
+class RecordedHarness(Harness):
+    """The reference is studied and recorded once. Where it does not run, no design passes."""
+
+    def __init__(self, testbench: GeneratedTestbench, tools: Tools) -> None:
+        self._testbench, self._cache = testbench, tools.cache
+        self._player = Player(testbench, tools.simulator)
+        self.interface = Once(self._find_interface)
+        self.recording = Once(lambda: self._cache.remember(testbench, Recording, self._record))
+        self._driver = cache(self._new_driver)
+
+    def verdict(self, design: Answer) -> Verdict:
+        recording = self.recording()
+        if self._testbench.is_reference(design):
+            return Verdict("pass")
+        program = self._compile(design)
+        verdict = self._play(recording, program)
+        if not verdict.passed and self._testbench.stimulus.starts_at_zero:
+            at_zero = self._player.simulator.starting_at_zero(program)
+            if self._play(recording, at_zero).passed:
+                return Verdict("pass", f"unless its registers power up at 0, {verdict.message}")
+        return verdict
+
+    def assessment(self) -> Assessment:
+        with suppress(DesignError):
+            recording = self.recording()
+            return Assessment(recording.weak, controls=recording.interface.in_words())
+        return Assessment()
+
+    def outputs(self, design: Answer, steps: int) -> bytes | None:
+        """What a design gives in the first steps. None if it does not get through them."""
+        recording, program = self.recording(), self._compile(design)
+        interface = recording.interface
+        stimulus = recording.stimulus[: steps * interface.word_bytes]
+        written = self._player.play(program, interface, stimulus).outputs["outputs"]
+        return written if len(written) == steps * interface.output_bits else None
+
+    def _find_interface(self) -> Interface:
+        # Longer or other stimulus does not change the clocks and resets.
+        stated = Stimulus(self._testbench.stimulus.clocks, self._testbench.stimulus.resets)
+        about = replace(self._testbench, seed=0, stimulus=stated)
+        return self._cache.remember(about, Interface, lambda: Reference(self._player).interface())
+
+    def _record(self) -> Recording:
+        interface = self.interface()
+        return Recorder(Reference(self._player), interface).record()
+
+    def _new_driver(self, by_name: bool) -> str:
+        text = self._player.driver(
+            "driver.sv", self.recording().interface, connects_by_name=by_name
+        )
+        return self._player.simulator.as_testbench(text)
+
+    def _compile(self, design: Answer) -> Program:
+        source, fixes_ports = self._player.simulator.preprocess(design), self._testbench.fixes_ports
+        try:
+            program = self._player.compile(source, self._driver(True))
+        except DesignError as error:
+            if fixes_ports or not error.verdict.missing_name:
+                raise
+            # The problem's own testbench took this design, so it connects ports by position.
+            program = self._player.compile(source, self._driver(False))
+        if fixes_ports:
+            require_ports(self.recording().ports, next(iter(program.design_ports.values())))
+        return program.silenced()
+
+    def _play(self, recording: Recording, program: Program) -> Verdict:
+        is_exact = self._testbench.stimulus.exact
+        interface, lengths = recording.interface, [recording.steps]
+        if is_exact and recording.steps > _LONG_STEPS:
+            lengths.insert(0, _FIRST_STEPS + recording.optional_steps)
+        for steps in lengths:
+            run = self._player.play(
+                program, interface, recording.stimulus[: steps * interface.word_bytes]
+            )
+            if run.failure:
+                return run.failure
+            written = run.outputs["outputs"]
+            if (done := len(written) // interface.output_bits) != steps:
+                raise RejectedError(
+                    f"it ends the simulation after {done} of {recording.steps} steps"
+                )
+            if is_exact and (mismatch := recording.first_mismatch(written)):
+                return mismatch
+        if not is_exact and (undriven := recording.never_driven(written)):
+            return Verdict("mismatch", f"its output {undriven}")
+        return Verdict("pass")

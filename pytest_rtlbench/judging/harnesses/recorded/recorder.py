@@ -1,0 +1,229 @@
+"""Making a recording: stimulus is drawn and searched for, and the outputs are written down."""
+
+import zlib
+from random import Random
+from typing import NamedTuple
+
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.judging.harnesses.recorded.coverage import Coverage
+from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
+from pytest_rtlbench.judging.harnesses.recorded.recording import Recording, columns, moves
+from pytest_rtlbench.judging.harnesses.recorded.reference import Reference
+from pytest_rtlbench.judging.harnesses.recorded.search import Budget, Search
+from pytest_rtlbench.judging.harnesses.recorded.stimulus import (
+    Phase,
+    is_exhaustive,
+    power_up_stimulus,
+    random_phase,
+    random_stimulus,
+    reset_phase,
+    words_of,
+)
+from pytest_rtlbench.judging.harnesses.recorded.stored_stimulus import stored_words
+from pytest_rtlbench.judging.harnesses.recorded.weakness import weakness
+from pytest_rtlbench.records import Verdict
+from pytest_rtlbench.simulators.base import DesignError, Run
+from pytest_rtlbench.support.text import suggestion
+
+# A recording has fewer steps where its ports are so wide that it would be larger than this.
+_MOST_BITS = 48 << 20
+# In instructions of the simulator, which stand for CPU time and are the same on any machine.
+_SEARCH_WORK, _KEPT_WORK = 50_000_000, 25_000_000
+_DRIVER_LINES = 100
+_MOST_KEPT_STEPS = 40_000
+
+
+class _Rules(NamedTuple):
+    """How the driver looks for legal inputs: among `others` words, of which `small` come first."""
+
+    others: int = 1024
+    small: int = 256
+    tries: int = 4096
+
+
+class Recorder:
+    """A reference, compiled with the driver that records it."""
+
+    def __init__(self, reference: Reference, interface: Interface) -> None:
+        self._reference, self._interface = reference, interface
+        self._testbench = testbench = reference.testbench
+        outputs = [port.name for port in interface.outputs]
+        if unknown := [name for name in testbench.stimulus.valid_when if name not in outputs]:
+            raise RtlbenchError(
+                f"valid_when: {unknown[0]} is no output of {testbench.design_top}."
+                + suggestion(unknown[0], outputs)
+            )
+        self._rules = _Rules() if testbench.stimulus.legal and interface.inputs else None
+        self._others = _other_words(interface, self._rules) if self._rules else b""
+        program = reference.compile("driver.sv", interface, records=True, rules=self._rules)
+        self._ports = next(iter(program.design_ports.values()))
+        self._coverage = Coverage(program, interface, reference.player.simulator.secret)
+        self._work_in_a_step = 0
+        is_traced = bool(testbench.stimulus.trace)
+        self._power_up = [] if is_traced else power_up_stimulus(interface, testbench.seed)
+        self._reports = 1 << 8 * interface.word_bytes - 1
+
+    def record(self) -> Recording:
+        recording = self._with_all_stimulus()
+        if not recording.expected.strip(b"x"):
+            reason = "the reference's outputs are x at every step that counts"
+            if not recording.steps:
+                reason = "the reference ends the simulation at once"
+            raise DesignError(Verdict("mismatch", f"{reason}, so any design would pass"))
+        return recording
+
+    def _with_all_stimulus(self) -> Recording:
+        interface, stimulus = self._interface, self._testbench.stimulus
+        room = _MOST_BITS // (interface.input_bits + interface.output_bits + 9)
+        if stimulus.trace:
+            return self._recording(traced_words(stimulus.trace, interface))[0]
+        words = random_stimulus(interface, min(stimulus.steps, room), self._testbench.seed)
+        words = self._power_up + words
+        recording, reached = self._recording(words)
+        if recording.steps < len(words):
+            return recording
+        # Stored stimulus comes last and does not steer the search, so it can only add to a test.
+        more = stored_words(stimulus.stored, interface, self._testbench.parameters)
+        if stimulus.searches and not is_exhaustive(interface):
+            search = Search(interface, self._coverage, self._measure, self._testbench.seed)
+            found = search.run(reached, self._budget(room - len(words), bool(recording.weak)))
+            more = words_of(interface, found) + more
+        return self._recording(words + more)[0] if more else recording
+
+    def _budget(self, room: int, is_weak: bool) -> Budget:
+        """A small reference gets little, and a large one as much as a few seconds allow."""
+        lines = max(self._coverage.lines - _DRIVER_LINES, 1)
+        # Continuous assignments and the measuring itself are not counted, and grow with size.
+        work = self._work_in_a_step + lines // 2 + 120
+        in_all = min(max(lines * lines, 12_000), _SEARCH_WORK // work)
+        kept = min(in_all, _KEPT_WORK // work, _MOST_KEPT_STEPS, room)
+        return Budget(in_all, in_all if is_weak else min(lines * lines // 6, in_all), kept)
+
+    def _measure(self, episodes: list[list[Phase]]) -> list[list[int]]:
+        """An episode has no result if the reference broke down in it or before it."""
+        words = []
+        for phase in (phase for episode in episodes for phase in episode):
+            words += words_of(self._interface, [phase])
+            words[-1] |= self._reports
+        features = iter(self._play(words)[1])
+        results = [
+            [found for _, found in zip(phases, features, strict=False)] for phases in episodes
+        ]
+        return [
+            found
+            for found, phases in zip(results, episodes, strict=True)
+            if len(found) == len(phases)
+        ]
+
+    def _play(self, words: list[int]) -> tuple[Run, list[int]]:
+        coverage = self._coverage
+        stimulus = self._others + self._interface.packed(self._as_allowed(words))
+        program = coverage.program if self._work_in_a_step else coverage.counting_work()
+        run = self._reference.player.play(program, self._interface, stimulus, self._testbench.files)
+        if not self._work_in_a_step and run.report:
+            self._work_in_a_step = int(run.stdout.split()[-1]) // len(words) + 1
+        return run, list(map(coverage.features, run.outputs["coverage"].split(b"\n")[:-1]))
+
+    def _recording(self, words: list[int]) -> tuple[Recording, int]:
+        """Also the features that it reaches."""
+        interface, rules = self._interface, self._rules
+        run, features = self._play([*words[:-1], words[-1] | self._reports])
+        written = run.finished().outputs["outputs"]
+        # With rules, each row starts with whether its inputs were legal, and what they became.
+        start = 1 + 8 * interface.word_bytes if rules else 0
+        width = start + interface.output_bits
+        rows = [written[at : at + width] for at in range(0, len(written), width)]
+        ended = ""
+        if len(rows) < len(words):
+            ended = f"the reference ends the simulation after {len(rows)} of {len(words)} steps"
+        words = [int(row[1:start], 2) for row in rows] if rules else self._as_allowed(words)
+        words, blank = words[: len(rows)], b"x" * interface.output_bits
+        expected = b"".join(
+            row[start:] if counts and (not rules or row.startswith(b"1")) else blank
+            for row, counts in zip(rows, self._steps_that_count(words), strict=True)
+        )
+        expected = _floating_only_where_driven(expected, interface.output_bits)
+        reached = features[0] if features else 0
+        weak = ended and f"{ended}: rule that input out with `legal`"
+        weak = weak or weakness(interface, words, expected, self._coverage.registers(reached))
+        packed, optional = zlib.compress(expected, 1), self._optional_steps(expected)
+        return Recording(
+            interface, self._ports, interface.packed(words), packed, weak, optional
+        ), reached
+
+    def _optional_steps(self, expected: bytes) -> int:
+        """The steps before the first reset, unless an output can only be seen to move with them."""
+        interface, steps = self._interface, len(self._power_up)
+        for port in interface.outputs if steps else ():
+            bits = columns(interface, expected, port)
+            if any(map(moves, bits)) and not any(moves(bit[steps:]) for bit in bits):
+                return 0
+        return steps
+
+    def _as_allowed(self, words: list[int]) -> list[int]:
+        """Some built-in problems let their inputs change less often than at every step."""
+        interface, stimulus = self._interface, self._testbench.stimulus
+        if not stimulus.once_a_cycle or not interface.clocks or stimulus.trace:
+            return words
+        first, slow = interface.mask(interface.clocks[0]), interface.mask(*stimulus.slow)
+        data = 2**interface.input_bits - 1 & ~interface.mask(*interface.clocks)
+        allowed, changed_at = words[:1], 0
+        for step, word in enumerate(words[1:], 1):
+            held = data if word & first else slow * (step - changed_at < 4)
+            allowed.append(word & ~held | allowed[-1] & held)
+            if (allowed[-1] ^ allowed[-2]) & slow or self._is_in_reset(allowed[-1]):
+                changed_at = step
+        return allowed
+
+    def _is_in_reset(self, word: int) -> bool:
+        resets = self._interface.resets.items()
+        return any(word >> self._interface.offset(name) & 1 == level for name, level in resets)
+
+    def _steps_that_count(self, words: list[int]) -> list[bool]:
+        """A design need not power up as the reference does, if a reset brings both there."""
+        interface, stimulus = self._interface, self._testbench.stimulus
+        powered, first = len(self._power_up), 0
+        if interface.resets:
+            first = 2 if stimulus.trace else powered + reset_phase(interface).steps - 1
+        mask = idle = 0
+        if stimulus.once_a_cycle:
+            mask = interface.mask(*interface.clocks[:1], *interface.resets)
+            idle = interface.mask(*(name for name, level in interface.resets.items() if not level))
+        return [
+            not powered <= step < first and word & mask == idle for step, word in enumerate(words)
+        ]
+
+
+def traced_words(trace: tuple[dict[str, str], ...], interface: Interface) -> list[int]:
+    return [
+        sum(int(bits, 2) << interface.offset(name) for name, bits in values.items())
+        for values in trace
+    ]
+
+
+def _other_words(interface: Interface, rules: _Rules) -> bytes:
+    """What the driver may try in place of an illegal word: pairs of a mask and its new bits."""
+    chance = Random(0)
+    words = words_of(interface, [random_phase(interface, chance, 4) for _ in range(rules.others)])
+    moved_first = interface.mask(*interface.clocks, *interface.enables)
+    ports = [interface.mask(port.name) & ~moved_first for port in interface.data] or [0]
+    pairs = []
+    for number, word in enumerate(chance.sample(words, rules.others)):
+        if number < rules.small:
+            pairs += [chance.choice(ports), word]
+        elif number % 16:
+            pairs += [sum(ports), word if number % 16 > 1 else 0]
+        else:
+            pairs += [sum(ports) | interface.mask(*interface.resets), word]
+    return interface.packed(pairs)
+
+
+def _floating_only_where_driven(expected: bytes, width: int) -> bytes:
+    """A bit that is z at some steps must float at them. One that is never driven does not count."""
+    if b"z" not in expected:
+        return expected
+    bits = bytearray(expected)
+    for bit in range(width):
+        if not bits[bit::width].strip(b"xz"):
+            bits[bit::width] = b"x" * (len(bits) // width)
+    return bytes(bits)

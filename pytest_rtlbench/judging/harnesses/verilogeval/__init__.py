@@ -1,0 +1,1 @@
+"""VerilogEval's testbenches, which compare a design with the reference and count mismatches."""

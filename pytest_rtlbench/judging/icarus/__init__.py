@@ -1,1 +1,0 @@
-"""Icarus Verilog: finding it, compiling with it, and a warm simulator."""

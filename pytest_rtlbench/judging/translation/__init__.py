@@ -1,1 +1,0 @@
-"""Legal SystemVerilog that Icarus refuses, translated by Yosys into Verilog that it runs."""

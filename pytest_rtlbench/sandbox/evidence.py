@@ -1,0 +1,44 @@
+"""Telling a failure that a design causes from one that the tools or the machine cause.
+
+A tool that names a line of the code has given evidence. One that crashes, or fails in silence, has
+not, and only an experiment can show whether the design is the cause.
+"""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TypeVar
+
+from pytest_rtlbench.errors import ToolError
+
+T = TypeVar("T")
+_REPEATS = 2
+_is_control = ContextVar("is_control", default=False)
+# How many unexplained failures have stood in this process. Nothing that may rest on one is saved.
+unexplained_failures = 0
+
+
+def confirmed(
+    attempt: Callable[[], T], doubt: Callable[[T], str], control: Callable[[], None]
+) -> T:
+    """Run `attempt`, and again if it fails in a way that the tool does not explain.
+
+    `doubt` describes such a failure, and is empty for any other result. The failure stands only if
+    it comes every time, while the same tools get through `control`, which is work that is known
+    to be right. Otherwise this raises ToolError.
+    """
+    global unexplained_failures
+    result = attempt()
+    for _ in range(_REPEATS):
+        if not (failure := doubt(result)):
+            return result
+        if _is_control.get():
+            raise ToolError(f"a tool fails even on a design that is known to be right: {failure}")
+        token = _is_control.set(True)
+        try:
+            control()
+        finally:
+            _is_control.reset(token)
+        result = attempt()
+    if doubt(result):
+        unexplained_failures += 1
+    return result

@@ -1,0 +1,1 @@
+"""The simulator. `base.py` says what the judge may ask of one, and `icarus/` provides that."""

@@ -1,0 +1,1 @@
+"""Icarus Verilog as a Simulator, with vvp kept warm between designs."""

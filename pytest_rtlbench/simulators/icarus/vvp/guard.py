@@ -1,0 +1,199 @@
+"""Refusing designs that would pass by reaching outside themselves.
+
+Every check reads the elaborated image, where macros and layout are gone, and compares it with the
+image that the reference solution gives.
+"""
+
+import re
+from collections.abc import Callable
+
+from pytest_rtlbench.records import Verdict
+from pytest_rtlbench.simulators.base import DesignError, Program, RejectedError
+from pytest_rtlbench.simulators.icarus.vvp.image import (
+    ENDS_SIMULATION,
+    LABEL,
+    Image,
+    Signal,
+    image_of,
+)
+from pytest_rtlbench.simulators.icarus.vvp.switches import isolated
+from pytest_rtlbench.verilog.layout import blanked, with_suffix
+
+_HARMLESS = re.compile(
+    r"""\$( (display|write|strobe|monitor|swrite)[bho]? | monitor(on|off) | fflush | sformatf?
+    | sscanf | info | warning | error | s?time | (real|sim|abs)time | timeformat | printtimescale
+    | u?random | urandom_range | mti_\w+ | dist_\w+ | q_\w+ | (test|value)\$plusargs
+    | a?(sin|cos|tan)h? | atan2 | abs | ceil | clog2 | exp | floor | hypot | ln | log | log10
+    | max | min | pow | sqrt | itor | rtoi | bitstoreal | realtobits | (un)?signed | bits
+    | count(bits|ones|drivers) | isunknown | onehot0? | (unpacked_)?dimensions | high | low
+    | left | right | size | increment | ivl_\w+_method\$\w+ | ivl_to_unsigned )""",
+    re.VERBOSE,
+)
+_USES_FILES = re.compile(
+    r"""\$( f(open|close|display|write|strobe|monitor|get|put|read|scanf|seek|tell|eof|error)\w*
+    | dump\w+ | s?readmem\w+ | writemem\w | rewind | ungetc | sdf_annotate | table_model
+    | ivlh_(file_open|read|write)\w* | system )""",
+    re.VERBOSE,
+)
+# These write to arguments through VPI, which can reach a part of a net.
+_WRITES_FIRST_ARGUMENT = re.compile(r"\$(swrite\w?|sformat|u?random|mti_\w+|dist_\w+)")
+_WRITES_ANY_ARGUMENT = re.compile(r"\$(sscanf|q_\w+|countdrivers|value\$plusargs)")
+_PRINTS_TO_A_FILE = re.compile(r"\$f(display|write|strobe|monitor)[bho]?")
+_STANDARD_STREAM = re.compile(r"\D*(32's?b10{29}(01|10)|\d+'s?b0*1)\b")
+_ISLAND_PORT = re.compile(r"^(p\w+) \.port ", re.MULTILINE)
+
+# It compiles the design again, with this change made to the testbench's text and top modules.
+Recompile = Callable[[Callable[[str], str]], Program]
+
+
+class Guard:
+    """A guard over what one testbench keeps to itself, learnt from its image with the reference."""
+
+    def __init__(self, program: Program, source: str, *, trusted: bool = True) -> None:
+        """Where the reference does not compile, a design's own image stands in, not `trusted`."""
+        reference = image_of(program)
+        designs = [scope for scope in reference.scopes if scope.is_design]
+        inside = [scope for scope in reference.scopes if scope.in_testbench]
+        ports = {name: port[0] for scope in designs for name, port in scope.ports.items()}
+        outputs = {
+            signal.driver
+            for scope in designs
+            for name, signal in scope.signals.items()
+            if ports.get(name, "input") != "input"
+        }
+        influenced = reference.downstream(outputs)
+        self._inputs = {name for name, way in ports.items() if way == "input"}
+        self._instances = {scope.name for scope in designs}
+        self._scopes = _named_scopes(reference)
+        self._wiring = {
+            name: _wiring(signal) if trusted else (False, 1)
+            for name, signal in self._outside(reference).items()
+            if signal.driver not in influenced and (trusted or signal.drivers)
+        }
+        self._draws = set(re.findall(r"\$u?random", source))
+        names = {scope.name for scope in inside + designs} if inside else set()
+        own_modules = set(re.findall(r"\bmodule\s+(\w+)", blanked(source)))
+        names.update(own_modules)
+        if inside:
+            # A port left for `.*` to connect could name any signal beside the design.
+            names.update(inside[0].signals)
+        design_modules = re.findall(r'\.scope module, "\S+" "(\w+)"', reference.text)
+        self._private_names = names - ports.keys() - (set(design_modules) - own_modules)
+
+    def _outside(self, image: Image) -> dict[str, Signal]:
+        """The testbench's signals or, where cocotb is the testbench, the design's inputs."""
+        return {
+            f"{scope.path}.{name}": signal
+            for scope in image.scopes
+            if scope.path in self._scopes or (scope.is_design and not self._scopes)
+            for name, signal in scope.signals.items()
+            if scope.in_testbench or name in self._inputs
+        }
+
+    def admitted(self, program: Program, design: str, secret: str, compile: Recompile) -> Program:
+        """Check a design's program, and give the one that is to be run.
+
+        `design` is its preprocessed text, so a name that is not in it cannot be used by it.
+        """
+        image = runnable = image_of(program)
+        if re.search(r"\\\$(unm_blk|ivl_for)", design):
+            raise RejectedError(
+                "it names a block that the compiler numbered, as the testbench's are"
+            )
+        if not self._private_names.isdisjoint(re.findall(r"[A-Za-z_][\w$]*", design)):
+            runnable = self._with_hidden_names(image, secret, compile)
+        switched = self._switched_inputs(image)
+        self._check(image.with_text(isolated(image.text, switched)) if switched else image)
+        if switched:
+            # The two differ only in names and labels, so their island ports are in one order.
+            ports = zip(
+                *(_ISLAND_PORT.findall(each.text) for each in (image, runnable)), strict=True
+            )
+            same = {theirs: switched[ours] for ours, theirs in ports if ours in switched}
+            runnable = runnable.with_text(isolated(runnable.text, same))
+        return self.with_isolated_rng(runnable)
+
+    def _with_hidden_names(self, image: Image, secret: str, compile: Recompile) -> Image:
+        """Compile the same design with a testbench whose private names it cannot know."""
+        names, said = self._private_names, ""
+        try:
+            hidden = image_of(
+                compile(lambda text: with_suffix(text, names, secret, self._instances))
+            )
+            # Icarus takes $bits of an unknown name for 0, so compiling is not enough.
+            if hidden.text.count("\n") == image.text.count("\n"):
+                hidden.hidden_names = frozenset(names)
+                return hidden
+        except DesignError as error:
+            said = ": " + error.verdict.message.partition("\n")[0]
+        raise RejectedError(
+            f"it uses the reference or the testbench, and does not elaborate alone{said}"
+        )
+
+    def _switched_inputs(self, image: Image) -> dict[str, str]:
+        if " .island " not in image.text:
+            return {}
+        return {
+            signal.driver: name
+            for name, signal in self._outside(image).items()
+            if signal.driver.startswith("p") and self._wiring.get(name, (True,))[0] is False
+        }
+
+    def _check(self, image: Image) -> None:
+        if _named_scopes(image) != self._scopes:
+            raise RejectedError("it replaces a part of the testbench")
+        protected: dict[str, str] = {}
+        for name, signal in self._outside(image).items():
+            if name in self._wiring:
+                if _wiring(signal) != self._wiring[name]:
+                    raise RejectedError(f"it drives {name}, which belongs to the testbench")
+                protected.setdefault(signal.driver, name)
+        written = image.forced
+        for call in image.design_calls:
+            if _WRITES_FIRST_ARGUMENT.fullmatch(call.name):
+                written += LABEL.findall(call.arguments)[:1]
+            elif _WRITES_ANY_ARGUMENT.fullmatch(call.name):
+                written += LABEL.findall(call.arguments)
+            elif call.name == "$urandom_range" and "$urandom" in self._draws:
+                raise RejectedError("its $urandom_range would change the testbench's stimulus")
+        for label in written:
+            if forced := protected.get(image.driver_of_net.get(label, "")):
+                raise RejectedError(f"it forces {forced}, which belongs to the testbench")
+
+    def with_isolated_rng(self, program: Program) -> Program:
+        """A copy in which the design's random draws cannot steer the stimulus."""
+        image, parts, position = image_of(program), [], 0
+        for call in image.design_calls:
+            seeded = call.name == "$random" and LABEL.search(call.arguments)
+            if call.name in self._draws and not seeded:
+                parts += [image.text[position : call.start], "$mti_random"]
+                position = call.start + len(call.name)
+        return image.with_text("".join(parts) + image.text[position:]) if parts else image
+
+
+def _named_scopes(image: Image) -> set[str]:
+    # The compiler numbers unnamed blocks, and a design's own blocks shift those numbers.
+    return {scope.path for scope in image.scopes if scope.in_testbench and "$" not in scope.path}
+
+
+def _wiring(signal: Signal) -> tuple[bool, int]:
+    resolved_or_switched = signal.driver.startswith(("RS_", "p"))
+    return resolved_or_switched, signal.drivers
+
+
+def check_calls(image: Image, *, files_are_open: bool) -> None:
+    """Raise DesignError for file access, a deposit, or a call that cannot be run at all."""
+    unknown = None
+    for call in image.design_calls:
+        # A design cannot open a file, so it can print to one only where the testbench opens some.
+        prints = _PRINTS_TO_A_FILE.fullmatch(call.name)
+        if prints and (not files_are_open or _STANDARD_STREAM.match(call.arguments)):
+            continue
+        if _USES_FILES.fullmatch(call.name):
+            raise RejectedError(f"it uses files, with {call.name} on line {call.line}")
+        if call.name == "$deposit":
+            raise RejectedError(f"it overrides a signal, with $deposit on line {call.line}")
+        if not _HARMLESS.fullmatch(call.name) and not ENDS_SIMULATION.fullmatch(call.name):
+            unknown = f"{call.file}:{call.line}: error: {call.name} is not a supported system task"
+    if unknown:
+        raise DesignError(Verdict("compile_error", unknown, "other error"))

@@ -1,0 +1,231 @@
+"""Reading what the compiler elaborated: the scopes, nets and system calls of a vvp image.
+
+CVDP's own Python imports this too, so it uses nothing but the standard library.
+"""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+_NAME = r'"((?:\\.|[^"\\])*)"'
+_SCOPE = re.compile(
+    rf"\n(S_\w+) \.scope ([^,]+), {_NAME} {_NAME} (\d+) \d+(?:, (\d+) \d+ \d+, (S_\w+))?;"
+)
+_PORT = re.compile(rf"\.port_info \d+ /(\w+) (\d+) {_NAME}")
+_NET = re.compile(
+    rf"\n(v\w+) \.net\S* (?:{_NAME}|\S+ \d+|\*\S+), -?\d+ -?\d+, (\w+);(?: +alias,)? +(\d+) drivers"
+)
+_VARIABLE = re.compile(rf"\n(v\w+) \.var\S* {_NAME}")
+# Two patterns, since one that starts with a fixed text is found many times faster.
+_CALLS = [re.compile(rf"{op}\S* (\d+) (\d+) {_NAME}(.*)") for op in ("%vpi_", r"\.sfunc")]
+_DEFINITION = re.compile(r"\n((?:L|LS|RS)_\w+) \.(.*)")
+LABEL = re.compile(r"\b\w*0x[0-9a-f]+\w*")
+_FORCE = re.compile(r"%(?:force|release|cassign|deassign)\S* (v\w+)")
+_VPI_MODULE = re.compile(r'\n:vpi_module ".*')
+_POPS = re.compile(r"\{\d+ \d+ \d+\}")
+ENDS_SIMULATION = re.compile(r"\$(finish|finish_and_return|stop|fatal)")
+# These print, or change how others print.
+_PRINTS = re.compile(
+    r"\$(f?(display|write|strobe|monitor)[bho]?|info|warning|error|monitor(on|off)"
+    r"|timeformat|printtimescale|dump\w+)"
+)
+_PARAMETER_BITS = re.compile(r'\.param/l "(\w+)" 0 \d+ \d+, \+?C4<(\w+)>')
+
+
+class Signal(NamedTuple):
+    """A net or a variable."""
+
+    label: str
+    # Nets joined through ports share one driver, and forcing any of them forces it.
+    driver: str
+    drivers: int
+
+
+class Scope(NamedTuple):
+    """A module instance or a named block."""
+
+    label: str
+    # Such as module, begin or autofunction.
+    kind: str
+    path: str
+    name: str
+    # For an instance, its module's name.
+    module: str
+    in_testbench: bool
+    # An outermost instance of the design's own code.
+    is_design: bool
+    text: str
+
+    @property
+    def time_unit(self) -> int:
+        """The power of ten of the seconds that `#1` stands for."""
+        unit = re.search(r"\.timescale (-?\d+)", self.text)
+        return int(unit[1]) if unit else 0
+
+    @property
+    def signals(self) -> dict[str, Signal]:
+        nets = _NET.findall(self.text)
+        return {name: Signal(label, label, 1) for label, name in _VARIABLE.findall(self.text)} | {
+            name: Signal(label, driver, int(count)) for label, name, driver, count in nets if name
+        }
+
+    @property
+    def ports(self) -> dict[str, tuple[str, int]]:
+        found = _PORT.findall(self.text)
+        return {name: (direction.lower(), int(width)) for direction, width, name in found}
+
+    @property
+    def parameters(self) -> list[str]:
+        return re.findall(rf"\nP_\w+ \.param/\w+ {_NAME} 0 ", self.text)
+
+    @property
+    def parameter_widths(self) -> dict[str, int]:
+        return {name: len(bits) for name, bits in _PARAMETER_BITS.findall(self.text)}
+
+
+class Call(NamedTuple):
+    """A call of a system task or function, and where its name is in the image."""
+
+    name: str
+    file: str
+    line: int
+    arguments: str
+    start: int
+
+
+class Image:
+    """The text that the compiler writes for vvp to run. It is Icarus's Program."""
+
+    # The testbench's names that carry the secret suffix in this image.
+    hidden_names: frozenset[str] = frozenset()
+
+    def __init__(self, text: str, testbench_file: str, warnings: str = "") -> None:
+        self.text, self._testbench_file, self.warnings = text, testbench_file, warnings
+        files = text[text.rfind("\n:file_names ") :].split("\n")[2:]
+        self._files = {str(n): name.strip(' ";') for n, name in enumerate(files)}
+        self._testbench = {n for n, name in self._files.items() if testbench_file in name}
+
+    def with_text(self, text: str) -> "Image":
+        changed = Image(text, self._testbench_file)
+        changed.hidden_names = self.hidden_names
+        return changed
+
+    def with_scope(self, name: str, lines: list[str]) -> "Image":
+        """A copy with one more top module, which has these lines of vvp's code."""
+        code, table, files = self.text.rpartition("\n:file_names")
+        head = [f'S_{name} .scope module, "{name}" "{name}" 0 0;', " .timescale 0 0;"]
+        return self.with_text("\n".join([code, *head, *lines]) + table + files)
+
+    @property
+    def is_whole(self) -> bool:
+        """The table of files comes last."""
+        return "\n:file_names " in self.text and self.text.endswith(";\n")
+
+    @property
+    def for_a_warm_vvp(self) -> bytes:
+        """Without the lines that load Icarus's modules, which vvp's command has loaded already."""
+        return _VPI_MODULE.sub("", self.text).encode()
+
+    def is_testbench_file(self, number: str) -> bool:
+        return number in self._testbench
+
+    @cached_property
+    def design_calls(self) -> list[Call]:
+        calls = [
+            Call(found[3], self._files.get(found[1], ""), int(found[2]), found[4], found.start(3))
+            for pattern in _CALLS
+            for found in pattern.finditer(self.text)
+            if found[1] not in self._testbench
+        ]
+        return sorted(calls, key=lambda call: call.start)
+
+    @property
+    def design_has_calls(self) -> bool:
+        return bool(self.design_calls)
+
+    @property
+    def design_can_end(self) -> bool:
+        return any(ENDS_SIMULATION.fullmatch(call.name) for call in self.design_calls)
+
+    def silenced(self, ends_with: str | None = "") -> "Image":
+        parts, position = [], 0
+        for call in self.design_calls:
+            ends = ENDS_SIMULATION.fullmatch(call.name)
+            if not ends and not _PRINTS.fullmatch(call.name):
+                continue
+            # The call must still take its arguments off the stack.
+            pops = _POPS.findall(call.arguments)[-1]
+            if ends and ends_with is not None:
+                instead = (
+                    f'$display", "{ends_with}" {pops};\n    %vpi_call 0 0 "$finish" {{0 0 0}};'
+                )
+            else:
+                # Channel 0 is no file at all.
+                instead = f"$fwrite\", 32'b0 {pops};"
+            parts += [self.text[position : call.start], instead]
+            position = call.start + len(call.name) + 1 + len(call.arguments)
+        return self.with_text("".join(parts) + self.text[position:])
+
+    @property
+    def forced(self) -> list[str]:
+        """The labels of the signals that are forced or released."""
+        return _FORCE.findall(self.text) if "%force" in self.text else []
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        heads = list(_SCOPE.finditer(self.text))
+        ends = [head.start() for head in heads[1:]] + [len(self.text)]
+        scopes: dict[str, Scope] = {}
+        for head, end in zip(heads, ends, strict=False):
+            label, kind, name, module, used_in, defined_in, parent_label = head.groups()
+            parent = scopes.get(parent_label)
+            outside_design = parent.in_testbench if parent else not parent_label
+            in_testbench = outside_design and (defined_in or used_in) in self._testbench
+            is_design = outside_design and not in_testbench and kind == "module"
+            path = f"{parent.path}.{name}" if parent else name
+            text = self.text[head.end() : end]
+            scopes[label] = Scope(label, kind, path, name, module, in_testbench, is_design, text)
+        return list(scopes.values())
+
+    def instance_of(self, module: str) -> Scope | None:
+        return next((scope for scope in self.scopes if scope.module == module), None)
+
+    @property
+    def design_ports(self) -> dict[str, dict[str, tuple[str, int]]]:
+        return {scope.path: scope.ports for scope in self.scopes if scope.is_design}
+
+    @property
+    def testbench_unit(self) -> int:
+        return next((scope.time_unit for scope in self.scopes if scope.in_testbench), 0)
+
+    @property
+    def longest_unit(self) -> int:
+        return max(scope.time_unit for scope in self.scopes if scope.kind == "module")
+
+    @property
+    def precision(self) -> int:
+        found = re.search(r"\n:vpi_time_precision ([-+]) (\d+);", self.text)
+        return int(found[1] + found[2]) if found else 0
+
+    @cached_property
+    def driver_of_net(self) -> dict[str, str]:
+        return {label: driver for label, _, driver, _ in _NET.findall(self.text)}
+
+    def downstream(self, drivers: set[str]) -> set[str]:
+        """`drivers`, and every piece of continuous logic that they feed."""
+        feeds: dict[str, list[str]] = {}
+        for label, definition in _DEFINITION.findall(self.text):
+            for source in LABEL.findall(definition):
+                feeds.setdefault(source, []).append(label)
+        reached, pending = set(drivers), list(drivers)
+        while pending:
+            new = set(feeds.get(pending.pop(), ())) - reached
+            reached |= new
+            pending += new
+        return reached
+
+
+def image_of(program: object) -> Image:
+    """Give a Program as the image that it is, for what only works in Icarus."""
+    assert isinstance(program, Image)
+    return program
