@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_rtlbench.verilog.isolation import parses
-from pytest_rtlbench.verilog.parser import parse
+from pytest_rtlbench.verilog.parser import nodes_of, parse, span_of
 from pytest_rtlbench.verilog.tokens import tokens
 
 # The system tasks that change no signal.
@@ -36,28 +36,30 @@ def hardware_text(source: str, *, keeps_unique: bool, keeps_checks: bool = True)
     """
     text = _without_comments(re.sub(r"`pragma\b.*", "", source))
     tree = parse(text)
-    edits = {_span(node): "" for node in _all(tree.root, "AttributeInstance")}
+    edits = {span_of(node): "" for node in nodes_of(tree.root, "AttributeInstance")}
     for token in tokens(text):
         if token.text in ("unique", "unique0", "priority") and not keeps_unique:
             edits[token.start, token.end] = ""
-    initial = _all(tree.root, "InitialBlock")
+    initial = nodes_of(tree.root, "InitialBlock")
     mentions = Counter(token.text for process in initial for token in tokens(str(process)))
     for process in initial:
-        for node in _all(process, "NonblockingAssignmentExpression"):
+        for node in nodes_of(process, "NonblockingAssignmentExpression"):
             # Where a signal is set or read again at the start, the two kinds of assignment differ.
             if mentions[node.left.getFirstToken().rawText] == 1:
-                edits[_span(node.operatorToken)] = "="
+                edits[span_of(node.operatorToken)] = "="
         # The design has passed, so such a check of its parameters did not end the simulation.
         if not _waits(process):
-            edits |= {_span(node): ";" for node in _calls(process) if _task(node) in _ENDS}
+            edits |= {span_of(node): ";" for node in _calls(process) if _task(node) in _ENDS}
     for node in _calls(tree.root):
         if _ONLY_REPORTS.fullmatch(_task(node)) and not _assigns(node):
-            edits[_span(node)] = ";"
+            edits[span_of(node)] = ";"
     if not keeps_checks:
-        edits |= {_span(node): ";" for node in _calls(tree.root) if _task(node) in _ENDS}
-        edits |= {_span(node): ";" for node in _all(tree.root, *_CHECKS) if not _assigns(node)}
-        processes = _all(tree.root, *(f"{kind}Block" for kind in _PROCESSES))
-        edits |= {_span(each): ";" for each in processes if _only_checks(each)}
+        edits |= {span_of(node): ";" for node in _calls(tree.root) if _task(node) in _ENDS}
+        edits |= {
+            span_of(node): ";" for node in nodes_of(tree.root, *_CHECKS) if not _assigns(node)
+        }
+        processes = nodes_of(tree.root, *(f"{kind}Block" for kind in _PROCESSES))
+        edits |= {span_of(each): ";" for each in processes if _only_checks(each)}
     return _without_idle_processes(_without_unused_variables(_edited(text, edits)))
 
 
@@ -74,15 +76,15 @@ def _without_unused_variables(text: str) -> str:
     tree = parse(text)
     statements = [
         node
-        for node in _all(tree.root, "ExpressionStatement")
+        for node in nodes_of(tree.root, "ExpressionStatement")
         if node.expr.kind.name.endswith("AssignmentExpression") and not _assigns(node.expr.right)
     ]
-    assignments = {_span(node): node.expr.left.getFirstToken().rawText for node in statements}
-    unused = {assignments[_span(node)] for node in statements if _all(node, "SystemName")}
+    assignments = {span_of(node): node.expr.left.getFirstToken().rawText for node in statements}
+    unused = {assignments[span_of(node)] for node in statements if nodes_of(node, "SystemName")}
     declarations = {}
-    for node in _all(tree.root, "DataDeclaration"):
+    for node in nodes_of(tree.root, "DataDeclaration"):
         names = {each.name.valueText for each in node.declarators if hasattr(each, "name")}
-        declarations[_span(node)] = names
+        declarations[span_of(node)] = names
         unused |= names if node.type.kind.name in _NOT_BITS else set()
     while True:
         edits = {span: "" for span, names in declarations.items() if names <= unused}
@@ -96,38 +98,30 @@ def _without_unused_variables(text: str) -> str:
 def _without_idle_processes(text: str) -> str:
     """Those that only printed, whose timing synthesis might not accept."""
     tree = parse(text)
-    processes = _all(tree.root, *(f"{kind}Block" for kind in _PROCESSES))
-    return _edited(text, {_span(each): ";" for each in processes if _is_idle(each)})
+    processes = nodes_of(tree.root, *(f"{kind}Block" for kind in _PROCESSES))
+    return _edited(text, {span_of(each): ";" for each in processes if _is_idle(each)})
 
 
 def _is_idle(process: Any) -> bool:
     """A process with a loop is left alone, since the loop may never end."""
     text = " ".join(token.text for token in tokens(str(process)))
     loops = re.search(r"\b(while|for|repeat|forever(?! (begin )?[#@]))\b", text)
-    return not loops and not _assigns(process) and not _all(process, "ExpressionStatement")
+    return not loops and not _assigns(process) and not nodes_of(process, "ExpressionStatement")
 
 
 def _only_checks(process: Any) -> bool:
     """Whether it sets nothing but the counters of its `for` loops, which are its own."""
-    statements = _all(process, "ExpressionStatement")
-    loops = _all(process, "ForLoopStatement")
-    own_counters = all(_all(loop, "ForVariableDeclaration") for loop in loops)
-    does_more = _all(process, "LoopStatement", "DoWhileStatement", "ForeverStatement", *_FORCES)
+    statements = nodes_of(process, "ExpressionStatement")
+    loops = nodes_of(process, "ForLoopStatement")
+    own_counters = all(nodes_of(loop, "ForVariableDeclaration") for loop in loops)
+    does_more = nodes_of(process, "LoopStatement", "DoWhileStatement", "ForeverStatement", *_FORCES)
     only_reports = all(_task(each).startswith("$") and not _assigns(each) for each in statements)
     loads = any(_task(each).startswith("$read") for each in statements)
     return own_counters and only_reports and not does_more and not loads
 
 
-def _all(root: Any, *kinds: str) -> list[Any]:
-    from pyslang.syntax import SyntaxKind
-
-    found: list[Any] = []
-    root.visit(lookup_table={getattr(SyntaxKind, kind): found.append for kind in kinds})
-    return found
-
-
 def _calls(root: Any) -> Iterator[Any]:
-    return (node for node in _all(root, "ExpressionStatement") if _task(node).startswith("$"))
+    return (node for node in nodes_of(root, "ExpressionStatement") if _task(node).startswith("$"))
 
 
 def _task(statement: Any) -> str:
@@ -142,12 +136,7 @@ def _assigns(node: Any) -> bool:
     from pyslang.syntax import SyntaxKind
 
     kinds = [kind for kind in SyntaxKind.__members__ if re.search("(Assignment|crement)Expr", kind)]
-    return bool(_all(node, *kinds))
-
-
-def _span(node: Any) -> Span:
-    span = node.sourceRange if hasattr(node, "sourceRange") else node.range
-    return span.start.offset, span.end.offset
+    return bool(nodes_of(node, *kinds))
 
 
 def _blank(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pytest_rtlbench.verilog.dataflow import Dataflow, Write, tested_by
 from pytest_rtlbench.verilog.isolation import elaborates
-from pytest_rtlbench.verilog.parser import elaborate
+from pytest_rtlbench.verilog.parser import elaborate, nodes_of, span_of
 
 _SWAPS = {"&": "|", "|": "&", "^": "|", "+": "-", "-": "+", "*": "+", "&&": "||", "||": "&&"}
 _SWAPS |= {"==": "!=", "!=": "==", "<": "<=", "<=": "<", ">": ">=", ">=": ">"}
@@ -29,20 +29,16 @@ class Edit(NamedTuple):
 @elaborates
 def possible_edits(source: str, top: str, parameters: Mapping[str, str]) -> set[Edit]:
     """`source` must be free of macros. Code that these parameters switch off is left alone."""
-    from pyslang.syntax import SyntaxKind
-
     compilation = elaborate(source, parameters, top, lenient=True)
     flow = Dataflow(compilation.getRoot().topInstances[0])
     writes = [w for w in flow.writes if w.targets & flow.observable - flow.loop_counters]
     controls = {id(each): each for write in writes for each in write.controls}.values()
     edits = {edit for write in writes for edit in _of_write(flow, write, source)}
     edits.update(edit for each in controls for edit in _of_control(flow, each, source))
-    gates: list[Any] = []
-    for tree in compilation.getSyntaxTrees():
-        tree.root.visit(lookup_table={SyntaxKind.PrimitiveInstantiation: gates.append})
-    for name in (gate.type for gate in gates if gate.type.rawText in _GATES):
-        at = name.location.offset
-        edits.add(Edit(at, at + len(name.rawText), _GATES[name.rawText], "gate"))
+    (tree,) = compilation.getSyntaxTrees()
+    for name in (gate.type for gate in nodes_of(tree.root, "PrimitiveInstantiation")):
+        if name.rawText in _GATES:
+            edits.add(Edit(*span_of(name), _GATES[name.rawText], "gate"))
     return edits
 
 
@@ -53,10 +49,10 @@ def _of_write(flow: Dataflow, write: Write, source: str) -> Iterator[Edit]:
     if node is None or (not is_assignment and flow.is_constant(write.sources[0])):
         return
     if is_assignment and write.controls and node.syntax and not flow.never_changes(write):
-        yield Edit(*_span(node.syntax), "", "dropped assignment")
+        yield Edit(*span_of(node.syntax), "", "dropped assignment")
     value = write.sources[0]
     if is_assignment and not write.controls and node.syntax and not flow.is_constant(value):
-        start, end = _span(node.syntax.right)
+        start, end = span_of(node.syntax.right)
         yield Edit(start, end, f"~({source[start:end]})", "inverted value")
     yield from _of_expression(flow, value, source)
 
@@ -64,12 +60,12 @@ def _of_write(flow: Dataflow, write: Write, source: str) -> Iterator[Edit]:
 def _of_control(flow: Dataflow, control: Any, source: str) -> Iterator[Edit]:
     kind = control.kind.name
     if kind == "Conditional":
-        span = _span(control.syntax.predicate)
+        span = span_of(control.syntax.predicate)
         yield from (Edit(*span, level, "fixed condition") for level in ("1'b0", "1'b1"))
         yield from _of_expression(flow, control.conditions[0].expr, source)
     elif kind in ("SignalEvent", "EventList"):
         for event in control.events if kind == "EventList" else [control]:
-            start, end = _span(event.syntax) if tested_by(event) and event.syntax else (0, 0)
+            start, end = span_of(event.syntax) if tested_by(event) and event.syntax else (0, 0)
             if edge := re.search("(pos|neg)edge", source[start:end]):
                 other = "negedge" if edge[1] == "pos" else "posedge"
                 yield Edit(start + edge.start(), start + edge.end(), other, "edge")
@@ -80,11 +76,11 @@ def _of_expression(flow: Dataflow, expression: Any, source: str) -> Iterator[Edi
     # Changing these would change a width, which no one does by mistake and still compiles.
     bounds = [part.count for part in parts if part.kind.name == "Replication"]
     bounds += [each for p in parts if p.kind.name == "RangeSelect" for each in (p.left, p.right)]
-    fixed = [(each.sourceRange.start.offset, each.sourceRange.end.offset) for each in bounds]
+    fixed = list(map(span_of, bounds))
     for part in parts:
         while part.kind.name == "Conversion" and flow.is_constant(part):
             part = part.operand
-        start, end = part.sourceRange.start.offset, part.sourceRange.end.offset
+        start, end = span_of(part)
         if any(first <= start and end <= last for first, last in fixed):
             continue
         syntax = part.syntax
@@ -111,7 +107,3 @@ def _flipped(number: str) -> str:
         return ""
     radix, digits = _RADIX[(found["letter"] or "d").lower()], found["digits"].rstrip("_")
     return f"{found['base'] or ''}{digits[:-1]}{int(digits[-1], radix) ^ 1:x}"
-
-
-def _span(syntax: Any) -> tuple[int, int]:
-    return syntax.sourceRange.start.offset, syntax.sourceRange.end.offset

@@ -25,16 +25,36 @@ def parse(source: str) -> Any:
     its nodes: they point into its memory, and do not keep it alive. Call this only from a
     function that is marked with `parses` or `elaborates`.
     """
-    from pyslang import SourceManager
-    from pyslang.syntax import SyntaxTree
+    import pyslang
 
     text = one_byte_each(source)
     if "`" in text:
-        characters = list(text)
+        characters = bytearray(text, "ascii")
         for found in _DIRECTIVE.finditer(blanked(text)):
-            characters[found.start() : found.end()] = " " * len(found[0])
-        text = "".join(characters).replace("`", "_")
-    return SyntaxTree.fromFileInMemory(text, SourceManager())
+            characters[found.start() : found.end()] = b" " * len(found[0])
+        text = characters.decode().replace("`", "_")
+    return pyslang.syntax.SyntaxTree.fromFileInMemory(text, pyslang.SourceManager())
+
+
+def nodes_of(root: Any, *kinds: str) -> list[Any]:
+    """Return the syntax nodes of these kinds at or below `root`, in the order of the text."""
+    import pyslang
+
+    found, known = list[Any](), pyslang.syntax.SyntaxKind
+    root.visit(lookup_table={known[kind]: found.append for kind in kinds})
+    return found
+
+
+def assignments_in(root: Any) -> list[Any]:
+    """Return the assignments with = or <= below a syntax node, except those that steer a `for`."""
+    found = nodes_of(root, "AssignmentExpression", "NonblockingAssignmentExpression")
+    return [each for each in found if each.parent.kind.name != "ForLoopStatement"]
+
+
+def span_of(node: Any) -> tuple[int, int]:
+    """Return the positions in the text at which a node or a token starts and ends."""
+    span = node.sourceRange if hasattr(node, "sourceRange") else node.range
+    return span.start.offset, span.end.offset
 
 
 def syntax_errors(source: str) -> list[str]:

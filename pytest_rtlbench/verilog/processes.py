@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pytest_rtlbench.verilog.isolation import parses
 from pytest_rtlbench.verilog.layout import blanked
-from pytest_rtlbench.verilog.parser import parse
+from pytest_rtlbench.verilog.parser import assignments_in, nodes_of, parse, span_of
 
 _KINDS = ("AlwaysBlock", "AlwaysCombBlock", "AlwaysFFBlock", "AlwaysLatchBlock", "ContinuousAssign")
 
@@ -29,13 +29,10 @@ class Piece(NamedTuple):
 
 @parses
 def pieces_of(source: str) -> list[Piece]:
-    from pyslang.syntax import SyntaxKind
-
-    tree, nodes, code = parse(source), list[Any](), blanked(source)
-    tree.root.visit(lookup_table={getattr(SyntaxKind, kind): nodes.append for kind in _KINDS})
+    tree, code = parse(source), blanked(source)
     pieces: list[Piece] = []
-    for node in nodes:
-        first, last = node.sourceRange.start.offset, node.sourceRange.end.offset
+    for node in nodes_of(tree.root, *_KINDS):
+        first, last = span_of(node)
         start, end = source.rfind("\n", 0, first) + 1, source.find("\n", last) + 1
         # Without it, the `if` or `for` of a generate block would take the next item for its own.
         is_alone = node.parent.kind.name in ("IfGenerate", "LoopGenerate", "ElseClause")
@@ -56,19 +53,9 @@ def pieces_of(source: str) -> list[Piece]:
 
 
 def _assignments(root: Any) -> tuple[Assignment, ...]:
-    from pyslang.syntax import SyntaxKind
-
-    nodes: list[Any] = []
-    kinds = SyntaxKind.AssignmentExpression, SyntaxKind.NonblockingAssignmentExpression
-    root.visit(lookup_table=dict.fromkeys(kinds, nodes.append))
     return tuple(
-        Assignment(
-            node.left.getFirstToken().rawText,
-            node.right.sourceRange.start.offset,
-            node.right.sourceRange.end.offset,
-        )
-        for node in nodes
-        if node.parent.kind.name != "ForLoopStatement"
+        Assignment(node.left.getFirstToken().rawText, *span_of(node.right))
+        for node in assignments_in(root)
     )
 
 

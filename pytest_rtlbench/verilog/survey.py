@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from pytest_rtlbench.verilog.isolation import elaborates
-from pytest_rtlbench.verilog.parser import elaborate
+from pytest_rtlbench.verilog.parser import elaborate, nodes_of
 
 _COMPLAINTS = ("$error", "$fatal", "$finish", "$stop")
 # slang only warns of these, but no one means a design to have them.
@@ -37,17 +37,12 @@ class Parameter(NamedTuple):
 @elaborates
 def free_parameters(source: str, top: str) -> list[Parameter]:
     """`source` must be free of macros."""
-    from pyslang.syntax import SyntaxKind
-
     compilation, found = elaborate(source, {}, top, lenient=True), []
     for instance in compilation.getRoot().topInstances:
-        pairs, nodes = list[tuple[str, Any]](), list[Any]()
         names = ("Equality", "Inequality", "LessThan", "GreaterThan")
         kinds = [f"{name}Expression" for name in (*names, "LessThanEqual", "GreaterThanEqual")]
-        table = {getattr(SyntaxKind, kind): nodes.append for kind in kinds}
-        instance.definition.syntax.visit(lookup_table=table)
-        for node in nodes:
-            pairs.append((node.left.getFirstToken().rawText, _plain_value(node.right)))
+        nodes = nodes_of(instance.definition.syntax, *kinds)
+        pairs = [(node.left.getFirstToken().rawText, _plain_value(node.right)) for node in nodes]
         own = [each for each in instance.body.parameters if each.kind.name == "Parameter"]
         for each in own:
             if not each.isLocalParam and not _follows(each, {other.name for other in own}):
