@@ -2,41 +2,19 @@
 
 import re
 from functools import lru_cache
-from typing import Any
 
 from pytest_rtlbench.records import File
-from pytest_rtlbench.verilog.isolation import parses
+from pytest_rtlbench.verilog.definitions import top_level
 from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.modules import module_names
-from pytest_rtlbench.verilog.parser import parse
 from pytest_rtlbench.verilog.tokens import tokens
 
 _DEFINE = re.compile(r"`define\s+(\w+)((?:\\\r?\n|.)*)")
 
 
-@lru_cache(maxsize=512)
-@parses
 def defined_names(source: str) -> frozenset[str]:
-    """What the text defines outside any module: modules, packages, types, functions, constants."""
-    tree = parse(source)
-    return frozenset(name for member in tree.root.members for name in names_of_member(member))
-
-
-def names_of_member(member: Any) -> set[str]:
-    """What one node at the top level of a syntax tree defines."""
-    kind, names = member.kind.name, set()
-    if kind in ("ModuleDeclaration", "PackageDeclaration", "InterfaceDeclaration"):
-        names.add(member.header.name.valueText)
-    elif kind in ("FunctionDeclaration", "TaskDeclaration"):
-        names.add(str(member.prototype.name).strip())
-    elif kind == "ParameterDeclarationStatement":
-        declared = member.parameter.declarators
-        names |= {each.name.valueText for each in declared if hasattr(each, "name")}
-    elif kind in ("TypedefDeclaration", "ClassDeclaration", "UdpDeclaration"):
-        names.add(member.name.valueText)
-        if kind == "TypedefDeclaration" and member.type.kind.name == "EnumType":
-            names |= {each.name.valueText for each in member.type.members if hasattr(each, "name")}
-    return names - {""}
+    """Return the modules, packages, types, functions and constants at the text's top level."""
+    return top_level(source).defined_names
 
 
 def in_compile_order(files: list[File]) -> list[File]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pytest_rtlbench.verilog.files import names_of_member
+from pytest_rtlbench.verilog.definitions import names_of_member
 from pytest_rtlbench.verilog.isolation import elaborates
 from pytest_rtlbench.verilog.legality import Violation, described_errors, preprocessor_options
 from pytest_rtlbench.verilog.tokens import one_byte_each
