@@ -1,1 +1,1 @@
-"""What Verilog source says: its tokens, modules, ports and dependencies."""
+"""Reading Verilog: its text, its syntax, and what slang's elaboration shows of a design."""

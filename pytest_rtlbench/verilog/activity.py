@@ -1,4 +1,4 @@
-"""What stimulus could do to a reference: what it can move, and the values that are tested for."""
+"""What stimulus could do to a reference: the bits that can move, and the values tested for."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -39,12 +39,15 @@ class Activity(Struct, frozen=True):
 
 
 def plain_path(path: str) -> str:
-    """A hierarchical name without the top module, and without the names that tools make up."""
+    """Return a hierarchical name without the top module and the names that tools make up."""
     return re.sub(r"\.(?:genblk|\$[a-z_]+)\d+", "", f".{path.partition('.')[2]}").lstrip(".")
 
 
 def activity_of(source: str, top: str, parameters: Mapping[str, str]) -> Activity:
-    """`source` must be free of macros. Where slang cannot tell, any signal may move."""
+    """Return what stimulus could do to the design under these parameters.
+
+    `source` must be free of macros. Where slang cannot tell, any signal may move.
+    """
     try:
         return _activity(source, top, parameters)
     except ParserError:

@@ -25,7 +25,7 @@ _FOR_TOOLS = re.compile(
 
 
 def prose(code: str) -> str:
-    """The paragraphs of all comments, without licence, credits or a tool's pragmas."""
+    """Return the paragraphs of all comments, without licence, credits or a tool's pragmas."""
     paragraphs = []
     for found in _COMMENT_OR_STRING.finditer(code):
         if found["comment"]:
@@ -34,7 +34,7 @@ def prose(code: str) -> str:
 
 
 def without_licence(code: str) -> str:
-    """A comment that also describes the code keeps that part."""
+    """Return the code without the licence above it, keeping what else that comment says."""
 
     def kept(found: re.Match[str]) -> str:
         if not found["comment"] or code[found.start() - 1 : found.start()].strip():
@@ -50,7 +50,7 @@ def without_licence(code: str) -> str:
 
 
 def only_licence(code: str) -> str:
-    """The code without the comments that are no licence."""
+    """Return the code with no comments but those that hold a licence."""
 
     def kept(found: re.Match[str]) -> str:
         return "" if found["comment"] and not _LICENCE.search(found[0]) else found[0]
@@ -59,6 +59,7 @@ def only_licence(code: str) -> str:
 
 
 def without_comments(code: str) -> str:
+    """Return the code without its comments and blank lines."""
     bare = _COMMENT_OR_STRING.sub(lambda found: " " if found["comment"] else found[0], code)
     return "\n".join(line.rstrip() for line in bare.split("\n") if line.strip())
 

@@ -51,7 +51,7 @@ class Dataflow(Values):
         self.observable = self._upstream({symbol.hierarchicalPath for symbol in outputs})
 
     def reads(self, write: Write) -> set[str]:
-        """The signals that decide what it assigns, and whether it is executed."""
+        """Return the signals that decide what a write assigns, and whether it is executed."""
         for control in write.controls:
             if id(control) not in self._tested:
                 self._tested[id(control)] = (
@@ -62,7 +62,7 @@ class Dataflow(Values):
         return set().union(*map(self._reads, write.sources), *tested)
 
     def downstream(self, signals: set[str], writes: list[Write]) -> set[str]:
-        """The signals that these reach through one or more of `writes`."""
+        """Return the signals that these reach through one or more of `writes`."""
         feeds: dict[str, set[str]] = {}
         for write in writes:
             for source in self.reads(write):
@@ -70,11 +70,11 @@ class Dataflow(Values):
         return _reached(signals, feeds)
 
     def never_changes(self, write: Write) -> bool:
-        """Whether all that it sets is constant in any case."""
+        """Return whether all that a write sets is constant in any case."""
         return not any("x" in self.values.get(target, "x") for target in write.targets)
 
     def undriven(self) -> set[str]:
-        """The signals that an output depends on, and that nothing sets."""
+        """Return the signals that an output depends on, and that nothing sets."""
         return self.observable & self.unset()
 
     def _upstream(self, outputs: set[str]) -> set[str]:
@@ -225,7 +225,7 @@ class Dataflow(Values):
 
 
 def tested_by(control: Any) -> list[Any]:
-    """The expressions that an `if`, a case, a loop or an event control looks at."""
+    """Return the expressions that an `if`, a case, a loop or an event control looks at."""
     kind = control.kind.name
     if kind == "Conditional":
         return [control.conditions[0].expr]

@@ -134,7 +134,7 @@ def instance_names(source: str, modules: set[str]) -> set[str]:
 
 
 def only_what_is_used(source: str, user: str, without: str, cut_at: str) -> tuple[str, str]:
-    """What `user` needs of a text, apart from one module. It is cut in two at `cut_at`."""
+    """Return what `user` needs of a text, apart from the module `without`, split at `cut_at`."""
     found = definitions(source) if user else []
     texts = {each.name: source[each.start : each.end] for each in found}
     used, cut = reached(user, texts, stop_at={without}), source.index(cut_at)
@@ -152,7 +152,7 @@ def only_what_is_used(source: str, user: str, without: str, cut_at: str) -> tupl
 
 
 def reached(start: str, texts: dict[str, str], stop_at: Iterable[str] = ()) -> set[str]:
-    """The names of `texts` that `start` mentions, itself or through others of them."""
+    """Return the names of `texts` that `start` mentions, itself or through others of them."""
     found: set[str] = set()
     pending, known = [start], texts.keys() - set(stop_at)
     while pending:

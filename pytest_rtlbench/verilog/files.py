@@ -18,8 +18,7 @@ def defined_names(source: str) -> frozenset[str]:
 
 
 def in_compile_order(files: list[File]) -> list[File]:
-    """The same order, except that a file comes after those whose packages, types or macros it
-    uses."""
+    """Return the files in order, but each after those whose packages, types or macros it uses."""
     if len(files) < 2:
         return files
     words = {file: words_of(file.text) for file in files}
@@ -39,12 +38,12 @@ def in_compile_order(files: list[File]) -> list[File]:
 
 
 def defined_macros(source: str) -> set[str]:
-    """Each with its backtick."""
+    """Return the names of the macros that the text defines, each with its backtick."""
     return {f"`{name}" for name in re.findall(r"`define\s+(\w+)", blanked(source))}
 
 
 def used_words(texts: list[str]) -> set[str]:
-    """The words of these texts. Those in the body of a macro count only if the macro is used."""
+    """Return the words of these texts. Those in a macro's body count only if the macro is used."""
     bodies: dict[str, set[str]] = {}
     words: set[str] = set()
     for text in texts:
@@ -66,6 +65,7 @@ def _words_and_macros(text: str) -> tuple[frozenset[str], list[tuple[str, frozen
 
 @lru_cache(maxsize=512)
 def words_of(text: str) -> frozenset[str]:
+    """Return the distinct tokens of a text, as they are spelt."""
     return frozenset(token.text for token in tokens(text))
 
 

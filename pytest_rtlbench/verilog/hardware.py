@@ -29,10 +29,11 @@ Span = tuple[int, int]
 
 @parses
 def hardware_text(source: str, *, keeps_unique: bool, keeps_checks: bool = True) -> str:
-    """`source` must be free of macros. Every line stays where it was.
+    """Return the text without what only a simulator acts on. Every line stays where it was.
 
-    Comments and attributes go, since they can hide code from synthesis or change its meaning.
-    So do `unique` and `priority`, and the design's checks of itself, unless they are to be kept.
+    Comments and attributes go, since they can hide code from synthesis or change its meaning. So do
+    `unique` and `priority`, and the design's checks of itself, unless they are to be kept. `source`
+    must be free of macros.
     """
     text = _without_comments(re.sub(r"`pragma\b.*", "", source))
     tree = parse(text)

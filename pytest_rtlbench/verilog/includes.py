@@ -15,7 +15,7 @@ Finder = Callable[[str, str], File | None]
 
 
 def includes_in(text: str) -> list[re.Match[str]]:
-    """Those outside comments. The first group of each is the name as it is spelt."""
+    """Return the includes outside comments. The first group of each is the name as it is spelt."""
     if "`include" not in text:
         return []
     code = blanked(text)
@@ -23,7 +23,7 @@ def includes_in(text: str) -> list[re.Match[str]]:
 
 
 def meant_file(includer: str, spelt: str, names: Collection[str]) -> str | None:
-    """The file beside the includer, or else the first whose path ends most like `spelt`."""
+    """Return the file beside the includer, or else the first whose path ends most like `spelt`."""
     beside = posixpath.normpath(posixpath.join(posixpath.dirname(includer), spelt))
     if beside in names:
         return beside
@@ -36,7 +36,7 @@ def meant_file(includer: str, spelt: str, names: Collection[str]) -> str | None:
 
 
 def with_new_names(file: File, new_names: dict[str, str]) -> str:
-    """The text, with each of these files included under its new name. No line moves."""
+    """Return the text with each of these files included under its new name. No line moves."""
     text = file.text
     for found in reversed(includes_in(text)):
         if name := meant_file(file.name, found[1], new_names):
@@ -45,7 +45,7 @@ def with_new_names(file: File, new_names: dict[str, str]) -> str:
 
 
 def written_out(files: list[File], find: Finder) -> tuple[str, tuple[Origin, ...]]:
-    """The files as one text, with each include that `find` knows in its place."""
+    """Join the files, with each include that `find` knows in its place, and give the origins."""
     pieces, origins, start = [], [], 1
     for file in files:
         for name, line, text in _pieces(file, find, ()):

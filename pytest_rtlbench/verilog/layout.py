@@ -23,18 +23,19 @@ _LAYOUT_MATTERS = re.compile(r'[`"\\\r]|synthesis|synopsys|\(\*(?!\))|\bprimitiv
 
 
 def blanked(source: str) -> str:
-    """The same text, position for position, with comments and strings turned into spaces."""
+    """Return the text with comments and strings turned into spaces. No position moves."""
     return _OPAQUE.sub(
         lambda found: found[0] if found[0][0] == "\\" else _NOT_NEWLINE.sub(" ", found[0]), source
     )
 
 
 def ends_in_comment(source: str) -> bool:
+    """Return whether the text leaves a block comment open, which would swallow what follows."""
     return blanked(source + "\n;").endswith(" ")
 
 
 def with_suffix(source: str, names: Set[str], suffix: str, owners: Set[str] = frozenset()) -> str:
-    """The text with `suffix` after each of these names. The members of `owners` keep theirs."""
+    """Return the text with `suffix` after each of these names, but not on members of `owners`."""
 
     def renamed(found: re.Match[str]) -> str:
         if found["path"] is None:
@@ -52,7 +53,7 @@ def with_suffix(source: str, names: Set[str], suffix: str, owners: Set[str] = fr
 
 
 def without_layout(source: str) -> str:
-    """One spelling for texts that differ only in comments and white space."""
+    """Return one spelling for all texts that differ only in comments and white space."""
     if _LAYOUT_MATTERS.search(source) or ("/*" in source and ends_in_comment(source)):
         return source
     spaced = re.sub(r"[ \t\n]+", " ", re.sub(_COMMENT, " ", source))

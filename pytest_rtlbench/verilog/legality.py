@@ -32,7 +32,10 @@ class Violation(NamedTuple):
 
 @elaborates
 def violations(source: str, top: str, parameters: Mapping[str, str]) -> list[Violation]:
-    """`source` must be free of macros. Its other directives count, such as `line."""
+    """Return the errors of the first step that has any: parsing, elaboration or analysis.
+
+    `source` must be free of macros. Its other directives count, such as `line.
+    """
     from pyslang import Bag, SourceManager
     from pyslang.analysis import AnalysisManager
     from pyslang.ast import Compilation
@@ -54,7 +57,7 @@ def violations(source: str, top: str, parameters: Mapping[str, str]) -> list[Vio
 
 
 def preprocessor_options(defines: Mapping[str, str]) -> Any:
-    """The code that slang reads must be the code that Icarus would see."""
+    """Return options with these macros, under which slang reads the code that Icarus would see."""
     from pyslang.parsing import PreprocessorOptions
 
     options = PreprocessorOptions()
@@ -64,6 +67,7 @@ def preprocessor_options(defines: Mapping[str, str]) -> Any:
 
 
 def described_errors(diagnostics: Any, sources: Any, *, is_syntax: bool) -> list[Violation]:
+    """Return the errors among slang's diagnostics, each with its file, line and code."""
     from pyslang import DiagnosticEngine
 
     engine = DiagnosticEngine(sources)

@@ -39,7 +39,7 @@ class _Access(NamedTuple):
 
 @elaborates
 def simulation_mismatch(source: str, top: str, parameters: Mapping[str, str]) -> str:
-    """What the design does that rules a proof out, such as "has a delay". Empty if nothing.
+    """Return what rules a proof out, such as "has a delay", or else an empty string.
 
     `source` comes from `hardware_text`.
     """
@@ -55,9 +55,10 @@ def simulation_mismatch(source: str, top: str, parameters: Mapping[str, str]) ->
 
 @elaborates
 def lost_in_translation(source: str, top: str, parameters: Mapping[str, str]) -> str:
-    """As `simulation_mismatch`, for a netlist that is simulated.
+    """Return what the design does that its simulated netlist would not, or else an empty string.
 
-    It keeps what nothing drives unknown, and its outcome of a race is one that the standard allows.
+    This allows more than `simulation_mismatch`. Such a netlist keeps what nothing drives unknown,
+    and its outcome of a race is one that the standard allows.
     """
     compilation = elaborate(source, parameters, top, lenient=True)
     return next(_mismatches(_nodes(compilation.getRoot())), "")

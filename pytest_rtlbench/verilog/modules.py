@@ -1,4 +1,4 @@
-"""The modules of a Verilog text, their ports and what they instantiate, read with slang."""
+"""The modules of a Verilog text: finding them, and taking out their logic."""
 
 from pytest_rtlbench.verilog.definitions import Module as Module
 from pytest_rtlbench.verilog.definitions import top_level
@@ -12,7 +12,7 @@ def modules(source: str) -> tuple[Module, ...]:
 
 
 def emptied(source: str, name: str, instead: str = "") -> str:
-    """The text with one module's logic taken out."""
+    """Return the text with `instead` as one module's logic, or nothing if it lacks the module."""
     module = find_module(source, name)
     if not module:
         return ""
@@ -21,13 +21,14 @@ def emptied(source: str, name: str, instead: str = "") -> str:
 
 @parses
 def has_delays(source: str) -> bool:
+    """Return whether a statement, an assignment, a net or a gate of the text has a delay."""
     tree = parse(source)
     return bool(nodes_of(tree.root, "DelayControl", "Delay3"))
 
 
 @parses
 def with_constant_values(source: str, span: tuple[int, int], value: str) -> str:
-    """The text with `value` on the right of each assignment in a span, outside loops' headers."""
+    """Return the text with each assignment in a span set to `value`, except in loops' headers."""
     tree = parse(source)
     values = {span_of(each.right) for each in assignments_in(tree.root)}
     for start, end in sorted(values, reverse=True):
@@ -37,15 +38,17 @@ def with_constant_values(source: str, span: tuple[int, int], value: str) -> str:
 
 
 def module_names(source: str) -> list[str]:
+    """Return the names of the text's modules, in order."""
     return [module.name for module in modules(source)]
 
 
 def find_module(source: str, name: str) -> Module | None:
+    """Return the first module of this name, or None."""
     return next((module for module in modules(source) if module.name == name), None)
 
 
 def top_module(source: str) -> str:
-    """The first module that no other in the text instantiates. There must be a module."""
+    """Return the name of the first module that no other instantiates. There must be a module."""
     found = modules(source)
     used = {name for module in found for name in module.instantiates - {module.name}}
     return next((module.name for module in found if module.name not in used), found[0].name)

@@ -1,4 +1,4 @@
-"""Small changes to a reference's source, made only in code that can reach an output."""
+"""The edits that make mutants of a reference, only in code that can reach an output."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -28,7 +28,10 @@ class Edit(NamedTuple):
 
 @elaborates
 def possible_edits(source: str, top: str, parameters: Mapping[str, str]) -> set[Edit]:
-    """`source` must be free of macros. Code that these parameters switch off is left alone."""
+    """Return the edits that each make one mutant of the design.
+
+    `source` must be free of macros. Code that these parameters switch off is left alone.
+    """
     compilation = elaborate(source, parameters, top, lenient=True)
     flow = Dataflow(compilation.getRoot().topInstances[0])
     writes = [w for w in flow.writes if w.targets & flow.observable - flow.loop_counters]

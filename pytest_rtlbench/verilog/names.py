@@ -16,7 +16,7 @@ class UndefinedNames(NamedTuple):
 
 @parses
 def undefined_names(source: str) -> UndefinedNames:
-    """Scopes are not followed: a name counts as defined if the source defines it anywhere."""
+    """Return the names that the text uses and defines nowhere. Scopes are not followed."""
     from pyslang.parsing import Token, TokenKind
     from pyslang.syntax import SyntaxKind
 

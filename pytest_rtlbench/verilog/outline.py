@@ -36,7 +36,11 @@ class Outline(NamedTuple):
 def outline_of(
     text: str, path: str, before: Sequence[str], include: Sequence[str], defines: Mapping[str, str]
 ) -> Outline:
-    """`before` are the paths of files with macros that this one relies on."""
+    """Return the outline of the file at `path`, whose content is `text`.
+
+    `before` has the paths of files with macros that it relies on, and `include` the folders in
+    which its includes are sought.
+    """
     from pyslang import Bag, SourceManager
     from pyslang.syntax import SyntaxTree
 

@@ -18,12 +18,12 @@ _DIRECTIVE = re.compile(
 
 
 def parse(source: str) -> Any:
-    """A syntax tree whose offsets are positions in `source`.
+    """Return a syntax tree whose offsets are positions in `source`.
 
     Directives are blanked and macros read as names. So no file is included, no macro expands
-    without end, and both arms of an `ifdef are seen. Keep the tree in a variable while you use
-    its nodes: they point into its memory, and do not keep it alive. Call this only from a
-    function that is marked with `parses` or `elaborates`.
+    without end, and both arms of an `ifdef are seen. Keep the tree in a variable while you use its
+    nodes: they point into its memory, and do not keep it alive. Call this only from a function that
+    is marked with `parses` or `elaborates`.
     """
     import pyslang
 
@@ -58,7 +58,7 @@ def span_of(node: Any) -> tuple[int, int]:
 
 
 def syntax_errors(source: str) -> list[str]:
-    """slang's name for each error, followed by its words, as in "ExpectedToken ;"."""
+    """Return slang's name for each syntax error, with its words, as in "ExpectedToken ;"."""
     try:
         return _syntax_errors(source)
     except ParserError as error:
@@ -82,7 +82,7 @@ def elaborate(
     *,
     lenient: bool = False,
 ) -> Any:
-    """slang's compilation of a text. `parameters` override the top module's."""
+    """Return slang's compilation of a text. `parameters` override the top module's."""
     from pyslang import Bag
     from pyslang.ast import Compilation
 
@@ -94,7 +94,7 @@ def elaborate(
 def compilation_options(
     parameters: Mapping[str, str], top: str | None, *, lenient: bool = False
 ) -> Any:
-    """They have limits that a hostile text soon meets."""
+    """Return slang's options for this top and its parameters, with limits for hostile text."""
     from pyslang import TimeScale
     from pyslang.ast import CompilationFlags, CompilationOptions
 
@@ -114,7 +114,7 @@ def compilation_options(
 
 
 def is_legal(source: str) -> bool:
-    """Whether slang finds no error. A text too long to elaborate safely is not known to be."""
+    """Return whether slang finds no error. A text too long to elaborate safely gives False."""
     if len(source) > MOST_CHARACTERS or "module" not in source or "```" in source:
         return False
     try:

@@ -1,4 +1,4 @@
-"""A module's ports and parameters."""
+"""A module's ports and parameters, with the widths and values that elaboration gives them."""
 
 import json
 from collections.abc import Mapping
@@ -24,7 +24,10 @@ class Port(NamedTuple):
 
 @elaborates
 def ports_of(source: str, top: str, parameters: Mapping[str, str]) -> list[Port]:
-    """`source` must be free of macros. Raises for a port that cannot be driven or compared."""
+    """Return the top module's ports, or raise for one that cannot be driven or compared.
+
+    `source` must be free of macros.
+    """
     compilation = elaborate(source, parameters, top, lenient=True)
     instances = compilation.getRoot().topInstances
     if not instances:
@@ -51,7 +54,7 @@ def ports_of(source: str, top: str, parameters: Mapping[str, str]) -> list[Port]
 
 @elaborates
 def constants_of(source: str, top: str, parameters: Mapping[str, str]) -> dict[str, str]:
-    """The top module's parameters that are numbers, each with its value as a literal."""
+    """Return the top module's parameters that are integers, each as a binary literal."""
     from pyslang import LiteralBase
 
     compilation = elaborate(source, parameters, top, lenient=True)
@@ -66,7 +69,7 @@ def constants_of(source: str, top: str, parameters: Mapping[str, str]) -> dict[s
 def parameters_given(
     source: str, top: str, parameters: Mapping[str, str], module: str
 ) -> list[dict[str, str]]:
-    """For each instance of `module` below `top`, the numbers that it is given as parameters."""
+    """Return, for each instance of `module` below `top`, the parameters that it is given."""
     from pyslang.ast import SymbolKind
 
     compilation, instances = elaborate(source, parameters, top, lenient=True), list[Any]()
@@ -84,6 +87,7 @@ def parameters_given(
 
 @elaborates
 def port_names(source: str, top: str) -> list[str]:
+    """Return the names of the top module's ports, of whatever kind, in order."""
     compilation = elaborate(source, {}, top, lenient=True)
     return [port.name for each in compilation.getRoot().topInstances for port in each.body.portList]
 
@@ -91,7 +95,7 @@ def port_names(source: str, top: str) -> list[str]:
 @lru_cache(maxsize=256)
 @elaborates
 def has_array_ports(source: str, top: str) -> bool:
-    """Whether a port is an unpacked array or struct of bits."""
+    """Return whether a port of the top module is an unpacked array or struct of bits."""
     compilation = elaborate(source, {}, top, lenient=True)
     ports = [port for each in compilation.getRoot().topInstances for port in each.body.portList]
     kinds = [port.type for port in ports if port.kind.name == "Port"]
@@ -100,7 +104,7 @@ def has_array_ports(source: str, top: str) -> bool:
 
 @elaborates
 def settable_parameters(source: str, top: str, parameters: Mapping[str, str]) -> dict[str, str]:
-    """The numbers and strings that an instance can set, each with its value as a literal."""
+    """Return the numbers and strings that an instance can set, each as a literal."""
     compilation = elaborate(source, parameters, top, lenient=True)
     own = [each for one in compilation.getRoot().topInstances for each in one.body.parameters]
     values = {

@@ -1,4 +1,4 @@
-"""slang's preprocessor, for the macros that Icarus's own gets wrong.
+"""Expanding a design's macros with slang, for those that Icarus's preprocessor gets wrong.
 
 That one splits an argument at a comma inside braces, ends a string at a backslash and a line break,
 and loses count of lines after a long macro.
@@ -28,6 +28,7 @@ class Expansion(NamedTuple):
 
 @lru_cache(maxsize=64)
 def expanded(answer: Answer) -> Expansion:
+    """Return the answer's files as one text, with their includes and macros expanded."""
     includes = {file.name: file for file in answer.includes}
 
     def find(includer: str, spelt: str) -> File | None:

@@ -29,6 +29,7 @@ class Piece(NamedTuple):
 
 @parses
 def pieces_of(source: str) -> list[Piece]:
+    """Return the processes and runs of assignments whose lines can be cut out of the text."""
     tree, code = parse(source), blanked(source)
     pieces: list[Piece] = []
     for node in nodes_of(tree.root, *_KINDS):

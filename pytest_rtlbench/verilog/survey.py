@@ -36,7 +36,10 @@ class Parameter(NamedTuple):
 
 @elaborates
 def free_parameters(source: str, top: str) -> list[Parameter]:
-    """`source` must be free of macros."""
+    """Return the top module's parameters that can be set, and follow from no other.
+
+    `source` must be free of macros.
+    """
     compilation, found = elaborate(source, {}, top, lenient=True), []
     for instance in compilation.getRoot().topInstances:
         names = ("Equality", "Inequality", "LessThan", "GreaterThan")
@@ -85,7 +88,7 @@ def _parameter(symbol: Any, literals: list[int | str]) -> list[Parameter]:
 
 @elaborates
 def survey(source: str, top: str, parameters: Mapping[str, str]) -> Survey:
-    """`source` must be free of macros."""
+    """Return what these parameters make of the top module. `source` must be free of macros."""
     compilation = elaborate(source, parameters, top, lenient=True)
     faults = sum(
         each.isError() or any(name in str(each.code) for name in _NONSENSE)

@@ -18,7 +18,7 @@ class Token(NamedTuple):
 
 
 def tokens(source: str) -> list[Token]:
-    """Comments and white space are left out. Macros are not expanded."""
+    """Return the text's tokens, without comments and white space. Macros are not expanded."""
     import pyslang
     from pyslang.parsing import Lexer, LexerOptions, TokenKind
 
@@ -39,11 +39,14 @@ def tokens(source: str) -> list[Token]:
 
 
 def one_byte_each(source: str) -> str:
-    """slang counts bytes and stops at a NUL. In this text its offsets are those of `source`."""
+    """Return the text with ? for NUL and all but ASCII, so that slang's offsets are its own.
+
+    slang counts bytes, and stops at a NUL.
+    """
     return source.replace("\0", "?").encode("ascii", "replace").decode()
 
 
 def declares_module(source: str, name: str) -> bool:
-    """This needs no parser, so it also works on code with syntax errors."""
+    """Return whether the text declares this module, even if it has syntax errors."""
     words = [token.text for token in tokens(source)] if name in source else []
     return ("module", name) in pairwise(words)

@@ -35,22 +35,24 @@ class Values:
         self._mixed: set[str] = set()
 
     def snapshot(self) -> object:
+        """Return a copy of what is known, to tell whether a later round has changed it."""
         return dict(self.values), dict(self._words), len(self._mixed)
 
     def start_over(self) -> None:
-        """The values so far serve only as guesses, until each signal is set again."""
+        """Mark all signals as not set. Their values serve as guesses until they are set again."""
         self.values, self._set_words = {}, set()
 
     def unset(self) -> set[str]:
-        """The signals that are read and never set."""
+        """Return the signals that are read and never set."""
         return self._known.keys() - self.values.keys()
 
     def forget_guesses(self) -> None:
+        """Make each signal unknown that is read and never set."""
         for path in self.unset():
             self._store(self._known[path], "x" * self._known[path].type.bitWidth)
 
     def value(self, expression: Any) -> str | None:
-        """Its bits, or None if nothing is known of them."""
+        """Return an expression's bits, or None if nothing is known of them."""
         from pyslang import LiteralBase, SVInt
 
         self.is_whole &= not expression.bad
@@ -66,16 +68,18 @@ class Values:
         return bits.replace("z", "x").zfill(expression.type.bitWidth)
 
     def truth(self, expression: Any) -> bool | None:
+        """Return whether an expression is true, or None if it can go either way."""
         bits = self.value(expression)
         if bits is None or ("x" in bits and "1" not in bits):
             return None
         return "1" in bits
 
     def is_constant(self, expression: Any) -> bool:
+        """Return whether all bits of an expression are known."""
         return "x" not in (self.value(expression) or "x")
 
     def live_parts(self, expression: Any) -> list[Any]:
-        """The expression and its parts, down to those that are constant, without dead arms."""
+        """Return an expression and its parts, down to the constant ones, without dead arms."""
         from pyslang.ast import VisitAction
 
         parts: list[Any] = []
@@ -118,7 +122,7 @@ class Values:
         self._context.createLocal(symbol, ConstantValue(SVInt(f"{len(bits)}'{base}{bits}")))
 
     def join(self, symbol: Any, bits: str | None) -> None:
-        """Take note that the signal can have these bits."""
+        """Record that the signal can also have these bits. None stands for any bits."""
         path = symbol.hierarchicalPath
         if not _is_tracked(symbol):
             self.values[path] = "x"
@@ -131,6 +135,7 @@ class Values:
             self._store(symbol, self.values[path])
 
     def is_literal(self, expression: Any) -> bool:
+        """Return whether no signal stands in the live parts of an expression."""
         return not any(map(is_signal, self.live_parts(expression)))
 
     def _word(self, expression: Any) -> tuple[str, str] | None:
@@ -145,7 +150,7 @@ class Values:
         )
 
     def assign(self, target: Any, bits: str | None) -> tuple[set[str], list[Any]]:
-        """Returns the signals that were set, and the indices that chose their parts."""
+        """Record an assignment. Return the signals set, and the indices that chose their parts."""
         signals: set[str] = set()
         indices: list[Any] = []
         if word := self._word(target):
@@ -178,6 +183,7 @@ def _either(one: str, other: str) -> str:
 
 
 def is_signal(node: Any) -> bool:
+    """Return whether an expression names a whole variable, net or argument."""
     return (
         node.kind.name in ("NamedValue", "HierarchicalValue") and node.symbol.kind.name in _SIGNALS
     )
