@@ -53,7 +53,7 @@ def with_suffix(source: str, names: Set[str], suffix: str, owners: Set[str] = fr
 
 
 def without_layout(source: str) -> str:
-    """Return one spelling for all texts that differ only in comments and white space."""
+    """Return the text without comments and most white space, so that equal code looks equal."""
     if _LAYOUT_MATTERS.search(source) or ("/*" in source and ends_in_comment(source)):
         return source
     spaced = re.sub(r"[ \t\n]+", " ", re.sub(_COMMENT, " ", source))
