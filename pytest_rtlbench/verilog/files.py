@@ -2,46 +2,23 @@
 
 import re
 from functools import lru_cache
-from typing import Any
 
 from pytest_rtlbench.records import File
-from pytest_rtlbench.verilog.isolation import parses
+from pytest_rtlbench.verilog.definitions import top_level
 from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.modules import module_names
-from pytest_rtlbench.verilog.parser import parse
 from pytest_rtlbench.verilog.tokens import tokens
 
 _DEFINE = re.compile(r"`define\s+(\w+)((?:\\\r?\n|.)*)")
 
 
-@lru_cache(maxsize=512)
-@parses
 def defined_names(source: str) -> frozenset[str]:
-    """What the text defines outside any module: modules, packages, types, functions, constants."""
-    tree = parse(source)
-    return frozenset(name for member in tree.root.members for name in names_of_member(member))
-
-
-def names_of_member(member: Any) -> set[str]:
-    """What one node at the top level of a syntax tree defines."""
-    kind, names = member.kind.name, set()
-    if kind in ("ModuleDeclaration", "PackageDeclaration", "InterfaceDeclaration"):
-        names.add(member.header.name.valueText)
-    elif kind in ("FunctionDeclaration", "TaskDeclaration"):
-        names.add(str(member.prototype.name).strip())
-    elif kind == "ParameterDeclarationStatement":
-        declared = member.parameter.declarators
-        names |= {each.name.valueText for each in declared if hasattr(each, "name")}
-    elif kind in ("TypedefDeclaration", "ClassDeclaration", "UdpDeclaration"):
-        names.add(member.name.valueText)
-        if kind == "TypedefDeclaration" and member.type.kind.name == "EnumType":
-            names |= {each.name.valueText for each in member.type.members if hasattr(each, "name")}
-    return names - {""}
+    """Return the modules, packages, types, functions and constants at the text's top level."""
+    return top_level(source).defined_names
 
 
 def in_compile_order(files: list[File]) -> list[File]:
-    """The same order, except that a file comes after those whose packages, types or macros it
-    uses."""
+    """Return the files in order, but each after those whose packages, types or macros it uses."""
     if len(files) < 2:
         return files
     words = {file: words_of(file.text) for file in files}
@@ -61,12 +38,12 @@ def in_compile_order(files: list[File]) -> list[File]:
 
 
 def defined_macros(source: str) -> set[str]:
-    """Each with its backtick."""
+    """Return the names of the macros that the text defines, each with its backtick."""
     return {f"`{name}" for name in re.findall(r"`define\s+(\w+)", blanked(source))}
 
 
 def used_words(texts: list[str]) -> set[str]:
-    """The words of these texts. Those in the body of a macro count only if the macro is used."""
+    """Return the words of these texts. Those in a macro's body count only if the macro is used."""
     bodies: dict[str, set[str]] = {}
     words: set[str] = set()
     for text in texts:
@@ -88,6 +65,7 @@ def _words_and_macros(text: str) -> tuple[frozenset[str], list[tuple[str, frozen
 
 @lru_cache(maxsize=512)
 def words_of(text: str) -> frozenset[str]:
+    """Return the distinct tokens of a text, as they are spelt."""
     return frozenset(token.text for token in tokens(text))
 
 

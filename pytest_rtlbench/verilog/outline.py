@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from pytest_rtlbench.verilog.files import names_of_member
+from pytest_rtlbench.verilog.definitions import names_of_member
 from pytest_rtlbench.verilog.isolation import elaborates
 from pytest_rtlbench.verilog.legality import Violation, described_errors, preprocessor_options
 from pytest_rtlbench.verilog.tokens import one_byte_each
@@ -36,7 +36,11 @@ class Outline(NamedTuple):
 def outline_of(
     text: str, path: str, before: Sequence[str], include: Sequence[str], defines: Mapping[str, str]
 ) -> Outline:
-    """`before` are the paths of files with macros that this one relies on."""
+    """Return the outline of the file at `path`, whose content is `text`.
+
+    `before` has the paths of files with macros that it relies on, and `include` the folders in
+    which its includes are sought.
+    """
     from pyslang import Bag, SourceManager
     from pyslang.syntax import SyntaxTree
 
