@@ -1,11 +1,10 @@
 """Wall time of the whole pytest command, as ratios measured in one run.
 
-usage: python speed.py SHARED [short] [full] [deep] [release] [repeat] [scale] [start_up]
+usage: python speed.py SHARED [short] [full] [deep] [repeat] [scale] [start_up]
 """
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -19,8 +18,6 @@ from pytest_rtlbench.judging.harnesses.stimulus import length
 from pytest_rtlbench.judging.icarus.toolchain import find_icarus
 from pytest_rtlbench.suites import open_suite
 
-EARLIER = "0ecf237"
-ROOT = Path(__file__).resolve().parent.parent
 # Some of their samples take far longer than the rest, though the stimulus is short.
 WIDE = {"popcount255", "vector100r"}
 
@@ -37,14 +34,13 @@ class Bench:
         path.write_text("".join(json.dumps(row) + "\n" for row in rows))
         return path
 
-    def ours(self, samples, *options, **environment):
+    def ours(self, samples, *options):
         command = [*PYTEST, "-n", "2", f"--rtlbench-model=replay:{samples}", *options]
-        if not any(option.startswith("--rtlbench-suite") for option in options):
-            command.append("--rtlbench-suite=verilogeval_human")
+        command.append("--rtlbench-suite=verilogeval_human")
         command += [f"--rtlbench-data={self.shared}/data", "--rtlbench-partial"]
         command.append(f"--rtlbench-iverilog={self.icarus.bin}")
         cache = str(self.folder / "cache")
-        return measure(command, self.folder, RTLBENCH_CACHE=cache, **environment)
+        return measure(command, self.folder, RTLBENCH_CACHE=cache)
 
     def unsaved(self, samples, *options):
         return self.ours(samples, "--rtlbench-no-cache", *options).seconds
@@ -80,27 +76,6 @@ class Bench:
         long = {key for key, problem in problems if length(problem.testbench.source) > 999}
         rows = [row for row in self.rows if row["task_id"] not in hangs | long | WIDE]
         self.against_plain_loop(rows, rounds=3)
-
-    def release(self):
-        """Beside an earlier release, which is taken from git. The two take turns."""
-        earlier = self.folder / EARLIER
-        earlier.mkdir()
-        archive = subprocess.check_output(["git", "archive", EARLIER], cwd=ROOT)
-        subprocess.run(["tar", "-x"], input=archive, cwd=earlier, check=True)
-        v2 = self.shared / "samples/verilog-eval-v2/gemini-2.5-flash_spec_n5.jsonl"
-        for suite, samples in {
-            "verilogeval_human": self.samples,
-            "verilogeval_v2_spec": v2,
-            "rtllm": self.shared / "samples/rtllm/deepseek-v3_n5.jsonl",
-            "rtl_repo": self.shared / "samples/rtl-repo/starcoder2-15b.jsonl",
-        }.items():
-            options = samples, "--rtlbench-no-cache", f"--rtlbench-suite={suite}"
-            rounds = [
-                [self.ours(*options, PYTHONPATH=str(path)).seconds for path in (earlier, ROOT)]
-                for _ in range(3)
-            ]
-            before, now = map(median, zip(*rounds, strict=True))
-            print(f"{suite}: {before:.1f} s in {EARLIER}, and {now:.1f} s: {now / before:.2f}")
 
     def repeat(self):
         first = self.ours(self.samples).seconds
@@ -147,13 +122,5 @@ if __name__ == "__main__":
     cap_memory()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(sys.argv[1]).resolve(), Path(scratch))
-        for name in sys.argv[2:] or [
-            "short",
-            "full",
-            "deep",
-            "release",
-            "repeat",
-            "scale",
-            "start_up",
-        ]:
+        for name in sys.argv[2:] or ["short", "full", "deep", "repeat", "scale", "start_up"]:
             getattr(bench, name)()
