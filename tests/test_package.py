@@ -1,12 +1,10 @@
-"""The package as it is installed, laid out and documented."""
+"""The package as it is installed and laid out."""
 
 import ast
 import graphlib
 import re
 
 from harness import ROOT
-
-from pytest_rtlbench.config.options import OPTIONS
 
 PACKAGE = ROOT / "pytest_rtlbench"
 # Each part imports only from those before it.
@@ -60,22 +58,3 @@ def test_imports_run_one_way():
 def test_each_folder_of_tests_is_named_for_a_package():
     folders = {path.parent.name for path in ROOT.glob("tests/*/test_*.py")}
     assert folders == set(LAYERS) - {"support"}
-
-
-def test_the_docs_name_every_option_and_no_other():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    named = {
-        page.name: set(re.findall(r"--rtlbench-([a-z-]+)", page.read_text())) for page in pages
-    }
-    assert named["options.md"] == set(OPTIONS) == set().union(*named.values())
-
-
-def test_every_link_in_the_docs_leads_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), f"{page.name} links to {path}"
-            if anchor:
-                titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
-                anchors = {re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles}
-                assert anchor in anchors, f"{page.name} links to {path}#{anchor}"

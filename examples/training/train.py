@@ -2,7 +2,7 @@
 
 usage: python train.py TRAIN.jsonl SUITE
 
-TRAIN.jsonl has rows of `prompt` and `completion`. docs/training.md explains each step.
+TRAIN.jsonl has rows of `prompt` and `completion`. docs/guides/fine-tune.md explains each step.
 """
 
 import json
