@@ -15,6 +15,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import load_config
+from pytest_rtlbench.judging.harnesses.recorded.harness import comparison_for
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings
 from pytest_rtlbench.records import Answer, Stimulus
 from pytest_rtlbench.suites import open_suite
@@ -31,15 +32,14 @@ def disagreements(shared):
     def compare(task_id):
         problem = suite.problems[task_id]
         answers = [Answer.of(code, problem.header) for code in samples[task_id]]
-        official = dict(zip(answers, simulations.verdicts(problem.testbench, answers), strict=True))
+        official = dict(zip(answers, judge.verdicts(problem.testbench, answers), strict=True))
         compiling = [a for a in answers if official[a].verdict in ("pass", "mismatch", "timeout")]
         # Nothing is told of the problem: neither its clocks nor its legal inputs.
-        bare = replace(problem.testbench.generated(), stimulus=Stimulus())
-        pairs = zip(compiling, simulations.verdicts(bare, compiling), strict=True)
+        bare = replace(comparison_for(problem.testbench), stimulus=Stimulus())
+        pairs = zip(compiling, judge.verdicts(bare, compiling), strict=True)
         return [(task_id, official[answer], ours) for answer, ours in pairs]
 
     with closing(Judge(JudgeSettings())) as judge, ThreadPoolExecutor(2) as threads:
-        simulations = judge.simulations()
         found = [each for problem in threads.map(compare, samples) for each in problem]
     differing = ((key, a.verdict, b.verdict) for key, a, b in found if a.passed != b.passed)
     return len(found), Counter(differing)

@@ -21,20 +21,22 @@ from pytest_rtlbench.support.machine import cores
 COLUMNS = ["mutants", "killed", "deep", "equivalent", "differs", "unknown"]
 
 
-def fates(simulations, problem, count, seed):
-    found = audit(simulations, problem, count, seed)
+def outcomes(judge, problem, count, seed):
+    found = audit(judge, problem, count, seed)
     answers = [mutant.answer for mutant, _ in found.survivors]
-    findings = CHECKS["deep"].run(simulations, problem, answers) if answers else []
+    findings = CHECKS["deep"].run(judge, problem.testbench, answers) if answers else []
     caught = {answer for answer, each in zip(answers, findings, strict=True) if not each.passed}
-    counts = Counter("deep" if mutant.answer in caught else fate for mutant, fate in found.fates)
-    return counts + Counter(mutants=len(found.fates))
+    counts = Counter(
+        "deep" if mutant.answer in caught else outcome for mutant, outcome in found.outcomes
+    )
+    return counts + Counter(mutants=len(found.outcomes))
 
 
 def main(data, name="verilogeval_human", count=MUTANTS, seed=0):
     suite = open_suite(name, load_config(None, Path.cwd()), Path(data), errata=True)
     with closing(Judge(JudgeSettings())) as judge, ThreadPoolExecutor(cores()) as threads:
-        simulations, problems = judge.simulations(), suite.problems.values()
-        found = threads.map(lambda each: fates(simulations, each, int(count), int(seed)), problems)
+        problems = suite.problems.values()
+        found = threads.map(lambda each: outcomes(judge, each, int(count), int(seed)), problems)
         rows = dict(zip(suite.problems, found, strict=True))
     weakest_first = sorted(
         rows.items(), key=lambda row: row[1]["killed"] / (row[1]["mutants"] or 1)

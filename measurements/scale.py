@@ -16,7 +16,7 @@ import pyarrow.parquet
 from measuring import PYTEST, cap_memory, measure
 
 from pytest_rtlbench import Reward, load_suite
-from pytest_rtlbench.simulators.icarus.toolchain import find_icarus
+from pytest_rtlbench.simulators.installed import find_simulator
 
 RTLBENCH = [sys.executable, "-m", "pytest_rtlbench.cli"]
 ADDER = "module m{0}(input [3:0] a, output [3:0] y); assign y = a + {0}; endmodule"
@@ -96,7 +96,7 @@ def reward(shared, folder):
     (folder / "batch.jsonl").write_text("".join(json.dumps(row) + "\n" for row in chosen))
     problems = shared / "data/verilog-eval-v1/data/VerilogEval_Human.jsonl"
     loop = [sys.executable, shared / "tools/plain_loop.py", "batch.jsonl", problems, "2"]
-    plain = len(chosen) / measure(loop, folder, PATH=find_icarus().bin).seconds
+    plain = len(chosen) / measure(loop, folder, PATH=find_simulator().bin).seconds
     for shaped in (False, True):
         judge = Reward(load_suite("verilogeval_human", data=shared / "data"), shaped=shaped)
         start = time.perf_counter()

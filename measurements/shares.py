@@ -3,15 +3,15 @@
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from unittest.mock import patch
 
-import msgspec
-
-from pytest_rtlbench.judging.judge import Judge, JudgeSettings, Task
+from pytest_rtlbench.judging.judge import Judge, JudgeSettings
+from pytest_rtlbench.judging.tasks import Task, judge_task
 from pytest_rtlbench.records import Reply
-from pytest_rtlbench.simulators.icarus.simulator import Simulator
+from pytest_rtlbench.sandbox.process import Sandbox
+from pytest_rtlbench.simulators.base import DesignError
 from pytest_rtlbench.verilog.layout import without_layout
 
 
@@ -26,15 +26,16 @@ def answers_by_problem(suite, rows):
 def compile_floor(suite, rows):
     """The number of distinct samples, and the seconds that two cores take to compile each once."""
     with closing(Judge(JudgeSettings(no_cache=True))) as judge, ThreadPoolExecutor(2) as threads:
-        simulations, work = judge.simulations(), []
+        work = []
         for task_id, answers in answers_by_problem(suite, rows).items():
-            trial = simulations._trial(msgspec.msgpack.encode(suite.problems[task_id].testbench))
+            builder = judge.front_end.harness(suite.problems[task_id].testbench).builder
             distinct = {without_layout(answer.code): answer for answer in answers}
-            work += [(trial, answer) for answer in distinct.values()]
+            work += [(builder, answer) for answer in distinct.values()]
 
         def compile_one(pair):
-            trial, answer = pair
-            simulations._simulators().run(lambda s: trial._builder.compile(s, answer))
+            builder, answer = pair
+            with suppress(DesignError):
+                builder.build_trusted(answer)
 
         start = time.perf_counter()
         list(threads.map(compile_one, work))
@@ -43,7 +44,7 @@ def compile_floor(suite, rows):
 
 def profile(suite, rows, checks=()):
     """The shares of the compiler, the simulator and our own Python."""
-    runs, run = [], Simulator.run
+    runs, run = [], Sandbox.run
 
     def timed(simulator, command, *arguments):
         start, own = time.perf_counter(), time.thread_time()
@@ -56,8 +57,9 @@ def profile(suite, rows, checks=()):
     tasks = [Task(suite.problems[task_id], answers, checks) for task_id, answers in problems]
     with closing(Judge(JudgeSettings(no_cache=True, threads=1))) as judge:
         start = time.process_time()
-        with patch.object(Simulator, "run", timed):
-            list(map(judge.judge, tasks))
+        with patch.object(Sandbox, "run", timed):
+            for task in tasks:
+                judge_task(judge, task)
         seconds = Counter(Python=time.process_time() - start)
     for name, waited in runs:
         seconds[name] += waited

@@ -15,7 +15,7 @@ from shares import compile_floor, profile
 
 from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.judging.harnesses.verilogeval.stimulus import length
-from pytest_rtlbench.simulators.icarus.toolchain import find_icarus
+from pytest_rtlbench.simulators.installed import find_simulator
 from pytest_rtlbench.suites import open_suite
 
 # Some of their samples take far longer than the rest, though the stimulus is short.
@@ -24,7 +24,7 @@ WIDE = {"popcount255", "vector100r"}
 
 class Bench:
     def __init__(self, shared, folder):
-        self.shared, self.folder, self.icarus = shared, folder, find_icarus()
+        self.shared, self.folder, self.icarus = shared, folder, find_simulator()
         self.samples = shared / "samples/verilog-eval-v1/gpt-3.5_human_n20.jsonl"
         self.rows = [json.loads(line) for line in self.samples.read_text().splitlines()]
         self.suite = open_suite("verilogeval_human", load_config(None, folder), shared / "data")

@@ -10,8 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.config.catalog import load_config
-from pytest_rtlbench.judging.frontend.translator import Translator, run_translation
+from pytest_rtlbench.judging.frontend.translator import Translator
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings
 from pytest_rtlbench.records import Reply
 from pytest_rtlbench.suites import open_suite
@@ -32,17 +34,16 @@ def samples(shared):
 def main(shared):
     Translator._refusal = lambda *_: "forced"
     with closing(Judge(JudgeSettings(no_cache=True))) as judge, ThreadPoolExecutor(2) as threads:
-        simulations = judge.simulations()
 
         def compared(item):
             (task_id, answer), testbench = item
-            plain = simulations.simulate(testbench, answer)
+            plain = judge.verdict(testbench, answer)
             if plain.verdict not in ("pass", "mismatch"):
                 return "not run"
-            translated = simulations._translator().design(testbench, answer)
+            translated = judge.front_end.runnable(replace(testbench, translates=True), answer)
             if translated == answer:
                 return "illegal, or a limit"
-            other = run_translation(testbench, translated, simulations.simulate)
+            other = judge.front_end.test_translation(testbench, translated)
             if other.passed == plain.passed:
                 return "same"
             print(task_id, plain.verdict, "became", other.verdict, other.message, answer.code)

@@ -59,3 +59,15 @@ def test_imports_run_one_way():
 def test_each_folder_of_tests_is_named_for_a_package():
     folders = {path.parent.name for path in ROOT.glob("tests/*/test_*.py")}
     assert folders == set(LAYERS) - {"support"}
+
+
+def test_few_files_reach_past_the_simulators_protocol():
+    icarus = "pytest_rtlbench.simulators.icarus"
+    users = {name for name, used in imports().items() if any(x.startswith(icarus) for x in used)}
+    outside = sorted(name for name in users if not name.startswith(icarus))
+    assert 0 < len(outside) <= 6, outside
+
+
+def test_every_module_starts_by_saying_what_it_is_for():
+    modules = {path: ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
+    assert modules and [path for path, tree in modules.items() if not ast.get_docstring(tree)] == []

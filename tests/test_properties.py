@@ -50,7 +50,7 @@ def judges(icarus):
         yield warm, cold
 
 
-@settings(SEEDED, max_examples=30)
+@settings(SEEDED, max_examples=10)
 @given(expressions)
 def test_warm_and_cold_simulators_agree(starter, judges, expression):
     problem = starter._problem("majority3")

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.support.files import read_text, reading
 from pytest_rtlbench.support.text import suggestion
+from pytest_rtlbench.upgrades import upgrade_entry
 
 FILE_NAME = "benchmarks.yaml"
 
@@ -26,9 +27,6 @@ Context = Annotated[int, Meta(ge=128)]
 # The kinds of suite that other packages add: for each, what reads a path into rows of problems.
 SuiteKinds = dict[str, Callable[[Path], list[dict[str, Any]]]]
 Mode = Literal["chat", "completion"]
-
-# Earlier releases had no such suites, so a project may have its own by these names.
-_NAMES_ONCE_FREE = ("cvdp", "chipbench_gen", "chipbench_debug", "rtllm_v1")
 
 
 class Entry(Struct, frozen=True, forbid_unknown_fields=True):
@@ -205,9 +203,8 @@ def load_config(path: Path | None, root: Path) -> Config:
             given = checked(entry, dict[str, Any], path, f"{name}.{key}")
             if isinstance(sampling := given.get("sampling"), dict):
                 given["sampling"] = {k: as_number(v) for k, v in sampling.items()}
-            base = entries.get(key, {})
-            if key in _NAMES_ONCE_FREE and "kind" in given:
-                base = {}
+            base = dict(entries.get(key, {}))
+            upgrade_entry(key, given, base)
             if "path" in given:
                 # The user's own files: everything that pointed into the download no longer holds.
                 of_the_download = ("source", "descriptions", "examples", "size")

@@ -25,8 +25,8 @@ class ParameterSearch:
 
     def sets(self) -> list[Values]:
         """The first is the defaults, or the nearest set that makes sense if they do not."""
-        first = self._improved({}, _larger_first, lambda found: -found.faults)
-        if self._survey(first).faults >= self._survey({}).faults:
+        first = self._improved({}, _larger_first, lambda found: -found.errors)
+        if self._survey(first).errors >= self._survey({}).errors:
             first = {}
         small = self._improved(first, _smaller_values, lambda found: -max(found.depth, _DEEPEST))
         small = self._with_short_counts(small)
@@ -45,7 +45,7 @@ class ParameterSearch:
         for parameter in self._parameters:
             for value in _smaller_values(parameter)[::-1]:
                 found = self._survey(chosen | {parameter.name: value})
-                if found.faults <= wanted.faults and found.features >= wanted.features:
+                if found.errors <= wanted.errors and found.features >= wanted.features:
                     chosen = chosen | {parameter.name: value}
                     break
         return chosen
@@ -57,7 +57,7 @@ class ParameterSearch:
             old = self._survey(chosen)
             for value in _shortening_values(parameter, old.counts):
                 new = self._survey(chosen | {parameter.name: value})
-                is_whole = new.faults <= old.faults and new.features >= old.features
+                is_whole = new.errors <= old.errors and new.features >= old.features
                 if is_whole and _excess_bits(new) < _excess_bits(old):
                     chosen = chosen | {parameter.name: value}
                     break
@@ -74,7 +74,7 @@ class ParameterSearch:
             for value in values_of(parameter) if parameter.name not in start else ():
                 changed = chosen | {parameter.name: value}
                 old, new = self._survey(chosen), self._survey(changed)
-                if new.faults <= old.faults and merit(new) > merit(old):
+                if new.errors <= old.errors and merit(new) > merit(old):
                     chosen = changed
         return chosen
 

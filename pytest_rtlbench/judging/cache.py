@@ -79,7 +79,12 @@ class Cache:
         return learnt
 
     def _put(self, results: Mapping[bytes, object]) -> None:
-        rows = [(key, type(v).__name__, msgspec.msgpack.encode(v)) for key, v in results.items()]
+        rows = [
+            (key, type(result).__name__, msgspec.msgpack.encode(result))
+            for key, result in results.items()
+            # A harness remembers its reference's crash, and gives that verdict later too.
+            if not isinstance(result, Verdict) or result.reason != "unexplained"
+        ]
         with self._lock, self._rebuilt_if_damaged():
             if self._database and rows:
                 with self._database:

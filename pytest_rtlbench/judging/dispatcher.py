@@ -1,11 +1,12 @@
 """Work on a problem's samples: equal code once, saved results first, on several cores."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from pytest_rtlbench.errors import ToolError
 from pytest_rtlbench.judging.cache import Cache
 from pytest_rtlbench.records import Answer, File
 from pytest_rtlbench.simulators.limits import MAX_COMPLETION_BYTES
@@ -61,11 +62,15 @@ class Dispatcher:
             for group in pending:
                 work(group)
 
-        running = [self._executor.submit(drain) for _ in groups[: self._threads]]
+        def start(count: int) -> list[Future[None]]:
+            try:
+                return [self._executor.submit(drain) for _ in range(count)]
+            except RuntimeError as error:
+                raise ToolError(f"the judge cannot work: {error}") from None
+
+        running = start(min(len(groups), self._threads))
         if wait(running, _SLOW_SECONDS, FIRST_EXCEPTION).not_done:
-            running += [
-                self._executor.submit(drain) for _ in groups[len(running) : self._most_threads]
-            ]
+            running += start(min(len(groups), self._most_threads) - len(running))
         for future in running:
             future.result()
 

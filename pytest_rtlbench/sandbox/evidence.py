@@ -4,17 +4,30 @@ A tool that names a line of the code has given evidence. One that crashes, or fa
 not, and only an experiment can show whether the design is the cause.
 """
 
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
 
-from pytest_rtlbench.errors import ToolError
+from pytest_rtlbench.errors import ToolError, explain
 
 T = TypeVar("T")
-_REPEATS = 2
+_ATTEMPTS, _PAUSE_SECONDS = 3, 0.1
 _is_control = ContextVar("is_control", default=False)
 # How many unexplained failures have stood in this process. Nothing that may rest on one is saved.
 unexplained_failures = 0
+
+
+def retried(work: Callable[[], T]) -> T:
+    """Run `work`, and again after an error of a tool or the machine. Raises ToolError at last."""
+    for attempt in range(_ATTEMPTS):
+        try:
+            return work()
+        except (ToolError, OSError) as error:
+            reason = explain(error)
+        # Other jobs may free the space, processes or file handles that were lacking.
+        time.sleep(attempt * _PAUSE_SECONDS)
+    raise ToolError(f"{reason} ({_ATTEMPTS} attempts)")
 
 
 def confirmed(
@@ -28,7 +41,7 @@ def confirmed(
     """
     global unexplained_failures
     result = attempt()
-    for _ in range(_REPEATS):
+    for _ in range(_ATTEMPTS - 1):
         if not (failure := doubt(result)):
             return result
         if _is_control.get():

@@ -1,16 +1,15 @@
 """Sandboxes kept ready between jobs, lent to one thread at a time."""
 
 import threading
-import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from pytest_rtlbench.errors import FatalError, ToolError, explain
+from pytest_rtlbench.errors import FatalError
+from pytest_rtlbench.sandbox.evidence import retried
 from pytest_rtlbench.sandbox.process import Sandbox
 
 S = TypeVar("S", bound=Sandbox)
 T = TypeVar("T")
-_ATTEMPTS, _PAUSE_SECONDS = 3, 0.1
 
 
 class Pool(Generic[S]):
@@ -25,24 +24,18 @@ class Pool(Generic[S]):
 
     def run(self, work: Callable[[S], T]) -> T:
         """Do `work` in a sandbox. After a tool error, do it again in a new one."""
-        for attempt in range(_ATTEMPTS):
-            sandbox = None
-            try:
-                sandbox = self._borrow()
-                result = work(sandbox)
-            except BaseException as error:
-                if sandbox:
-                    self._discard(sandbox)
-                if not isinstance(error, ToolError | OSError):
-                    raise
-                reason = explain(error)
-                # Other jobs may free the space, processes or file handles that were lacking.
-                time.sleep(attempt * _PAUSE_SECONDS)
-            else:
-                with self._lock:
-                    self._idle.append(sandbox)
-                return result
-        raise ToolError(f"{reason} ({_ATTEMPTS} attempts)")
+        return retried(lambda: self._attempt(work))
+
+    def _attempt(self, work: Callable[[S], T]) -> T:
+        sandbox = self._borrow()
+        try:
+            result = work(sandbox)
+        except BaseException:
+            self._discard(sandbox)
+            raise
+        with self._lock:
+            self._idle.append(sandbox)
+        return result
 
     def _borrow(self) -> S:
         with self._lock:

@@ -112,8 +112,13 @@ class Sandbox:
         self.remove(name)
         if "/" in name:
             os.makedirs(os.path.dirname(f"{self.folder}/{name}"), exist_ok=True)
-        with open(f"{self.folder}/{name}", "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+        try:
+            with open(f"{self.folder}/{name}", "wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+        except OSError:
+            # This has the better message, if the disk is the cause.
+            require_room(self.folder)
+            raise
 
     def read(self, name: str) -> str:
         return self.read_bytes(name).decode(errors="replace")

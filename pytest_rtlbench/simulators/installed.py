@@ -1,5 +1,6 @@
 """Finding the simulator and starting it. The rest of the package need not know which it is."""
 
+from pytest_rtlbench.sandbox.evidence import retried
 from pytest_rtlbench.simulators.base import Installation, Simulator
 from pytest_rtlbench.simulators.icarus.toolchain import find_icarus
 from pytest_rtlbench.simulators.limits import Limits
@@ -9,7 +10,7 @@ UPSTREAM_VERSION = "12"
 
 def find_simulator(wanted: str | None = None) -> Installation:
     """Find or install a major version, or take the one at a path. The default is upstream's."""
-    return find_icarus(wanted or UPSTREAM_VERSION)
+    return retried(lambda: find_icarus(wanted or UPSTREAM_VERSION))
 
 
 def open_simulator(installation: Installation, limits: Limits, *, warm: bool) -> Simulator:

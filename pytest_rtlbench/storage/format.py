@@ -11,8 +11,8 @@ import msgspec
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.scoring.summary import FORMAT, Sample, Summary
-from pytest_rtlbench.storage.upgrades import upgrade
 from pytest_rtlbench.support.files import Row
+from pytest_rtlbench.upgrades import upgrade_summary
 
 SUMMARY = "summary.json"
 SAMPLES = "samples.jsonl"
@@ -75,5 +75,5 @@ def summary_from_json(content: Any, place: str) -> Summary:
                 suite.setup.checks[check] = typed(version, int, place)
             if catches := stored.get(f"{check}_catches"):
                 suite.catches[check] = typed(catches, dict[str, str], place)
-    upgrade(summary)
+    upgrade_summary(summary)
     return summary

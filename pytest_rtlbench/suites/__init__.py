@@ -23,8 +23,7 @@ def suite_entry(name: str, config: Config) -> SuiteEntry:
 
 def suite_class(name: str, config: Config) -> type[Suite]:
     kind = suite_entry(name, config).kind
-    # "cocotb" is the first release's name for "folders".
-    found = _kind("folders" if kind == "cocotb" or kind in config.kinds else kind)
+    found = _kind("folders" if kind in config.kinds else kind)
     if found is None:
         kinds = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if _kind(path.stem))
         raise RtlbenchError(

@@ -78,7 +78,9 @@ class _Helper:
             for _ in range(2):
                 try:
                     return self._exchange(request)
-                except (EOFError, OSError, pickle.UnpicklingError):
+                except (EOFError, OSError, pickle.UnpicklingError) as error:
+                    if not self._process:
+                        raise ToolError(f"the parser could not be started: {error}") from None
                     status = self._end(wait=True)
                 except BaseException:
                     # Its answer would be taken for that of the next request.

@@ -17,7 +17,7 @@ class Survey(NamedTuple):
     # The branches and generate blocks that can be executed, and the ports wider than one bit.
     features: frozenset[object]
     # Errors, ranges such as [-1:0], and complaints of the design's own about its parameters.
-    faults: int
+    errors: int
     # The words of its largest memory.
     depth: int
     # For each counter, the largest constant that it is compared with or set to.
@@ -90,23 +90,23 @@ def _parameter(symbol: Any, literals: list[int | str]) -> list[Parameter]:
 def survey(source: str, top: str, parameters: Mapping[str, str]) -> Survey:
     """Return what these parameters make of the top module. `source` must be free of macros."""
     compilation = elaborate(source, parameters, top, lenient=True)
-    faults = sum(
+    errors = sum(
         each.isError() or any(name in str(each.code) for name in _NONSENSE)
         for each in compilation.getAllDiagnostics()
     )
     instances = compilation.getRoot().topInstances
     if not instances:
-        return Survey(frozenset(), faults + 1, 0)
+        return Survey(frozenset(), errors + 1, 0)
     walker = _Walker(instances[0])
     for port in (port for port in instances[0].body.portList if port.kind.name == "Port"):
         kind = port.type.canonicalType
         if kind.bitWidth > 1:
             walker.features.add(port.name)
         while kind.isPackedArray or kind.isUnpackedArray:
-            faults += kind.hasFixedRange and not 0 <= kind.fixedRange.lower <= kind.fixedRange.upper
+            errors += kind.hasFixedRange and not 0 <= kind.fixedRange.lower <= kind.fixedRange.upper
             kind = kind.elementType.canonicalType
     counts = tuple(walker.largest.get(path, 0) for path in sorted(walker.counters))
-    return Survey(frozenset(walker.features), faults + walker.complaints, walker.depth, counts)
+    return Survey(frozenset(walker.features), errors + walker.complaints, walker.depth, counts)
 
 
 def _path(expression: Any) -> str:

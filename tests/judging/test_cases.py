@@ -4,9 +4,12 @@ import re
 import sys
 
 import pytest
+from harness import read_rows
 
 
 @pytest.mark.slow
 def test_every_case_holds(with_data, shared):
     ran = with_data.run(sys.executable, shared / "tools/check_cases.py")
-    assert ran.status == 0 and re.search(r"(?m)^(\d+) of \1 cases hold", ran.out), ran.text
+    count = len(read_rows(shared / "cases/cases.jsonl"))
+    assert count > 0 and ran.status == 0, ran.text
+    assert re.search(rf"(?m)^{count} of {count} cases hold", ran.out), ran.text

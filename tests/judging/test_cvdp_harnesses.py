@@ -4,8 +4,14 @@ import json
 
 import pytest
 from cvdp_rows import CHECKS, COMPOSE, LOGIC, PATH, RUNNER, design, row
+from msgspec.structs import replace
 
 from pytest_rtlbench import Reward, RtlbenchError, evaluate, load_suite
+from pytest_rtlbench.records import Answer, File
+from pytest_rtlbench.runs.process_judges import process_judge
+
+# They need CVDP's own tools. test_cvdp_verdicts.py has the rules by themselves.
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -90,11 +96,36 @@ def test_a_repair_counts_and_not_what_the_reply_quotes(suite_of):
         assert suite.check("doubler", reply).passed, reply
 
 
-def test_a_long_wait_that_ends_is_no_hang(suite_of):
-    # The test's own numbers are too large to print, which the search for a cycle must survive.
-    checks = "large = 7**9000\nwhile dut.done.value != 1:\n    await FallingEdge(dut.clk)"
-    logic = "integer n = 0; always @(posedge clk) begin n <= n + 1; done <= n == 12000; end"
-    assert suite_of(row(checks=checks)).check("doubler", design(logic)).passed
+POLL = "while dut.done.value != 1:\n    await FallingEdge(dut.clk)\n"
+LATE_START = """
+async def start():
+    await {}
+    dut.start.value = 1
+cocotb.start_soon(start())
+"""
+IDLE = "while {}:\n    n += 1\n    await FallingEdge(dut.clk)\n    if {}:\n        break\n"
+
+
+@pytest.mark.parametrize(
+    ("checks", "logic"),
+    [
+        (POLL, "integer n = 0; always @(posedge clk) begin n <= n + 1; done <= n == 90000; end"),
+        (POLL, "initial done = 0; always @(posedge clk) done <= #900000 1;"),
+        (LATE_START.format("cocotb.triggers.Timer(900, 'us')") + POLL, LOGIC),
+        (LATE_START.format("ClockCycles(dut.clk, 90000)") + POLL, LOGIC),
+        ("await cocotb.triggers.Timer(1500, 'us')", LOGIC),
+        ("n = 0\n" + IDLE.format("True", "n > 90000"), LOGIC),
+        ("n = 0\n" + IDLE.format("cocotb.utils.get_sim_time('us') < 900", "False"), LOGIC),
+    ],
+    ids=["a count", "a delay", "a timer", "cycles", "a sleep", "its own count", "the time"],
+)
+def test_a_long_wait_that_ends_is_no_hang(suite_of, project, checks, logic):
+    once = {"src/test_runner.py": RUNNER.replace("[4, 9]", "[4]")}
+    problem = suite_of(row(checks=checks, harness=once))._problem("doubler")
+    # Each of these waits takes several times as long.
+    impatient = replace(problem.testbench, settings={"RTLBENCH_STANDSTILL_SECONDS": "0.3"})
+    verdict = process_judge(None).verdict(impatient, Answer((File(PATH, design(logic)),)))
+    assert verdict.passed, verdict
 
 
 def test_the_deep_check_draws_other_numbers(suite_of):

@@ -37,6 +37,7 @@ def test_stimulus_reaches_a_deep_state(one_problem, reference, old, new):
     assert own.strong_ids == ["p"]
 
 
+@pytest.mark.slow
 def test_the_same_folder_gives_the_same_recording_in_any_process(project, one_problem):
     one_problem({"m.sv": LEVEL})
     rows = completions("p", LEVEL.replace("== 400", "== 401"))

@@ -36,7 +36,9 @@ endmodule"""
 }
 
 
-@pytest.mark.parametrize("test", TESTS)
+@pytest.mark.parametrize(
+    "test", ["generated", "testbench", pytest.param("cocotb", marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("reference", [LOOKUP, SHIFT], ids=["translated", "plain"])
 def test_each_kind_of_test_runs_a_translation_for_each_set_of_parameters(
     one_problem, test, reference
@@ -203,3 +205,12 @@ endmodule"""
     suite = one_problem({"m.sv": plain, "tb.sv": bench})
     assert suite.check("p", register(f"{TABLE} always @(posedge clk) y <= T[a];")).passed
     assert not suite.check("p", register(f"{TABLE} always @(posedge clk) y <= ~T[a];")).passed
+
+
+def test_a_callers_own_testbench_runs_a_translation_too(one_problem):
+    suite, bench = one_problem({"m.sv": SHIFT}), TESTS["testbench"]["tb.sv"]
+    assert suite.simulate("p", LOOKUP, bench).passed
+    wrong = suite.simulate("p", LOOKUP.replace("88", "80"), bench)
+    assert wrong.verdict == "mismatch" and "wrong" in wrong.message
+    typo = suite.simulate("p", LOOKUP, bench.replace("a = n;", "a = nowhere;"))
+    assert typo.verdict == "compile_error" and "own_testbench.sv:6" in typo.message

@@ -23,7 +23,9 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize("start", [[], ["--rtlbench-cold"]], ids=["warm", "cold"])
+@pytest.mark.parametrize(
+    "start", [[], pytest.param(["--rtlbench-cold"], marks=pytest.mark.slow)], ids=["warm", "cold"]
+)
 def test_verdicts_and_their_kinds(project, start):
     rows = completions("majority3", *(code for code, _, _ in CASES))
     project.replay(rows, *ONLY_MAJORITY, "--rtlbench-out=run", *start)
@@ -38,6 +40,7 @@ def test_a_warning_fails_under_v1_rules_only(starter, starter_as_v1):
     assert starter_as_v1.check("majority3", code).verdict == "compile_error"
 
 
+@pytest.mark.slow
 def test_a_hang_is_told_from_slowness(starter):
     assert "simulated time stopped" in starter.check("majority3", SPIN + RIGHT).message
     assert starter.check("majority3", SLOW + RIGHT).passed

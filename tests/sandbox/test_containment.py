@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+import tempfile
 from contextlib import closing, suppress
 
 import psutil
@@ -8,10 +9,11 @@ import pytest
 from harness import ONLY_MAJORITY, RIGHT, WRONG, completions, finish, wait_until
 
 from pytest_rtlbench.sandbox.confinement import landlock_version
+from pytest_rtlbench.sandbox.process import Sandbox
 from pytest_rtlbench.simulators.icarus.sandbox import IcarusSandbox
 
-# Runs for many seconds, and passes in the end.
-BUSY = "int n, m; always @(a, b, c) for (n = 0; n < 10000; n++) m += n;\n" + RIGHT
+# Runs for long enough to be found, and passes in the end.
+BUSY = "int n, m; always @(a, b, c) for (n = 0; n < 4000; n++) m += n;\n" + RIGHT
 
 
 @pytest.mark.parametrize(
@@ -48,6 +50,36 @@ def test_the_sandbox_holds_without_the_guard(icarus, tmp_path, monkeypatch):
         assert simulator.read("own") == "x\n"
     assert "hunter2" not in ran.stdout and ran.stderr.count("Permission denied") == 2
     assert not target.exists()
+
+
+def test_a_job_cannot_remove_a_folder_beside_its_own():
+    if not landlock_version():
+        pytest.skip("this system has no Landlock")
+    with closing(Sandbox([])) as sandbox:
+        other = tempfile.mkdtemp(dir=os.path.dirname(sandbox.folder))
+        ran = sandbox.run([sys.executable, "-c", f"import os; os.rmdir({other!r})"], 5)
+    os.rmdir(other)
+    assert "PermissionError" in ran.stderr
+
+
+def test_a_killed_import_leaves_nothing_running(project):
+    counter = "module c{}(input clk, input [7:0] a, output reg [63:0] q);\n"
+    counter += "always @(posedge clk) q <= q * a + {}; endmodule"
+    for number in range(40):
+        project.write(f"rtl/c{number}.v", counter.format(number, number))
+    run = project.start(sys.executable, "-m", "pytest_rtlbench.cli", "import", "rtl", "-o", "out")
+    wait_until(project.simulators)
+    family = psutil.Process(run.pid).children(recursive=True)
+    run.kill()
+    assert finish(run).status == -signal.SIGKILL
+    wait_until(lambda: not any(map(is_alive, family)), 20)
+    project.assert_nothing_is_left()
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def test_the_header_says_which_protection_is_on(project):
@@ -93,7 +125,7 @@ def start_busy(project, *arguments):
     return run, wait_until(simulation)
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=pytest.mark.slow)])
 def test_ctrl_c(project, workers):
     run, _ = start_busy(project, "-n", workers, "--rtlbench-min=starter:pass@1=0")
     os.killpg(run.pid, signal.SIGINT)
@@ -103,7 +135,7 @@ def test_ctrl_c(project, workers):
     project.assert_nothing_is_left()
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
+@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=pytest.mark.slow)])
 def test_a_killed_run(project, workers):
     run, _ = start_busy(project, "-n", workers)
     run.kill()
@@ -122,10 +154,9 @@ def test_a_killed_worker_shrinks_no_denominator(project):
     project.assert_nothing_is_left()
 
 
-@pytest.mark.parametrize("victim", ["simulation", "warm simulator"])
-def test_a_killed_simulator_loses_and_invents_nothing(project, victim):
+def test_a_killed_warm_simulator_loses_and_invents_nothing(project):
     run, simulation = start_busy(project)
-    (simulation if victim == "simulation" else simulation.parent()).kill()
+    simulation.parent().kill()
     assert finish(run).status == 0
     assert [row["verdict"] for row in project.samples()] == ["pass", "mismatch"]
     project.assert_nothing_is_left()

@@ -29,6 +29,7 @@ def cvdp(project):
     return project
 
 
+@pytest.mark.slow
 def test_a_run_beside_another_suite_with_a_gate_and_a_problem_left_out(cvdp):
     majority = {"task_id": "majority3", "completion": majority_as_v1()["prompt"] + RIGHT}
     wrong = design(LOGIC.replace("a + a", "a"))
@@ -77,6 +78,7 @@ def test_every_shape_of_harness_loads(project, shared):
     assert sum(len(problem.files_to_write) > 1 for problem in suite.problems.values()) == 5
 
 
+@pytest.mark.slow
 def test_upstreams_solved_example_passes(project, shared):
     (path,) = (shared / "data/cvdp-harness/example_dataset").glob("*.jsonl")
     config = project.write("benchmarks.yaml", f"suites: {{one: {{kind: cvdp, path: {path}}}}}")

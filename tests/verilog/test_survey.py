@@ -68,7 +68,7 @@ def test_a_branch_of_an_initial_block_is_no_feature():
 )
 def test_a_wide_port_is_a_feature_and_a_negative_range_makes_no_sense(width, features, errors):
     found = survey("module m #(W = 1) (input [W-1:0] p); endmodule", "m", {"W": str(width)})
-    assert (found.features, found.faults) == (features, errors)
+    assert (found.features, found.errors) == (features, errors)
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_a_wide_port_is_a_feature_and_a_negative_range_makes_no_sense(width, fea
     ],
 )
 def test_an_error_or_a_designs_own_complaint_counts_against_the_parameters(body):
-    assert (surveyed(body, 0).faults, surveyed(body, 1).faults) == (0, 1)
+    assert (surveyed(body, 0).errors, surveyed(body, 1).errors) == (0, 1)
 
 
 @pytest.mark.parametrize(
@@ -94,12 +94,12 @@ def test_an_error_or_a_designs_own_complaint_counts_against_the_parameters(body)
     ],
 )
 def test_a_complaint_that_depends_on_the_run_does_not_count(body):
-    assert surveyed(body).faults == 0
+    assert surveyed(body).errors == 0
 
 
 def test_a_missing_top_makes_no_sense():
     found = survey("module m; endmodule", "other", {})
-    assert found.faults > 0 and found.features == set()
+    assert found.errors > 0 and found.features == set()
 
 
 def test_the_depth_is_that_of_the_largest_memory():

@@ -8,19 +8,20 @@ from xml.etree import ElementTree
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.errors import ToolError
 from pytest_rtlbench.judging import output_mutants
 from pytest_rtlbench.judging.frontend.builder import Builder
 from pytest_rtlbench.judging.harnesses.base import Harness, Testbench
 from pytest_rtlbench.judging.harnesses.monitored import MonitoredHarness
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.records import Answer, Assessment, Verdict
+from pytest_rtlbench.sandbox.evidence import retried
 from pytest_rtlbench.simulators.base import DesignError, Program, RejectedError, Run, Watch
 from pytest_rtlbench.support.text import clip
 
 _DEEP_SEEDS = (2, 3)
-# A test meets these where the machine is out of space, file handles, processes or memory.
-_OF_THE_MACHINE = ("OSError", "BlockingIOError", "MemoryError")
+# A test meets these where the machine is out of space, file handles or processes.
+_OF_THE_MACHINE = ("OSError", "BlockingIOError")
 
 
 class CocotbTestbench(Testbench, frozen=True, kw_only=True):
@@ -54,8 +55,13 @@ class CocotbHarness(MonitoredHarness):
         super().__init__(builder, Watch("cocotb", environment=environment))
 
     def simulate(self, program: Program, until: float = 0, more: Mapping[str, bytes] = {}) -> Run:
-        run = super().simulate(program, until, more)
-        return run._replace(report=_report(run.report["results"])) if not run.failure else run
+        simulate = super().simulate
+
+        def attempt() -> Run:
+            run = simulate(program, until, more)
+            return run if run.failure else run._replace(report=_report(run.report["results"]))
+
+        return retried(attempt)
 
     def read(self, run: Run, program: Program) -> Verdict:
         if not run.report["tests"]:
@@ -108,7 +114,7 @@ def _report(results: bytes) -> dict[str, Any]:
     ]
     for name, _, kind, message in failures:
         if kind in _OF_THE_MACHINE:
-            raise RtlbenchError(f"the test {name} could not run: {kind}: {message}")
+            raise ToolError(f"the test {name} could not run: {kind}: {message}")
     facts = [each for case in cases for each in case.iter("property")]
     times = [each.get("value", "0") for each in facts if each.get("name") == "sim_time_duration"]
     return {"tests": len(cases), "failures": failures, "seconds": sum(map(float, times)) * 1e-9}

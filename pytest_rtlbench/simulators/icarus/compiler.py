@@ -50,6 +50,7 @@ class Compiler:
 
 def _driver_settings(installation: Installation) -> list[tuple[str, str]]:
     with tempfile.TemporaryDirectory(prefix="rtlbench-") as folder:
+        require_room(folder)
         Path(folder, "empty.sv").write_text("module empty; endmodule\n")
         ran = subprocess.run(
             [f"{installation.bin}/iverilog", *_FLAGS, "empty.sv"],
@@ -62,6 +63,8 @@ def _driver_settings(installation: Installation) -> list[tuple[str, str]]:
         )
         require_room(folder)
         if ran.returncode:
-            raise ToolError(f"{installation.bin}/iverilog does not work: {ran.stderr.strip()}")
+            # Its first line only repeats the variable that it was given.
+            said = ran.stderr.partition("=settings")[2].strip() or ran.stderr.strip()
+            raise ToolError(f"{installation.bin}/iverilog does not work: {said}")
         lines = Path(folder, "settings").read_text().splitlines()
     return [(key, value) for key, _, value in (line.partition(":") for line in lines)]

@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_rtlbench.errors import RtlbenchError, ToolError
 from pytest_rtlbench.records import ZERO_DELAY_LOOP, Answer, Verdict
-from pytest_rtlbench.sandbox.evidence import confirmed
+from pytest_rtlbench.sandbox.evidence import confirmed, retried
 from pytest_rtlbench.sandbox.pool import Pool
 from pytest_rtlbench.sandbox.process import ProcessResult
 from pytest_rtlbench.simulators.base import (
@@ -55,7 +55,7 @@ class Icarus(Preprocessor, Simulator):
 
     @cached_property
     def _compiler(self) -> Compiler:
-        return Compiler(self._installation)
+        return retried(lambda: Compiler(self._installation))
 
     def _preprocessor(self, arguments: list[str], files: dict[str, bytes]) -> ProcessResult:
         command = [self._compiler.preprocessor, *arguments]

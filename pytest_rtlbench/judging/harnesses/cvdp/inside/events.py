@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 
 EVENTS = "events.jsonl"
+# A harness meets these where the machine is out of space, file handles or processes.
+OF_THE_MACHINE = (OSError, BlockingIOError)
 
 
 def folder() -> str:

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from pytest_rtlbench.judging.harnesses.cvdp.inside.events import folder, tell
+from pytest_rtlbench.judging.harnesses.cvdp.inside.events import OF_THE_MACHINE, folder, tell
 from pytest_rtlbench.judging.harnesses.cvdp.inside.guard import image_at, is_admitted
 from pytest_rtlbench.judging.harnesses.cvdp.inside.seeds import fix_randomness
 
@@ -124,7 +124,7 @@ def pytest_exception_interact(call: Any) -> None:
     error = call.excinfo.value
     if call.when == "collect":
         error = error.__cause__ or error
-    if isinstance(error, MemoryError) or type(error) in (OSError, BlockingIOError):
+    if type(error) in OF_THE_MACHINE:
         tell("tool error", f"the harness could not run: {type(error).__name__}: {error}")
     is_verdict = isinstance(error, AssertionError | SystemExit | subprocess.CalledProcessError)
     tell(

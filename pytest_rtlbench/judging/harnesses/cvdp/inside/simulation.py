@@ -9,7 +9,12 @@ import traceback
 from importlib import import_module
 from typing import Any
 
-from pytest_rtlbench.judging.harnesses.cvdp.inside.events import is_harness, tell, tree_of
+from pytest_rtlbench.judging.harnesses.cvdp.inside.events import (
+    OF_THE_MACHINE,
+    is_harness,
+    tell,
+    tree_of,
+)
 from pytest_rtlbench.judging.harnesses.cvdp.inside.seeds import fix_randomness
 from pytest_rtlbench.judging.harnesses.cvdp.inside.watch import HangWatch
 from pytest_rtlbench.sandbox.confinement import die_with_parent
@@ -84,17 +89,17 @@ def _tell_failure(test: str, error: BaseException) -> None:
     frames = [f for f in traceback.extract_tb(error.__traceback__) if is_harness(f.filename)]
     place = f"{frames[-1].filename}:{frames[-1].lineno}: {frames[-1].line}" if frames else ""
     kind = type(error).__name__
-    if isinstance(error, MemoryError) or type(error) in (OSError, BlockingIOError):
+    if type(error) in OF_THE_MACHINE:
         tell("tool error", f"{kind}: {error}, at {place}")
-    elif _is_the_harness_fault(error, frames):
+    elif _is_the_harness_at_fault(error, frames):
         tell("harness error", f"{kind}: {error}, at {place}")
     else:
         tell("failed", str(error), test=test, error=kind, place=place)
 
 
-def _is_the_harness_fault(error: BaseException, frames: list[traceback.FrameSummary]) -> bool:
+def _is_the_harness_at_fault(error: BaseException, frames: list[traceback.FrameSummary]) -> bool:
     """A name that is missing only where a check has failed still shows a wrong design."""
-    if isinstance(error, ImportError):
+    if isinstance(error, ImportError | MemoryError):
         return True
     return type(error) is NameError and not any(map(_is_conditional, frames))
 

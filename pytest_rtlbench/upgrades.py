@@ -1,13 +1,27 @@
 """Bringing what earlier releases stored into today's form, as it is read. No file is changed.
 
-No other module asks which release wrote a run folder.
+No other module asks which release wrote a run folder or a benchmarks.yaml.
 """
+
+from typing import Any
 
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.support.secrets import hidden
 
+# Earlier releases had no such suites, so a project may have its own by these names.
+_NAMES_ONCE_FREE = ("cvdp", "chipbench_gen", "chipbench_debug", "rtllm_v1")
 
-def upgrade(summary: Summary) -> None:
+
+def upgrade_entry(name: str, given: dict[str, Any], built_in: dict[str, Any]) -> None:
+    """Upgrade an entry of a project's benchmarks.yaml, and the `built_in` one that it adds to."""
+    if name in _NAMES_ONCE_FREE and "kind" in given:
+        built_in.clear()
+    # This was the first release's name for the kind.
+    if given.get("kind") == "cocotb":
+        given["kind"] = "folders"
+
+
+def upgrade_summary(summary: Summary) -> None:
     # Only release 0.1.0 did not record its version.
     if not summary.version:
         _from_the_first_release(summary)
