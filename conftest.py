@@ -27,6 +27,14 @@ def project(tmp_path, icarus):
         yield made
 
 
+@pytest.fixture
+def usual_cache(project):
+    """Lets a test that is not about judging reuse verdicts. Without it, the cache starts empty."""
+    from pytest_rtlbench.support.cache import cache_dir
+
+    project.use_cache(cache_dir())
+
+
 @pytest.fixture(scope="session")
 def example_run(tmp_path_factory, icarus):
     """The run folder of the bundled example, for tests that only need some finished run."""

@@ -1,4 +1,4 @@
-"""A user's folder, in which the tests run pytest and rtlbench as processes of their own."""
+"""A user's folder, in which the tests run pytest and rtlbench, or call evaluate()."""
 
 import json
 import os
@@ -8,14 +8,18 @@ import string
 import subprocess
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import chdir, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 import psutil
 from forked import run_forked
 from hypothesis import settings
+from templates import compiled_once
+
+from pytest_rtlbench import evaluate
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -36,6 +40,8 @@ WRONG = "assign y = a;\nendmodule\n"
 WRONG_LATE = "int n; always @(a, b, c) n++;\nassign y = n < 1000 && a + b + c > 2'd1;\nendmodule"
 ONLY_STARTER = "--rtlbench-suite=starter"
 ONLY_MAJORITY = (ONLY_STARTER, "-k", "majority3")
+# The same choice, for Project.evaluate.
+MAJORITY = {"suites": "starter", "task_ids": ["majority3"]}
 ALLOW = "--rtlbench-allow-inconclusive"
 BOTH = "--rtlbench-suite=starter,starter_repo"
 SAVED = f"replay:{EXAMPLE}"
@@ -87,6 +93,10 @@ class Project:
     def __truediv__(self, name):
         return self.path / name
 
+    def use_cache(self, folder):
+        self.cache = folder
+        self.env["RTLBENCH_CACHE"] = str(folder)
+
     def write(self, name, content):
         """Text, bytes, or rows for a JSON Lines file."""
         if isinstance(content, list):
@@ -129,6 +139,18 @@ class Project:
         return CommandResult(
             *run_forked("pytest_rtlbench.cli:main", arguments, self.path, self.env)
         )
+
+    @contextmanager
+    def entered(self):
+        """Gives the test's own process this folder and environment for a while."""
+        with chdir(self.path), patch.dict(os.environ, self.env, clear=True), compiled_once():
+            yield
+
+    def evaluate(self, model, suites=(), **options):
+        """A run with no pytest and no new process, for tests that need neither its log nor its
+        exit status. It gives the summary, and raises a fault."""
+        with self.entered():
+            return evaluate(model, suites, **options)
 
     def summary(self, folder="run"):
         return json.loads((self / folder / "summary.json").read_text())

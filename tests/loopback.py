@@ -70,11 +70,15 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", port), _Handler)
         self.answer, self.requests = answer, []
         self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=[0.005], daemon=True).start()
+
+    @property
+    def api(self):
+        return f"{self.url}/v1"
 
     @property
     def endpoint(self):
-        return f"--rtlbench-endpoint={self.url}/v1"
+        return f"--rtlbench-endpoint={self.api}"
 
     @property
     def posted(self):
