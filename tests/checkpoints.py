@@ -6,34 +6,46 @@ import re
 from harness import RIGHT, WRONG, majority_as_v1
 from loopback import Response, completion
 
-DESIGNS, LINES = "--rtlbench-suite=designs", "--rtlbench-suite=lines"
-PROBLEMS, REPOSITORIES, LINES_IN_A_REPOSITORY = 100, 80, 4
+DESIGNS, LINES, FEW_LINES = (f"--rtlbench-suite={name}" for name in ("designs", "lines", "few"))
+# Every request takes time, so each suite is about as small as it can be. A gate on the designs
+# or the lines needs this margin, and the lines are enough for two rounds.
+PROBLEMS, DETECT = 30, 15
+REPOSITORIES, LINES_IN_A_REPOSITORY = 42, 4
+ALL_LINES = REPOSITORIES * LINES_IN_A_REPOSITORY
+# These are drawn in one round. Each has a repository of its own, so the default margin will do.
+FEW = 60
 
 
 def write_suites(project):
     """Copies of one design problem, which is simulated only once, and lines to predict."""
-    import pyarrow.parquet
-
     problem = majority_as_v1()
     designs = [
         problem | {"task_id": f"p{n}", "detail_description": f"This is item {n}."}
         for n in range(PROBLEMS)
     ]
     project.write("designs.jsonl", designs)
-    place = {"context": [], "level": "2k", "next_line": "endmodule"}
-    lines = [
-        place
-        | {"repo_name": f"r{n // LINES_IN_A_REPOSITORY}", "file_path": f"{n}.v"}
-        | {"cropped_code": f"// This is item {n}."}
-        for n in range(REPOSITORIES * LINES_IN_A_REPOSITORY)
-    ]
-    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(lines), project / "lines.parquet")
+    _write_lines(project / "lines.parquet", REPOSITORIES, LINES_IN_A_REPOSITORY)
+    _write_lines(project / "few.parquet", FEW, 1)
     project.write(
         "benchmarks.yaml",
         "suites:\n"
         "  designs: {kind: verilogeval_v1, path: designs.jsonl}\n"
-        "  lines: {kind: rtl_repo, path: lines.parquet}\n",
+        "  lines: {kind: rtl_repo, path: lines.parquet}\n"
+        "  few: {kind: rtl_repo, path: few.parquet}\n",
     )
+
+
+def _write_lines(path, repositories, lines_in_each):
+    import pyarrow.parquet
+
+    place = {"context": [], "level": "2k", "next_line": "endmodule"}
+    lines = [
+        place
+        | {"repo_name": f"r{n // lines_in_each}", "file_path": f"{n}.v"}
+        | {"cropped_code": f"// This is item {n}."}
+        for n in range(repositories * lines_in_each)
+    ]
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(lines), path)
 
 
 def usual_rate(item):

@@ -3,13 +3,16 @@
 import json
 
 import pytest
-from checkpoints import LINES, CheckpointServer, write_suites
-from harness import ONLY_STARTER, SAVED, write_character_tokenizer
+from checkpoints import FEW, FEW_LINES, CheckpointServer, write_suites
+from harness import MAJORITY, SAVED, write_character_tokenizer
 from loopback import model
 
+from pytest_rtlbench import RtlbenchError
 from pytest_rtlbench.gates.same_model import is_unchanged
 from pytest_rtlbench.models.served import described
 from pytest_rtlbench.records import Served
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 IDENTICAL, NOT_LOADED = "replies are identical to the baseline's", "has not loaded another model"
 
@@ -20,9 +23,10 @@ def gate_twice(project, serve):
 
     def run(server, between, name="tuned"):
         write_suites(project)
-        options = [serve(server).endpoint, LINES, "--rtlbench-samples=1"]
-        project.pytest("tuned", *options, "--rtlbench-out=old")
+        served = serve(server)
+        project.evaluate("tuned", "few", endpoint=served.api, out="old")
         between()
+        options = [served.endpoint, FEW_LINES, "--rtlbench-samples=1"]
         return project.pytest(name, *options, "--rtlbench-baseline=old", "--rtlbench-out=new")
 
     return run
@@ -43,18 +47,20 @@ def test_a_server_that_was_never_restarted_passes_no_gate(
     server = CheckpointServer()
     server.listing, server.ignores_seeds = listing, ignores_seeds
     ran = gate_twice(server, lambda: None, name)
-    assert ran.refused("gate INCONCLUSIVE: lines:em: the baseline's model seems to have", sign)
+    assert ran.refused("gate INCONCLUSIVE: few:em: the baseline's model seems to have", sign)
     assert "PASSED" not in ran.out and project.rtlbench("compare", "old", "new").refused(sign)
-    assert project.pytest("replay:new", "--rtlbench-baseline=old").refused(sign)
+    replayed = project.evaluate("replay:new", baseline="old")["gates"]
+    assert [(gate["passed"], sign in gate["message"]) for gate in replayed] == [(False, True)] * 2
     assert project.rtlbench("compare", "old", "old").status == 0
-    assert project.pytest("replay:old", "--rtlbench-baseline=old").status == 0
+    itself = project.evaluate("replay:old", baseline="old")["gates"]
+    assert [gate["status"] for gate in itself] == ["passed"] * 2
 
 
 def test_a_restart_with_the_old_checkpoint_passes_no_gate(project, serve, gate_twice):
     server = CheckpointServer()
-    assert gate_twice(server, lambda: server.load("old")).refused("320 of 320 " + IDENTICAL)
+    assert gate_twice(server, lambda: server.load("old")).refused(f"{FEW} of {FEW} {IDENTICAL}")
     server.load("worse", lambda item: 0)
-    options = [LINES, "--rtlbench-baseline=old", "--rtlbench-out=new", "--rtlbench-resume"]
+    options = [FEW_LINES, "--rtlbench-baseline=old", "--rtlbench-out=new", "--rtlbench-resume"]
     again = project.pytest("tuned", serve(server).endpoint, *options, "--rtlbench-samples=10")
     assert again.refused("its replies seem to be from its baseline's model")
 
@@ -63,7 +69,7 @@ def test_other_weights_may_give_the_same_replies(gate_twice):
     server = CheckpointServer()
     server.listing["root"] = "/checkpoints/100"
     ran = gate_twice(server, lambda: server.listing.update(root="/checkpoints/200"))
-    assert ran.status == 0 and f"WARNING: 320 of 320 {IDENTICAL}" in ran.out
+    assert ran.status == 0 and f"WARNING: {FEW} of {FEW} {IDENTICAL}" in ran.out
 
 
 def test_a_second_name_for_the_same_weights_is_the_same_model():
@@ -85,25 +91,22 @@ def test_a_time_that_every_model_has_says_nothing():
 
 
 def test_a_run_is_not_resumed_at_another_step(project, serve):
-    options = [serve(model()).endpoint, ONLY_STARTER, "--rtlbench-out=run"]
-    project.pytest("tuned", *options, "--rtlbench-step=100")
-    project.write("run/summary.json", json.dumps(project.summary() | {"complete": False}))
-    ran = project.pytest("tuned", *options, "--rtlbench-step=200", "--rtlbench-resume")
-    assert ran.refused("step: 100, then 200")
+    options = MAJORITY | {"endpoint": serve(model()).api, "out": "run"}
+    summary = project.evaluate("tuned", step=100, **options)
+    project.write("run/summary.json", json.dumps(summary | {"complete": False}))
+    with pytest.raises(RtlbenchError, match="step: 100, then 200"):
+        project.evaluate("tuned", step=200, resume=True, **options)
 
 
 def test_shards_of_different_steps_are_not_merged(project):
     for n in (1, 2):
-        project.pytest(
-            SAVED, f"--rtlbench-shard={n}/2", f"--rtlbench-out={n}", f"--rtlbench-step={n}"
-        )
+        project.evaluate(SAVED, "starter_repo", shard=f"{n}/2", out=str(n), step=n)
     assert project.rtlbench("merge", "1", "2", "-o", "run").refused("step: 1, then 2")
 
 
 def test_each_level_says_how_many_of_its_prompts_were_cut(with_data, serve):
     write_character_tokenizer(with_data / "characters")
     options = [serve(model()).endpoint, "--rtlbench-suite=rtl_repo", "-k", "ctx_64k"]
-    options += ["--rtlbench-tokenizer=characters", "--rtlbench-context=2000", "--rtlbench-out=run"]
+    options += ["--rtlbench-tokenizer=characters", "--rtlbench-context=2000"]
     ran = with_data.pytest("tuned", *options, "--rtlbench-mode=completion")
-    count = with_data.summary()["suites"]["rtl_repo"]["problems"]
-    assert f"64k: {count} of {count} prompts cut to 1,920 tokens" in ran.out
+    assert "64k: 27 of 27 prompts cut to 1,920 tokens" in ran.out

@@ -5,6 +5,8 @@ import json
 import pytest
 from harness import ALLOW
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 RIGHT = "module add(input [3:0] a, b, output [4:0] y); assign y = a + b; endmodule"
 WRONG = RIGHT.replace("a + b", "a ^ b")
 OWN = "--rtlbench-suite=own"
@@ -30,7 +32,8 @@ def old(project):
         [{"task_id": f"p{n}", "description": "Add.", "code": RIGHT} for n in range(12)],
     )
     project.write("benchmarks.yaml", "suites: {own: {kind: folders, path: rows.jsonl}}")
-    project.replay(answers(RIGHT, RIGHT), OWN, "--rtlbench-out=old")
+    project.write("before.jsonl", answers(RIGHT, RIGHT))
+    project.evaluate("replay:before.jsonl", "own", out="old")
     summary, rows = project.summary("old"), project.samples("old")
     del summary["suites"]["own"]["setup"]["test"]
     for row in rows[1::2]:

@@ -2,8 +2,11 @@
 
 import json
 
+import pytest
 from harness import ONLY_MAJORITY, RIGHT, WRONG
 from loopback import completion, model
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 BROKEN = "assign y = q;\nendmodule\n"
 
