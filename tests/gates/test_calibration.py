@@ -177,6 +177,10 @@ def at_most(share, trials):
 def test_calibration_on_real_verdicts(shared, cell):
     trials = 10 if cell.items > 1000 else 60
     shares = calibrate(read_rates(shared), trials, cell)
+    # A case that was never tried would have a share of 0.
+    assert all(
+        shares[case, "cost"] for case in ("equal", "traded", "5-point drop", "5 points on few")
+    )
     for wrong in [("equal", "failed"), ("traded", "failed")]:
         assert shares[wrong] <= at_most(0.05, trials), wrong
     for wrong in [("5-point drop", "passed"), ("5 points on few", "passed")]:
@@ -190,4 +194,4 @@ def test_what_a_gate_on_verilogeval_costs(shared):
     shares = calibrate(read_rates(shared), 300, Cell(156, 10, "designs"), cases)
     assert shares["equal", "passed"] >= 0.9 and shares["5-point drop", "passed"] <= 0.05
     assert shares["equal", "cost"] <= 0.2 and shares["5-point drop", "cost"] <= 0.25
-    assert shares["10-point drop", "cost"] <= 0.15
+    assert 0 < shares["10-point drop", "cost"] <= 0.15

@@ -1,9 +1,11 @@
 import json
+import re
 from statistics import stdev
 
 import pytest
 from harness import (
     ALLOW,
+    MAJORITY,
     ONLY_MAJORITY,
     ONLY_STARTER,
     RIGHT,
@@ -12,10 +14,13 @@ from harness import (
     completions,
 )
 
+from pytest_rtlbench import RtlbenchError
 from pytest_rtlbench.scoring.stats import estimate
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
-@pytest.mark.parametrize(("floor", "failures", "workers"), [(42, 0, "0"), (43, 1, "2")])
+
+@pytest.mark.parametrize(("floor", "failures", "workers"), [(42, 0, "0"), (43, 1, "1")])
 def test_a_floor_is_a_test_case_and_misses_are_xfails(project, floor, failures, workers):
     project.write("benchmarks.yaml", "gates:\n  - starter_repo:ctx_2k:es=90\n")
     option = f"--rtlbench-min=starter:pass@1={floor}"
@@ -42,6 +47,15 @@ def test_a_floor_is_a_test_case_and_misses_are_xfails(project, floor, failures, 
     ],
 )
 def test_a_bad_floor(project, floor, words):
+    with pytest.raises(RtlbenchError, match=words):
+        project.evaluate(SAVED, min=floor)
+
+
+# The first is refused as pytest starts, and the second once the items are collected.
+@pytest.mark.parametrize(
+    ("floor", "words"), [("pass@1>30", "expected SUITE:"), ("starter:em=10", "unknown metric")]
+)
+def test_a_bad_floor_is_a_usage_error(project, floor, words):
     ran = project.pytest(SAVED, f"--rtlbench-min={floor}")
     assert ran.refused(words) and ran.status == 4
 
@@ -86,9 +100,10 @@ def test_a_real_drop_fails_and_is_explained(project, save_run):
 def test_equal_scores_on_few_problems_are_not_certainty(project, starter):
     rows = completions("majority3", RIGHT, WRONG)
     rows += completions("parity8", starter.reference("parity8"), WRONG)
-    project.replay(rows, ONLY_STARTER, "-k", "majority3 or parity8", "--rtlbench-out=run")
+    project.write("samples.jsonl", rows)
+    summary = project.evaluate("replay:samples.jsonl", "starter", task_ids=["majority3", "parity8"])
     unseen = 1 - 0.025**0.5
-    interval = project.summary()["suites"]["starter"]["intervals"]["pass@1"]
+    interval = summary["suites"]["starter"]["intervals"]["pass@1"]
     assert interval == pytest.approx([50 - 50 * unseen, 50 + 50 * unseen])
 
 
@@ -130,9 +145,8 @@ def test_the_two_switches_are_one_setting(project, ini, options, status):
 
 
 def test_the_old_default_that_a_shard_recorded_allows_nothing(project):
-    options = ["--rtlbench-suite=starter_repo", "--rtlbench-max=starter_repo:truncated=0"]
-    project.pytest(SAVED, *options, "--rtlbench-shard=1/1", "--rtlbench-out=run")
-    summary = project.summary()
+    options = {"max": "starter_repo:truncated=0", "shard": "1/1", "out": "run"}
+    summary = project.evaluate(SAVED, "starter_repo", **options)
     summary["gate_settings"] = {
         "ceilings": ["starter_repo:truncated=0"],
         "fail_inconclusive": False,
@@ -145,24 +159,26 @@ def test_the_old_default_that_a_shard_recorded_allows_nothing(project):
 @pytest.mark.parametrize(
     ("option", "difference"),
     [
-        ("--rtlbench-temperature=0.1", "sampling.temperature: 0.8, then 0.1"),
-        ("--rtlbench-mode=chat", "prompts.mode: completion, then chat"),
-        ("--rtlbench-errata", "errata: none, then 3"),
-        ("--rtlbench-timeout=5", "timeout: 30.0, then 5.0"),
+        ({"temperature": 0.1}, "sampling.temperature: 0.8, then 0.1"),
+        ({"mode": "chat"}, "prompts.mode: completion, then chat"),
+        ({"errata": True}, "errata: none, then 3"),
+        ({"timeout": 5}, "timeout: 30.0, then 5.0"),
     ],
 )
 def test_unlike_runs_are_refused(project, option, difference):
-    project.write("agent.py", f"def ask(prompt): return {RIGHT!r}")
-    project.pytest("python:agent:ask", *ONLY_MAJORITY, "--rtlbench-out=base")
-    ran = project.pytest("python:agent:ask", *ONLY_MAJORITY, "--rtlbench-baseline=base", option)
-    assert ran.refused(difference)
+    def ask(prompt):
+        return RIGHT
+
+    project.evaluate(ask, **MAJORITY, out="base")
+    with pytest.raises(RtlbenchError, match=difference):
+        project.evaluate(ask, **MAJORITY, baseline="base", **option)
 
 
 @pytest.mark.parametrize(("key", "value"), [("data", "other"), ("simulator", "Icarus 13.0")])
 def test_other_data_or_another_simulator_is_refused(project, key, value):
     rows = completions("majority3", RIGHT, WRONG)
-    project.replay(rows, *ONLY_MAJORITY, "--rtlbench-out=run")
-    summary = project.summary()
+    project.write("samples.jsonl", rows)
+    summary = project.evaluate("replay:samples.jsonl", **MAJORITY, out="run")
     summary["suites"]["starter"]["setup"][key] = value
     project.write("run/summary.json", json.dumps(summary))
     assert project.replay(rows, *ONLY_MAJORITY, "--rtlbench-baseline=run").refused(
@@ -170,11 +186,12 @@ def test_other_data_or_another_simulator_is_refused(project, key, value):
     )
 
 
-def test_equal_runs_on_few_problems_are_not_certainty(project):
-    project.pytest(SAVED, "--rtlbench-out=base")
-    ran = project.pytest(SAVED, "--rtlbench-baseline=base")
+def test_equal_runs_on_few_problems_are_not_certainty(project, example_run):
+    ran = project.pytest(SAVED, f"--rtlbench-baseline={example_run}")
     assert ran.status == 1 and ran.out.count("gate INCONCLUSIVE") == 3
-    assert "+0.00 [-24.71, +24.71]" in ran.out and "[100%]\n." not in ran.out
+    assert "+0.00 [-24.71, +24.71]" in ran.out
+    # No gate adds a letter after the end of the progress line.
+    assert re.search(r"\[100%\]\s+=", ran.out), ran.out
 
 
 def test_samples_of_one_repository_are_not_independent_evidence():

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from functools import partial
 
 import pytest
 from harness import (
@@ -11,12 +12,15 @@ from harness import (
     ONLY_MAJORITY,
     ONLY_STARTER,
     RIGHT,
-    ROOT,
     SAVED,
     WRONG,
     read_rows,
 )
 from loopback import completion, model
+
+from pytest_rtlbench import RtlbenchError
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 OUT = "--rtlbench-out=run"
 
@@ -35,11 +39,12 @@ def test_a_suite_from_one_repository_can_fail(project):
     rows = [place | {"file_path": f"{n // 2}.v", "next_line": x} for n, x in enumerate(lines)]
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), project / "ours.parquet")
     project.write("benchmarks.yaml", "suites: {ours: {kind: rtl_repo, path: ours.parquet}}")
-    project.pytest("reference", "--rtlbench-suite=ours", "--rtlbench-out=base")
+    project.evaluate("reference", "ours", out="base")
     worse = [{"task_id": n, "completion": "end" if n > 3 else lines[n]} for n in range(24)]
     ran = project.replay(worse, "--rtlbench-suite=ours", "--rtlbench-baseline=base")
     assert ran.refused("gate FAILED: ours em = 16.67", "intervals are grouped by file")
-    assert "[0.0, 100.0]" not in ran.out
+    # Student's t on the 12 files gives these. One repository would give no interval at all.
+    assert "EM 16.67 [0.0, 41.4]" in ran.out and "-83.33 [-100.00, -58.60]" in ran.out, ran.text
 
 
 def test_floors_add_up_and_only_the_same_one_is_replaced(project):
@@ -69,7 +74,7 @@ def test_a_replay_file_must_have_the_baselines_suites(project, saved_run):
     assert project.replay(lines, "--rtlbench-baseline=base").refused(
         "baseline has starter, which is missing"
     )
-    project.replay(lines, OUT)
+    project.evaluate("replay:samples.jsonl", out="run")
     assert project.rtlbench("compare", "base", "run").refused(
         "baseline has starter, which is missing"
     )
@@ -99,16 +104,22 @@ def test_a_finished_run_is_not_resumed_for_a_model_that_may_have_changed(project
     assert project.summary()["complete"] and project.samples()[0]["passed"]
 
 
-def test_no_verdict_is_saved_where_it_could_go_stale(project):
-    shutil.copytree(ROOT / "examples/own_problems", project.path, dirs_exist_ok=True)
-    project.pytest("replay:samples.jsonl")
-    project.pytest(
-        "reference",
-        *ONLY_MAJORITY,
-        "--rtlbench-cold",
-        "--rtlbench-config=" + str(project.write("none.yaml", "")),
+def test_no_verdict_is_saved_where_it_could_go_stale(project, one_problem, tmp_path):
+    project.use_cache(tmp_path / "empty")
+    # A cocotb test can import anything. This one always fails, so it is run only once.
+    test = "import cocotb\n@cocotb.test()\nasync def never(dut): assert False"
+    one_problem({"m.sv": "module m(input a, output y); assign y = a; endmodule", "test_m.py": test})
+    project.write(
+        "benchmarks.yaml", "suites: {own: {kind: folders, path: problems, unwinnable: [p]}}"
     )
-    assert project.saved_verdicts() == 0
+    by_cocotb = project.pytest("reference", "--rtlbench-suite=own")
+    assert "verdicts: mismatch 1" in by_cocotb.out and project.saved_verdicts() == 0, by_cocotb.text
+
+    cold = project.pytest("reference", *ONLY_MAJORITY, "--rtlbench-cold")
+    assert cold.status == 0 and project.saved_verdicts() == 0, cold.text
+    # The count can rise: the same run saves its verdicts where it may.
+    warm = project.pytest("reference", *ONLY_MAJORITY)
+    assert warm.status == 0 and project.saved_verdicts() > 0, warm.text
 
 
 @pytest.mark.parametrize(
@@ -122,22 +133,24 @@ def test_no_verdict_is_saved_where_it_could_go_stale(project):
 )
 def test_every_reader_refuses_a_damaged_run_folder(project, saved_run, change, words):
     project.write("base/samples.jsonl", change(project.samples("base")))
-    assert project.pytest("replay:base", "--rtlbench-partial").refused(words)
+    with pytest.raises(RtlbenchError, match=words):
+        project.evaluate("replay:base", partial=True)
     assert project.rtlbench("report", "base").refused(words)
 
 
 def test_shards_with_different_gates_are_not_merged(project, saved_run):
-    project.pytest(SAVED, "--rtlbench-shard=1/2", "--rtlbench-out=1")
-    project.pytest(SAVED, "--rtlbench-shard=2/2", "--rtlbench-out=2", "--rtlbench-baseline=base")
+    project.evaluate(SAVED, shard="1/2", out="1")
+    project.evaluate(SAVED, shard="2/2", out="2", baseline="base")
     assert project.rtlbench("merge", "1", "2", "-o", "run").refused("different gates: baseline")
 
 
 def test_a_report_against_a_baseline_keeps_a_failed_floor(project, saved_run):
-    project.pytest(SAVED, OUT, "--rtlbench-min=starter:pass@1=90")
-    project.rtlbench("report", "run", "--baseline=base")
-    assert (
-        "<b>FAILED</b> starter pass@1 = 42.31 is below" in (project / "run/report.html").read_text()
-    )
+    project.evaluate(SAVED, out="run", min="starter:pass@1=90")
+    ran = project.rtlbench("report", "run", "--baseline=base")
+    page = (project / "run/report.html").read_text()
+    # The run's own report had the floor too, but no baseline.
+    assert "starter pass@1 = 42.31 against the baseline" in page, ran.text
+    assert "<b>FAILED</b> starter pass@1 = 42.31 is below" in page
 
 
 def test_an_export_with_a_misspelt_reply_column_passes_no_gate(project):
@@ -157,7 +170,8 @@ def test_ceilings(project):
         "gate PASSED: starter syntax_error = 7.69 is within",
         "gate INCONCLUSIVE: starter_repo truncated is not known",
     )
-    assert project.pytest(SAVED, "--rtlbench-max=starter:pass@1=5").refused("unknown metric")
+    with pytest.raises(RtlbenchError, match="unknown metric"):
+        project.evaluate(SAVED, max="starter:pass@1=5")
 
 
 def test_a_summary_says_what_made_it_and_a_comparison_notes_another_extractor(project, saved_run):
@@ -186,21 +200,23 @@ def test_a_full_disk_ends_with_its_message_alone(project):
 )
 def test_a_baseline_that_could_never_pass_is_refused_first(project, serve, reply, ending, words):
     server = serve(model(lambda request: completion(request, reply, ending)))
-    options = ["tuned", server.endpoint, ONLY_STARTER]
-    project.pytest(*options, "--rtlbench-out=base")
-    ran = project.pytest(*options, "--rtlbench-baseline=base", OUT)
+    evaluate = partial(project.evaluate, "tuned", "starter", endpoint=server.api)
+    evaluate(out="base")
+    ran = project.pytest("tuned", server.endpoint, ONLY_STARTER, "--rtlbench-baseline=base", OUT)
     assert ran.refused("could never pass the gate on starter pass@1", words, ALLOW)
     assert len(server.posted) == 13 and not (project / "run").exists()
     assert project.rtlbench("compare", "base", "base").refused("gate INCONCLUSIVE", words)
-    allowed = project.pytest(*options, "--rtlbench-baseline=base", ALLOW)
-    assert allowed.status == 0 and "gate INCONCLUSIVE" in allowed.out
+    (gate,) = evaluate(baseline="base", allow_inconclusive=True)["gates"]
+    assert (gate["status"], gate["passed"]) == ("inconclusive", True)
 
 
 def test_the_detect_that_a_refusal_names_is_accepted(project, serve):
-    project.pytest("reference", ONLY_STARTER, "--rtlbench-out=base")
+    project.evaluate("reference", "starter", out="base")
     options = ["tuned", serve(model()).endpoint, ONLY_STARTER, "--rtlbench-baseline=base"]
     assert project.pytest(*options).refused("this suite supports --rtlbench-detect=19.")
-    assert project.pytest(*options, "--rtlbench-detect=19").refused("gate FAILED")
+    assert project.pytest(*options, "--rtlbench-detect=19").refused(
+        "gate FAILED: starter pass@1 = 7.69 against the baseline's 100.00"
+    )
 
 
 def test_empty_modules_on_weak_problems_meet_no_floor(with_data):
@@ -229,7 +245,8 @@ def test_problems_seen_in_training_do_not_make_up_for_lost_ones(project, starter
             for t in starter.task_ids
         ]
 
-    project.replay(passing(False), ONLY_STARTER, "--rtlbench-out=base")
+    project.write("before.jsonl", passing(False))
+    project.evaluate("replay:before.jsonl", "starter", out="base")
     options = ["--rtlbench-baseline=base", "--rtlbench-train-data=train.jsonl"]
     assert project.replay(passing(True), ONLY_STARTER, *options).refused(
         "pass@1 46.15 [",
