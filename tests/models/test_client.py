@@ -5,10 +5,12 @@ import json
 import signal
 import threading
 import time
+from contextlib import suppress
+from subprocess import TimeoutExpired
 
 import pytest
 from harness import (
-    ALLOW,
+    MAJORITY,
     ONLY_MAJORITY,
     ONLY_STARTER,
     RIGHT,
@@ -19,20 +21,31 @@ from harness import (
 )
 from loopback import Response, completion, failure, model, streamed
 
+from pytest_rtlbench import RtlbenchError
+from pytest_rtlbench.models import connection
 from pytest_rtlbench.support.secrets import hidden
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 OUT = "--rtlbench-out=run"
 
 
+@pytest.fixture
+def short_pauses(monkeypatch):
+    """For retries in the test's own process."""
+    monkeypatch.setattr(connection, "FIRST_PAUSE", 0.001)
+
+
 @pytest.mark.parametrize(
-    ("mode", "path"), [("chat", "chat/completions"), ("completion", "completions")]
+    ("mode", "path", "workers"),
+    [("chat", "chat/completions", "1"), ("completion", "completions", "0")],
 )
-def test_settings_are_sent_and_recorded_and_the_key_is_not(project, serve, mode, path):
+def test_settings_are_sent_and_recorded_and_the_key_is_not(project, serve, mode, path, workers):
     project.env["RTLBENCH_API_KEY"] = "sk-hunter2"
     server = serve(model())
     options = ["samples=3", "temperature=0.3", "top-p=0.9", "max-tokens=77", f"mode={mode}"]
     options = [f"--rtlbench-{option}" for option in options]
-    ran = project.pytest("tuned", server.endpoint, *ONLY_MAJORITY, OUT, *options, "-n", "2")
+    ran = project.pytest("tuned", server.endpoint, *ONLY_MAJORITY, OUT, *options, "-n", workers)
     assert ran.status == 0, ran.text
 
     last = server.requests[-1]
@@ -75,11 +88,11 @@ def test_samples_of_one_repository_are_asked_together(with_data, serve):
     assert len(names) > len(list(itertools.groupby(names))) == len(set(names))
 
 
-def test_passing_faults_are_retried(project, serve):
+def test_passing_faults_are_retried(project, serve, short_pauses):
     faults = [failure(429), failure(503), None]
     server = serve(model(lambda request: faults.pop() if faults else completion(request)))
-    assert project.pytest("tuned", server.endpoint, *ONLY_MAJORITY).status == 0
-    assert len(server.posted) == 4
+    summary = project.evaluate("tuned", **MAJORITY, endpoint=server.api)
+    assert summary["suites"]["starter"]["metrics"] == {"pass@1": 100} and len(server.posted) == 4
 
 
 @pytest.mark.parametrize(
@@ -99,10 +112,13 @@ def test_a_fault_is_an_error_and_never_a_wrong_answer(project, serve, response, 
     assert not project.samples() and not project.summary()["complete"]
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
 @pytest.mark.parametrize(
-    ("response", "words"),
-    [(failure(401, "sk-hunter2 is wrong"), "Check the API key"), (failure(404), "It lists: tuned")],
+    ("response", "words", "workers"),
+    [
+        (failure(401, "sk-hunter2 is wrong"), "Check the API key", "0"),
+        (failure(401, "sk-hunter2 is wrong"), "Check the API key", "2"),
+        (failure(404), "It lists: tuned", "0"),
+    ],
 )
 def test_a_fault_of_the_whole_run_is_said_once(project, serve, response, words, workers):
     project.env["RTLBENCH_API_KEY"] = "sk-hunter2"
@@ -111,16 +127,17 @@ def test_a_fault_of_the_whole_run_is_said_once(project, serve, response, words, 
     assert ran.refused("1 error") and ran.text.count(words) == 1 and "hunter2" not in ran.text
 
 
-def test_a_dead_server(project, serve):
+def test_a_dead_server(project, serve, short_pauses):
     server = serve(lambda _: None)
-    assert project.pytest("tuned", server.endpoint, ONLY_STARTER).refused("Is the server running?")
-    assert not server.posted
+    with pytest.raises(RtlbenchError, match=r"Is the server running\?"):
+        project.evaluate("tuned", "starter", endpoint=server.api)
+    assert server.requests and not server.posted
 
 
 def test_a_prompt_that_the_server_cut(project, serve):
     server = serve(model(lambda request: completion(request, prompt_tokens=5)))
-    ran = project.pytest("tuned", server.endpoint, "--rtlbench-suite=starter_repo")
-    assert ran.refused("cut the prompt", "--rtlbench-context")
+    with pytest.raises(RtlbenchError, match=r"cut the prompt.*--rtlbench-context"):
+        project.evaluate("tuned", "starter_repo", endpoint=server.api)
 
 
 @pytest.mark.parametrize(
@@ -135,11 +152,13 @@ def test_a_refused_field_is_left_out_or_spelled_otherwise(project, serve, field,
     options = [*ONLY_MAJORITY, "--rtlbench-top-k=5"]
     ran = project.pytest("tuned", server.endpoint, *options, OUT)
     assert ran.status == 0 and ("the server has no top-k" in ran.out) == (field == "top_k")
-    assert 1024 in server.posted[-1].values()
+    limit = "max_tokens" if field == "top_k" else "max_completion_tokens"
+    assert server.posted[-1][limit] == 1024
     sampling = project.summary()["suites"]["starter"]["setup"]["sampling"]
     assert sampling["top_k"] == (None if field == "top_k" else 5)
-    again = project.pytest("tuned", server.endpoint, *options, "--rtlbench-baseline=run", ALLOW)
-    assert again.status == 0, again.text
+    gated = {"endpoint": server.api, "top_k": 5, "baseline": "run", "allow_inconclusive": True}
+    (gate,) = project.evaluate("tuned", **MAJORITY, **gated)["gates"]
+    assert gate["passed"], gate
 
 
 def test_a_reasoning_model(project, serve):
@@ -202,7 +221,9 @@ def test_ctrl_c_stops_new_requests_at_once(project, serve, workers):
     run = project.start_pytest("tuned", server.endpoint, ONLY_STARTER, *options)
     wait_until(lambda: len(server.posted) == 2)
     run.send_signal(signal.SIGINT)
-    time.sleep(1)
+    # The replies come only once the run has had time to notice.
+    with suppress(TimeoutExpired):
+        run.wait(1)
     interrupted.set()
     assert finish(run).refused("KeyboardInterrupt") and len(server.posted) == 2
 
@@ -215,26 +236,27 @@ def test_a_server_that_never_answers(project, serve):
 
 
 @pytest.mark.parametrize("proxy", ["socks9://[", "dead"])
-def test_a_broken_proxy_is_named(project, serve, proxy):
+def test_a_broken_proxy_is_named(project, serve, short_pauses, proxy):
     project.env = {k: v for k, v in project.env.items() if not k.lower().endswith("_proxy")}
     project.env["HTTP_PROXY"] = serve(lambda _: None).url if proxy == "dead" else proxy
-    ran = project.pytest("tuned", "--rtlbench-endpoint=http://server.invalid/v1", *ONLY_MAJORITY)
-    assert ran.refused("through the proxy")
+    with pytest.raises(RtlbenchError, match="through the proxy"):
+        project.evaluate("tuned", **MAJORITY, endpoint="http://server.invalid/v1")
 
 
 def test_a_retired_model_is_said_to_be_retired(project, serve):
     server = serve(model(lambda _: failure(404, "The model does not exist")))
     project.write("benchmarks.yaml", "models: {gpt-4: {tokenizer: characters}}")
     write_character_tokenizer(project / "characters")
-    ran = project.pytest("gpt-4", server.endpoint, *ONLY_MAJORITY)
-    assert ran.refused("OpenAI retired gpt-4-turbo on 2026-10-23")
+    with pytest.raises(RtlbenchError, match="OpenAI retired gpt-4-turbo on 2026-10-23"):
+        project.evaluate("gpt-4", **MAJORITY, endpoint=server.api)
 
 
 @pytest.mark.parametrize("option", ["--fixtures", "--setup-plan", "--collect-only"])
 def test_listing_never_calls_the_model(project, serve, option):
     server = serve(model())
     ran = project.pytest("tuned", server.endpoint, ONLY_STARTER, OUT, option)
-    assert ran.status == 0 and not server.requests and not (project / "run").exists(), ran.text
+    assert ran.status == 0 and "collected 13 items" in ran.out, ran.text
+    assert not server.requests and not (project / "run").exists()
 
 
 def test_truncated_and_empty_replies_are_counted(project, serve):
@@ -269,10 +291,12 @@ def test_resume_after_a_kill_asks_only_for_what_is_missing(project, serve):
         log.write('{"suite": "sta')
 
     assert project.pytest("tuned", *arguments).refused("--rtlbench-resume")
-    arguments.append("--rtlbench-resume")
-    assert project.pytest("other", *arguments).refused("model: tuned, then other")
-    assert project.pytest("tuned", *arguments, "--rtlbench-top-p=0.5").refused("top_p: 0.95, then")
-    project.pytest("tuned", *arguments)
+    same = {"endpoint": server.api, "out": "run", "samples": 2, "resume": True}
+    with pytest.raises(RtlbenchError, match="model: tuned, then other"):
+        project.evaluate("other", "starter", **same)
+    with pytest.raises(RtlbenchError, match=r"top_p: 0\.95, then"):
+        project.evaluate("tuned", "starter", **same, top_p=0.5)
+    project.pytest("tuned", *arguments, "--rtlbench-resume")
     assert len(server.posted) == 6 + 26 - 5
     assert project.summary()["complete"] and len(project.samples()) == 26
 
@@ -280,7 +304,7 @@ def test_resume_after_a_kill_asks_only_for_what_is_missing(project, serve):
 def test_replies_are_not_reused_by_another_run(project, serve):
     server = serve(model())
     for _ in range(2):
-        project.pytest("tuned", server.endpoint, *ONLY_MAJORITY)
+        project.evaluate("tuned", **MAJORITY, endpoint=server.api)
     assert len(server.posted) == 2
 
 

@@ -4,6 +4,8 @@ import pytest
 from harness import ONLY_MAJORITY
 from loopback import completion, model
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 CUT = "assign y = a &"
 CEILING = "--rtlbench-max=starter:truncated=0"
 

@@ -1,7 +1,7 @@
 import pytest
-from harness import ONLY_MAJORITY, RIGHT
+from harness import MAJORITY, ONLY_MAJORITY, RIGHT
 
-from pytest_rtlbench import evaluate
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 AGENT = f"""
 RIGHT = {RIGHT!r}
@@ -18,10 +18,13 @@ def silent(prompt):
 """
 
 
-@pytest.mark.parametrize("name", ["plain", "with_settings", "chat"])
-def test_a_function_is_given_what_it_names(project, name):
+@pytest.mark.parametrize(
+    ("name", "workers"), [("plain", "0"), ("with_settings", "0"), ("chat", "1")]
+)
+def test_a_function_is_given_what_it_names(project, name, workers):
     project.write("my/agent.py", AGENT)
-    assert project.pytest(f"python:my.agent:{name}", *ONLY_MAJORITY, "-n", "1").status == 0
+    ran = project.pytest(f"python:my.agent:{name}", *ONLY_MAJORITY, "-n", workers)
+    assert ran.status == 0 and "pass@1 100.00" in ran.out, ran.text
 
 
 @pytest.mark.parametrize(
@@ -37,6 +40,7 @@ def test_a_functions_fault_is_an_error(project, name, words):
     assert project.pytest(f"python:agent:{name}", *ONLY_MAJORITY).refused(*words)
 
 
-def test_a_setting_that_a_function_does_not_take_is_blamed_on_nobody(tmp_path):
-    evaluate(lambda prompt: RIGHT, "starter", task_ids=["majority3"], top_k=5, out=tmp_path / "run")
-    assert "the server has no" not in (tmp_path / "run/report.html").read_text()
+def test_a_setting_that_a_function_does_not_take_is_blamed_on_nobody(project):
+    summary = project.evaluate(lambda prompt: RIGHT, **MAJORITY, top_k=5, out="run")
+    assert summary["suites"]["starter"]["setup"]["not_applied"]["top_k"] == 5
+    assert "the server has no" not in (project / "run/report.html").read_text()

@@ -1,11 +1,12 @@
 """A Hub that fails must not be taken for one that lacks the file."""
 
 import json
-import sys
 
 import pytest
 from harness import ONLY_MAJORITY
 from loopback import Response, model
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 
 def hub(project, serve, answer):
@@ -25,17 +26,9 @@ def with_a_config(others):
 
 def test_a_failed_fetch_of_the_chat_template_does_not_choose_the_mode(project, serve):
     hub(project, serve, with_a_config(Response(b"", 403)))
-    options = [serve(model()).endpoint, *ONLY_MAJORITY]
-    ran = project.run(sys.executable, "-m", "pytest", "--rtlbench-model=org/tuned", *options)
-    assert ran.refused("cannot tell whether org/tuned has a chat template")
-    ran = project.run(
-        sys.executable,
-        "-m",
-        "pytest",
-        "--rtlbench-model=org/tuned",
-        *options,
-        "--rtlbench-mode=chat",
-    )
+    arguments = ["org/tuned", serve(model()).endpoint, *ONLY_MAJORITY]
+    assert project.pytest(*arguments).refused("cannot tell whether org/tuned has a chat template")
+    ran = project.pytest(*arguments, "--rtlbench-mode=chat")
     assert ran.status == 0, ran.text
 
 
@@ -44,19 +37,11 @@ def test_a_failed_fetch_of_the_chat_template_does_not_choose_the_mode(project, s
 )
 def test_a_model_with_no_template_is_asked_to_complete(project, serve, headers):
     hub(project, serve, with_a_config(Response(b"", 404, headers)))
-    ran = project.run(
-        sys.executable,
-        "-m",
-        "pytest",
-        "--rtlbench-model=org/tuned",
-        serve(model()).endpoint,
-        *ONLY_MAJORITY,
-    )
-    assert "mode: completion (the model has no chat template)" in ran.out
+    ran = project.pytest("org/tuned", serve(model()).endpoint, *ONLY_MAJORITY)
+    assert ran.status == 0 and "mode: completion (the model has no chat template)" in ran.out
 
 
 def test_a_built_in_model_that_cannot_be_downloaded_is_not_unknown(project, serve):
     hub(project, serve, lambda _: Response(b"", 403))
-    options = "--rtlbench-model=starcoder2", "--rtlbench-engine=vllm", *ONLY_MAJORITY
-    ran = project.run(sys.executable, "-m", "pytest", *options)
+    ran = project.pytest("starcoder2", "--rtlbench-engine=vllm", *ONLY_MAJORITY)
     assert ran.refused("cannot download bigcode/starcoder2") and "unknown" not in ran.text

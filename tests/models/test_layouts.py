@@ -3,10 +3,12 @@
 import json
 
 import pytest
-from harness import ONLY_MAJORITY, RIGHT, WRONG, completions, majority_as_v1, read_rows
+from harness import MAJORITY, ONLY_MAJORITY, RIGHT, WRONG, completions, majority_as_v1, read_rows
 
 from pytest_rtlbench import RtlbenchError
 from pytest_rtlbench.models.layouts import saved_rows
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 HEADER = majority_as_v1()["prompt"]
 CODES = [HEADER + WRONG] * 9 + [HEADER + RIGHT]
@@ -39,8 +41,8 @@ LAYOUTS = {
 def test_a_layout_is_scored_in_order(project, name):
     for path, content in LAYOUTS[name].items():
         project.write(path, content)
-    ran = project.pytest("replay:saved", *ONLY_MAJORITY, "--rtlbench-out=run")
-    assert [row["passed"] for row in project.samples()] == [False] * 9 + [True], ran.text
+    project.evaluate("replay:saved", **MAJORITY, out="run")
+    assert [row["passed"] for row in project.samples()] == [False] * 9 + [True]
     scored = project.rtlbench("score", "saved", "--suite=starter", "--partial", "--k=10")
     assert scored.out == "{'pass@10': 1.0}\n"
 

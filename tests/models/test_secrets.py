@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import ONLY_MAJORITY
+from harness import MAJORITY, ONLY_MAJORITY
 from loopback import failure, model
 
 from pytest_rtlbench.config.catalog import ModelEntry
@@ -11,6 +11,8 @@ from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.keys import credentials_for
 from pytest_rtlbench.support.secrets import hidden
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 BODY = {"auth": {"tokens": ["hunter2-body"]}, "top_a": 0.5}
 EXTRA_BODY = f"--rtlbench-extra-body={json.dumps(BODY)}"
@@ -52,7 +54,10 @@ def test_a_401_names_the_variable_that_this_server_gets(project, serve):
 def test_the_extra_body_is_sent_and_compared_but_never_stored(project, serve):
     server = serve(model())
     options = [server.endpoint, *ONLY_MAJORITY]
-    project.pytest("tuned", *options, EXTRA_BODY, "--rtlbench-out=run", "--junitxml=run/junit.xml")
+    ran = project.pytest(
+        "tuned", *options, EXTRA_BODY, "--rtlbench-out=run", "--junitxml=run/junit.xml"
+    )
+    assert ran.status == 0 and (project / "run/junit.xml").exists(), ran.text
     assert server.posted[0]["auth"] == BODY["auth"]
     assert not any("hunter2" in path.read_text() for path in (project / "run").iterdir())
     other = EXTRA_BODY.replace("hunter2", "hunter3")
@@ -61,9 +66,8 @@ def test_the_extra_body_is_sent_and_compared_but_never_stored(project, serve):
 
 
 def test_a_secret_in_an_old_folder_still_matches_and_goes_no_further(project, serve):
-    options = [serve(model()).endpoint, *ONLY_MAJORITY, EXTRA_BODY]
-    project.pytest("tuned", *options, "--rtlbench-out=run")
-    summary = project.summary()
+    options = {"endpoint": serve(model()).api, "extra_body": json.dumps(BODY), "out": "run"}
+    summary = project.evaluate("tuned", **MAJORITY, **options)
     summary["suites"]["starter"]["setup"]["sampling"]["extra_body"] = BODY
     summary["identity"]["engine_args"] = "--hf-token hunter2"
     project.write("old/summary.json", json.dumps(summary))

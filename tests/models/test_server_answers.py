@@ -12,7 +12,7 @@ from loopback import Response, completion, failure, model, streamed
 
 from pytest_rtlbench import RtlbenchError
 from pytest_rtlbench.config.catalog import ModelEntry
-from pytest_rtlbench.models import connection
+from pytest_rtlbench.models import client, connection
 from pytest_rtlbench.models.base import Decoding, Request
 from pytest_rtlbench.models.client import ServerModel
 from pytest_rtlbench.records import Prompt
@@ -93,10 +93,11 @@ def test_a_reply_that_has_ended_does_not_wait_for_the_stream_to_close(ask):
     "chunk", [{"choices": [{"text": ""}]}, {"prompt_progress": {"processed": 1}}]
 )
 def test_a_server_that_drips_empty_chunks_has_said_nothing(ask, monkeypatch, chunk):
-    monkeypatch.setenv("RTLBENCH_SERVER_TIMEOUT", "1")
-    drips = (time.sleep(0.05) or chunk for _ in range(2000))
+    # The variable that sets this takes only whole seconds.
+    monkeypatch.setattr(connection, "_patience", lambda: 0.2)
+    drips = (time.sleep(0.01) or chunk for _ in range(2000))
     _, opened = ask(model(lambda _: Response(drips)))
-    with opened as tuned, pytest.raises(RtlbenchError, match="said nothing for 1 s"):
+    with opened as tuned, pytest.raises(RtlbenchError, match=r"said nothing for 0\.2 s"):
         tuned.reply(request())
 
 
@@ -109,7 +110,8 @@ def test_a_server_that_drips_empty_chunks_has_said_nothing(ask, monkeypatch, chu
     ],
     ids=["text", "after its end", "reasoning"],
 )
-def test_a_server_that_runs_far_past_the_limit(ask, choice):
+def test_a_server_that_runs_far_past_the_limit(ask, monkeypatch, choice):
+    monkeypatch.setattr(client, "_LONGEST_THOUGHT", 10_000)
     _, opened = ask(model(lambda _: Response(itertools.repeat({"choices": [choice]}))))
     with opened as tuned, pytest.raises(RtlbenchError, match="ignores the limit of 50 tokens"):
         tuned.reply(request())

@@ -9,10 +9,29 @@ import sys
 
 import psutil
 import pytest
-from harness import ONLY_MAJORITY, ROOT, finish, read_rows, wait_until, write_character_tokenizer
+from harness import (
+    MAJORITY,
+    ONLY_MAJORITY,
+    ROOT,
+    finish,
+    read_rows,
+    wait_until,
+    write_character_tokenizer,
+)
 
+from pytest_rtlbench import RtlbenchError
+from pytest_rtlbench.config.catalog import ModelEntry
+from pytest_rtlbench.models.vllm import VllmModel
+from pytest_rtlbench.models.vllm_log import advice_for, root_cause, stages_in
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
+LOGS = ROOT / "tests/models/vllm_logs"
 STAND_IN = f"""#!{sys.executable}
 import json, os, sys, time
+if os.path.exists("fail"):
+    print(open("fail").read(), flush=True)
+    sys.exit(time.sleep(1) or 1)
 sys.path.insert(0, {str(ROOT / "tests")!r})
 from loopback import Server, completion, failure, model
 
@@ -22,9 +41,6 @@ def reply(request):
     time.sleep(1000 * os.path.exists("hang"))
     return completion(request)
 
-if os.path.exists("fail"):
-    print(open("fail").read(), flush=True)
-    sys.exit(time.sleep(1) or 1)
 open("path", "w").write(os.environ["PATH"])
 Server(model(reply), int(sys.argv[sys.argv.index("--port") + 1]))
 with open("started.jsonl", "a") as log:
@@ -97,50 +113,61 @@ def test_the_server_ends_when_the_run_is_killed(project):
         ),
     ],
 )
-def test_a_failure_has_its_own_reason_and_advice(project, name, reason, advice):
-    project.write("fail", (ROOT / f"tests/models/vllm_logs/{name}.log").read_text())
+def test_a_failure_has_its_own_reason_and_advice(name, reason, advice):
+    log = (LOGS / f"{name}.log").read_text()
+    cause = root_cause(log)
+    assert cause.startswith(reason)
+    assert advice in advice_for(cause) if advice else not advice_for(cause)
+    assert ("its engine is starting" in stages_in(log)) == (name == "out_of_memory")
+
+
+def test_a_failure_is_told_with_its_progress_its_log_and_its_advice(project):
+    project.write("fail", (LOGS / "out_of_memory.log").read_text())
     ran = project.pytest("base", *ONLY_MAJORITY)
     (log,) = project.scratch.glob("vllm*.log")
-    assert ran.refused(f"could not serve base: {reason}", f"for base. Its log is {log}")
-    after = ran.err.rpartition(f"Its full log is {log}.")[2]
-    assert advice in after if advice else not after.strip()
-    assert ("vLLM: its engine is starting" in ran.err) == (name == "out_of_memory")
+    assert ran.refused(
+        f"for base. Its log is {log}",
+        "vLLM: its engine is starting",
+        "could not serve base: torch.OutOfMemoryError: CUDA out of memory.",
+        f"Its full log is {log}. Lower --rtlbench-context",
+    )
 
 
-def started_with(project, *options, model="base"):
-    project.write("started.jsonl", "")
-    ran = project.pytest(model, *ONLY_MAJORITY, *options)
-    assert ran.status == 0 and "rtlbench: engine: vLLM" in ran.out, ran.text
-    return " ".join(read_rows(project / "started.jsonl")[0][1:])
-
-
-def test_it_is_asked_only_for_the_context_that_the_items_need(project):
+def test_it_gets_the_context_that_the_items_need_and_the_tools_beside_it(project):
+    project.env["PATH"] = f"{project / 'tools'}{os.pathsep}{project.env['PATH']}"
     project.write("base/config.json", '{"max_position_embeddings": 131072}')
     write_character_tokenizer(project / "base")
-    command = started_with(project, "--rtlbench-out=run")
+    ran = project.pytest("base", *ONLY_MAJORITY, "--rtlbench-out=run")
+    assert ran.status == 0 and "rtlbench: engine: vLLM" in ran.out, ran.text
+    ((_, *arguments),) = read_rows(project / "started.jsonl")
     (asked,) = read_rows(project / "run/prompts.jsonl")
-    assert f"--max-model-len {len(asked['prompt']) + 2 * 1024} " in command
-    for own in ("auto", "16k"):
-        command = started_with(project, f"--rtlbench-engine-args=--max-model-len {own}")
-        assert command.count("--max-model-len") == 1 and command.endswith(own)
+    assert f"--max-model-len {len(asked['prompt']) + 2 * 1024} " in " ".join(arguments)
+    assert (project / "path").read_text().startswith(str(project / "bin"))
+
+
+def command_for(project, entry, *engine_arguments):
+    """What vLLM would be started with, before the user's own arguments."""
+    with project.entered():
+        return " ".join(VllmModel(entry, None, engine_arguments)._command(8000, lambda: 3000))
+
+
+@pytest.mark.parametrize("own", ["auto", "16k"])
+def test_a_users_own_context_is_left_to_stand_alone(project, own):
+    assert "--max-model-len 3000" in command_for(project, ModelEntry("base"))
+    assert "--max-model-len" not in command_for(project, ModelEntry("base"), "--max-model-len", own)
 
 
 def test_it_gets_the_tokenizer_that_counts_the_prompts(project):
     project.write("lora/adapter_config.json", '{"base_model_name_or_path": "base", "r": 8}')
-    assert "--tokenizer" not in started_with(project, model="lora")
+    assert "--tokenizer" not in command_for(project, ModelEntry("lora"))
     write_character_tokenizer(project / "lora")
-    assert "--tokenizer lora " in started_with(project, model="lora")
-    assert "--tokenizer lora " in started_with(project, "--rtlbench-tokenizer=lora")
+    assert "--tokenizer lora " in command_for(project, ModelEntry("lora"))
+    assert "--tokenizer lora " in command_for(project, ModelEntry("base", tokenizer="lora"))
 
 
 def test_an_adapter_that_it_cannot_run_is_refused_with_the_way_out(project):
     project.write(
         "dora/adapter_config.json", '{"base_model_name_or_path": "base", "use_dora": true}'
     )
-    assert project.pytest("dora", *ONLY_MAJORITY).refused("DoRA", "--rtlbench-engine=transformers")
-
-
-def test_the_tools_beside_it_come_first_on_its_path(project):
-    project.env["PATH"] = f"{project / 'tools'}{os.pathsep}{project.env['PATH']}"
-    started_with(project)
-    assert (project / "path").read_text().startswith(str(project / "bin"))
+    with pytest.raises(RtlbenchError, match=r"DoRA.*--rtlbench-engine=transformers"):
+        project.evaluate("dora", **MAJORITY)
