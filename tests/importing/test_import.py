@@ -2,13 +2,20 @@
 
 import json
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 import yaml
 from harness import Project, read_rows
 
 from pytest_rtlbench import Reward, load_suite
+from pytest_rtlbench.importing.draft import draft_of
+from pytest_rtlbench.importing.own_tests import OwnTests
+from pytest_rtlbench.importing.repository import Repository
+from pytest_rtlbench.importing.sources import find_sources
+from pytest_rtlbench.support.cache import cache_dir
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 LICENCE = "// Copyright 2026 The Example Company.\n// Licensed under the MIT licence.\n\n"
 ABOUT = (
@@ -75,6 +82,7 @@ def task_ids(project, suite="imported"):
 def imported(tmp_path_factory, icarus):
     """A suite for each task, and what the first import said."""
     with closing(Project(tmp_path_factory.mktemp("import").resolve(), icarus)) as project:
+        project.use_cache(cache_dir())
         write_repository(project)
         project.said = project.rtlbench("import", "repo", "--out=out")
         for task in ("complete", "repair"):
@@ -191,18 +199,20 @@ def test_the_module_to_repair_always_fails_as_it_is_shown(imported):
 
 @pytest.mark.parametrize("name", ["imported", "complete", "repair"])
 def test_each_task_works_with_export_overlap_and_gates(imported, name):
-    config, suite = CONFIG.replace("rtlbench-", ""), f"--rtlbench-suite={name}"
+    config = CONFIG.replace("rtlbench-", "")
     assert imported.rtlbench("export", name, config, f"--out={name}.jsonl").status == 0
     rows = read_rows(imported / f"{name}.jsonl")
     found = imported.rtlbench("overlap", f"{name}.jsonl", config, f"--suite={name}", "--json")
     assert any(each["task_id"].startswith("stage") for each in json.loads(found.out)), found.text
     replies = [{"task_id": row["task_id"], "response": row["completion"]} for row in rows]
-    assert imported.replay(replies, CONFIG, suite, f"--rtlbench-min={name}:pass@1=100").status == 0
-    empty = [row | {"response": "no"} for row in replies]
-    assert (
-        "gate FAILED"
-        in imported.replay(empty, CONFIG, suite, f"--rtlbench-min={name}:pass@1=1").out
-    )
+    floor = {"config": "out/benchmarks.yaml", "min": f"{name}:pass@1=100"}
+    for saved, outcome in (
+        (replies, "= 100.00 meets the floor"),
+        ([row | {"response": "no"} for row in replies], "= 0.00 is below the floor"),
+    ):
+        imported.write("samples.jsonl", saved)
+        (gate,) = imported.evaluate("replay:samples.jsonl", name, **floor)["gates"]
+        assert outcome in gate["message"]
 
 
 def test_a_prompt_is_cut_to_fit_or_its_problem_says_that_it_cannot(imported):
@@ -256,8 +266,9 @@ def test_a_file_list_with_its_options_and_a_first_file_of_macros(project):
     assert suite_of(project).check("top", right).passed
 
 
-def test_a_git_url_with_a_cocotb_test(project):
-    test = """import os, cocotb
+FLIP = {"flip.v": "module flip" + STAGE.partition("module flip")[2]}
+COCOTB_TEST = {
+    "tb/check.py": """import os, cocotb
 from cocotb.triggers import Timer
 from golden import flipped
 @cocotb.test()
@@ -266,23 +277,43 @@ async def every_input(dut):
         dut.a.value = a
         await Timer(1, "ns")
         assert dut.y.value == flipped(a)
-"""
-    project.write("secret.vh", "// not the repository's\n")
-    files = {
-        "flip.v": "module flip" + STAGE.partition("module flip")[2],
-        "nosy.v": f'`include "{project / "secret.vh"}"\nmodule nosy(input a, output y); endmodule',
-        "tb/check.py": test,
-        "tb/golden.py": "def flipped(a): return 15 - a\n",
-        "tb/Makefile": "DUT = flip\nTOPLEVEL = $(DUT)\nMODULE = check\nexport COUNT := 16\n",
-    }
+""",
+    "tb/golden.py": "def flipped(a): return 15 - a\n",
+    "tb/Makefile": "DUT = flip\nTOPLEVEL = $(DUT)\nMODULE = check\nexport COUNT := 16\n",
+}
+
+
+def import_from_git(project, files):
     write_repository(project, files)
     git = ["git", "-C", project / "repo", "-c", "user.name=t", "-c", "user.email=t@example.com"]
     for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "first"]):
         subprocess.run([*git, *step], check=True)
-    ran = project.rtlbench("import", f"file://{project / 'repo'}", "--out=out")
-    assert "flip: project/repo/tb/check.py" in ran.out and "outside the repository" in ran.out
+    return project.rtlbench("import", f"file://{project / 'repo'}", "--out=out")
+
+
+def test_a_git_url_includes_nothing_from_outside(project):
+    secret = project.write("secret.vh", "// not the repository's\n")
+    nosy = f'`include "{secret}"\nmodule nosy(input a, output y); endmodule'
+    ran = import_from_git(project, FLIP | {"nosy.v": nosy})
+    assert "outside the repository" in ran.out and task_ids(project) == ["flip"], ran.text
+
+
+def test_a_cocotb_test_is_found_by_its_makefile_and_brings_what_it_needs(project):
+    write_repository(project, FLIP | COCOTB_TEST)
+    with ExitStack() as stack:
+        repository = Repository(find_sources([str(project / "repo")], [], [], stack))
+        (flip,) = repository.modules()
+        ((path, draft),) = OwnTests(repository).drafts(flip, draft_of(repository, flip))
+    assert path == project / "repo/tb/check.py" and draft.settings.env == {"COUNT": "16"}
+    assert sorted(draft.data) == ["golden.py", "test_check.py"]
+
+
+@pytest.mark.slow
+def test_a_git_url_with_a_cocotb_test(project):
+    ran = import_from_git(project, FLIP | COCOTB_TEST)
+    assert "flip: project/repo/tb/check.py" in ran.out, ran.text
     assert settings_of(project, "flip")["env"] == {"COUNT": "16"}
-    wrong = files["flip.v"].replace("~a", "a")
+    wrong = FLIP["flip.v"].replace("~a", "a")
     assert "every_input" in suite_of(project).check("flip", wrong).message
 
 

@@ -29,6 +29,8 @@ def test_systemverilog_with_macros_packages_and_a_library(project, shared):
 def test_a_stream_may_differ_only_where_its_protocol_allows(project, shared):
     names = ["axis_register", "priority_encoder"]
     suite = imported(project, shared / "rtl/verilog-axis", *(f"--module={name}" for name in names))
-    for row in (row for row in variants(shared) if row["module"] in names):
+    rows = [row for row in variants(shared) if row["module"] in names]
+    assert {row["kind"] == "wrong" for row in rows} == {True, False}
+    for row in rows:
         result = suite.check(row["module"], row["code"])
         assert result.verdict == ("mismatch" if row["kind"] == "wrong" else "pass"), row["why"]

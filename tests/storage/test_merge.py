@@ -2,7 +2,10 @@
 
 import re
 
+import pytest
 from harness import ONLY_MAJORITY, SAVED
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 FLOOR = "--rtlbench-min=starter:pass@1=42"
 
@@ -27,16 +30,16 @@ def test_merged_shards_equal_an_unsharded_run(project):
     assert project.rtlbench("merge", "1", "-o", "y").refused("missing shard 2/2")
     assert project.rtlbench("merge", "1", "2", "1", "-o", "y").refused("1/2 is given twice")
     assert project.rtlbench("merge", "1", "whole", "-o", "y").refused("is not a shard")
-    project.pytest(
-        "reference", "--rtlbench-suite=starter_repo", "--rtlbench-shard=2/2", "--rtlbench-out=3"
-    )
+    project.evaluate("reference", "starter_repo", shard="2/2", out="3")
     assert project.rtlbench("merge", "1", "3", "-o", "y").refused("a shard of another run")
     assert not (project / "y").exists()
 
 
 def test_more_shards_than_items(project):
-    for number in (1, 2):
-        options = [f"--rtlbench-shard={number}/2", f"--rtlbench-out={number}", "-n", "1"]
+    # The second is empty, which pytest by itself would call an error.
+    for number, workers in ((1, "0"), (2, "1")):
+        options = [f"--rtlbench-shard={number}/2", f"--rtlbench-out={number}", "-n", workers]
         assert project.pytest("reference", *ONLY_MAJORITY, *options).status == 0
+    assert project.samples("2") == []
     assert project.rtlbench("merge", "1", "2", "-o", "run").status == 0
     assert project.metrics("starter") == {"pass@1": 100}

@@ -4,13 +4,14 @@ import json
 import shutil
 
 import pytest
-from harness import ALLOW, ONLY_MAJORITY, ROOT, SAVED
+from harness import ALLOW, ONLY_MAJORITY, ROOT
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 
-def test_a_run_folder_replays_to_the_same_scores(project):
-    project.pytest(SAVED, "--rtlbench-out=first")
-    project.pytest("replay:first", "--rtlbench-out=second")
-    assert project.samples("first") == project.samples("second")
+def test_a_run_folder_replays_to_the_same_scores(project, example_run):
+    project.pytest(f"replay:{example_run}", "--rtlbench-out=run")
+    assert project.samples() == project.samples(example_run) and len(project.samples()) == 38
 
 
 def test_a_used_folder_is_never_overwritten(project):
@@ -20,6 +21,21 @@ def test_a_used_folder_is_never_overwritten(project):
 
 
 def test_a_folder_of_format_1_still_opens(project):
+    shutil.copytree(ROOT / "tests/stored/format-1", project.path, dirs_exist_ok=True)
+    assert project.rtlbench("report", "run").status == 0
+    compared = project.rtlbench("compare", "run", "run", ALLOW)
+    assert compared.status == 0 and "own pass@1 = 50.00 against" in compared.out, compared.text
+    # benchmarks.yaml has a floor for the suite that this leaves out.
+    config = (project / "benchmarks.yaml").read_text()
+    project.write("benchmarks.yaml", config.partition("gates:")[0])
+    summary = project.evaluate("replay:run", "built", baseline="run", allow_inconclusive=True)
+    assert summary["suites"]["built"]["metrics"] == project.metrics("built")
+    assert [gate["passed"] for gate in summary["gates"]] == [True, True]
+
+
+# Its cocotb test is run many times.
+@pytest.mark.slow
+def test_a_folder_of_format_1_is_judged_again_to_the_same_scores(project):
     shutil.copytree(ROOT / "tests/stored/format-1", project.path, dirs_exist_ok=True)
     ran = project.pytest("replay:run", "--rtlbench-baseline=run", "--rtlbench-out=again", ALLOW)
     assert ran.status == 0, ran.text

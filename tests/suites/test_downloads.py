@@ -1,9 +1,11 @@
 import io
 import tarfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
-from harness import RTL_REPO_ROWS, STARTER, finish
+from harness import RTL_REPO_ROWS, STARTER
 from loopback import Response
 
 from pytest_rtlbench.suites.sources import files_digest
@@ -21,13 +23,13 @@ def archive(change=b""):
     return packed.getvalue()
 
 
-def declare(project, url):
+def declare(project, url, name="far"):
     project.write(
         "benchmarks.yaml",
         f"sources:\n  mirror: {{url: '{url}/a.tar.gz', files: {list(FILES)}, "
         f"sha256: '{files_digest(STARTER, FILES)}'}}\n"
         f"  rtl-repo: {{url: '{url}/{{path}}'}}\n"
-        "suites:\n  far: {kind: verilogeval_v2, source: mirror, path: designs}\n",
+        f"suites:\n  {name}: {{kind: verilogeval_v2, source: mirror, path: designs}}\n",
     )
 
 
@@ -39,19 +41,24 @@ def downloaded(project):
 def test_one_download_however_many_start(project, serve):
     server = serve(lambda _: time.sleep(0.5) or Response(archive()))
     declare(project, server.url)
-    runs = [project.start_pytest("reference", "--rtlbench-suite=far", "-n", n) for n in "02"]
-    ran = list(map(finish, runs))
+    run = partial(project.pytest, "reference", "--rtlbench-suite=far", "-n")
+    with ThreadPoolExecutor(2) as threads:
+        ran = list(threads.map(run, ["0", "2"]))
     assert [each.status for each in ran] == [0, 0] and len(server.requests) == 1
     assert "100%" in ran[0].err + ran[1].err
     assert downloaded(project) == sorted(path.name for path in STARTER.glob(FILES[0]))
 
 
-def test_fetch_prepares_for_going_offline(project, serve):
+# For a suite that is not built in, it installs Yosys too.
+@pytest.mark.parametrize("name", ["starter", pytest.param("far", marks=pytest.mark.slow)])
+def test_fetch_prepares_for_going_offline(project, serve, name):
     server = serve(lambda _: Response(archive()))
-    declare(project, server.url)
-    assert "far: 1 problem" in project.rtlbench("fetch", "far").out
+    declare(project, server.url, name)
+    ran = project.rtlbench("fetch", name)
+    assert f"{name}: 1 problem" in ran.out and ("Yosys" in ran.out) == (name == "far"), ran.text
     server.answer = lambda _: None
-    assert project.pytest("reference", "--rtlbench-suite=far").status == 0
+    assert project.pytest("reference", f"--rtlbench-suite={name}").status == 0
+    assert len(server.requests) == 1
 
 
 def test_a_local_copy_is_used_in_place_of_a_download(project, serve):

@@ -12,6 +12,8 @@ from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.errata import erratum_of
 from pytest_rtlbench.suites.known_faults import ERRATA
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 AS_DESCRIBED = {
     "LFSR": """module LFSR (input clk, input rst, output reg [3:0] out);
         always @(posedge clk) out <= rst ? 0 : {out[2:0], !(out[3] ^ out[2])};

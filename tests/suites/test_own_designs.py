@@ -7,6 +7,8 @@ from harness import ROOT
 
 from pytest_rtlbench import RtlbenchError, load_suite
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 EXAMPLE = ROOT / "examples/own_designs"
 
 
@@ -15,6 +17,20 @@ def designs():
     return load_suite("designs", config=EXAMPLE / "benchmarks.yaml")
 
 
+def test_the_examples_rows(project):
+    shutil.copytree(EXAMPLE, project.path, dirs_exist_ok=True)
+    ran = project.pytest("reference", "--rtlbench-suite=rows", "--rtlbench-min=rows:pass@1=100")
+    assert ran.status == 0 and "3 passed, 1 skipped" in ran.out, ran.text
+    assert "1 row left out, as the reference does not compile or run: broken" in ran.out
+
+
+@pytest.mark.parametrize("task_id", ["alu", "fifo_level", "gray_counter"])
+def test_the_examples_references_pass(designs, task_id):
+    assert designs.check(task_id, designs.reference(task_id)).passed
+
+
+# Showing that its cocotb test is not weak takes many runs of that test.
+@pytest.mark.slow
 def test_the_example(project):
     shutil.copytree(EXAMPLE, project.path, dirs_exist_ok=True)
     ran = project.pytest(

@@ -1,7 +1,11 @@
 import shutil
 
 import pytest
-from harness import ROOT, STARTER, completions
+from harness import RIGHT, ROOT, STARTER, WRONG, completions, majority_as_v1, read_rows
+
+from pytest_rtlbench import RtlbenchError, load_suite
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 PROBLEM = "problems/credit_counter"
 OWN = "--rtlbench-suite=own"
@@ -12,6 +16,19 @@ def example(project):
     shutil.copytree(ROOT / "examples/own_problems", project.path, dirs_exist_ok=True)
 
 
+@pytest.fixture
+def own(project):
+    return load_suite("own", config=project / "benchmarks.yaml")
+
+
+def test_the_examples_samples(project, own):
+    right, wrong = (row["completion"] for row in read_rows(project / "samples.jsonl"))
+    assert own.check("credit_counter", right, deep=True).passed
+    assert "follows_random_traffic: cycle " in own.check("credit_counter", wrong).message
+
+
+# A whole run first tries the cocotb test on many designs that it should fail.
+@pytest.mark.slow
 def test_the_worked_example(project):
     ran = project.pytest("replay:samples.jsonl", "--rtlbench-out=run", "--rtlbench-deep", "-n", "1")
     assert ran.status == 0 and "gate PASSED: own pass@1 = 50.00" in ran.out
@@ -19,7 +36,17 @@ def test_the_worked_example(project):
     assert "follows_random_traffic: cycle " in project.samples()[1]["message"]
 
 
-def test_the_example_in_a_subfolder_of_a_project_keeps_its_suite_and_gate(project):
+@pytest.fixture
+def quick_problem(project):
+    """Gives the example a problem that needs no cocotb, which takes a second to start."""
+    config = (project / "benchmarks.yaml").read_text()
+    config = config.replace("cocotb", "verilogeval_v1").replace("problems", "problems.jsonl")
+    project.write("benchmarks.yaml", config)
+    project.write("problems.jsonl", [majority_as_v1()])
+    project.write("samples.jsonl", completions("majority3", RIGHT, WRONG))
+
+
+def test_the_example_in_a_subfolder_of_a_project_keeps_its_suite_and_gate(project, quick_problem):
     (project / "pytest.ini").unlink()
     project.write("../pyproject.toml", "[tool.pytest.ini_options]\n")
     ran = project.pytest("replay:samples.jsonl")
@@ -27,7 +54,7 @@ def test_the_example_in_a_subfolder_of_a_project_keeps_its_suite_and_gate(projec
     assert "gate PASSED: own pass@1 = 50.00" in ran.out
 
 
-def test_a_file_that_the_one_in_the_rootdir_hides_is_named(project):
+def test_a_file_that_the_one_in_the_rootdir_hides_is_named(project, quick_problem):
     project.write("../pyproject.toml", "[tool.pytest.ini_options]\n")
     above = project.write("../benchmarks.yaml", "gates: []").resolve()
     assert "gate PASSED: own pass@1 = 50.00" in project.pytest("replay:samples.jsonl").out
@@ -39,19 +66,32 @@ def test_a_file_that_the_one_in_the_rootdir_hides_is_named(project):
     assert ran.status == 0 and "is not used" not in ran.text
 
 
-def test_forging_hanging_and_file_access(project):
+EXTRAS = {
+    "initial $finish;": "rejected",
+    "initial #500 $finish;": "rejected",
+    "initial force take = 0;": "rejected",
+    'int f = $fopen("rtlbench-results.xml", "w");': "rejected",
+    "reg x = 0; always @(x, clk) x <= ~x;": "timeout",
+    'initial $display("hello");': "pass",
+}
+
+
+def reference_with(project, extra):
     right = (project / PROBLEM / "reference.sv").read_text()
-    extras = {
-        "initial $finish;": "rejected",
-        "initial #500 $finish;": "rejected",
-        "initial force take = 0;": "rejected",
-        'int f = $fopen("rtlbench-results.xml", "w");': "rejected",
-        "reg x = 0; always @(x, clk) x <= ~x;": "timeout",
-        'initial $display("hello");': "pass",
-    }
-    codes = [right.replace("endmodule", f"{extra}\nendmodule") for extra in extras]
+    return right.replace("endmodule", f"{extra}\nendmodule")
+
+
+@pytest.mark.parametrize(("extra", "verdict"), EXTRAS.items())
+def test_forging_hanging_and_file_access(project, own, extra, verdict):
+    result = own.check("credit_counter", reference_with(project, extra), extract=False)
+    assert result.verdict == verdict, result
+
+
+@pytest.mark.slow
+def test_a_run_of_such_designs_leaves_nothing(project):
+    codes = [reference_with(project, extra) for extra in EXTRAS]
     project.replay(completions("credit_counter", *codes), OWN, "--rtlbench-out=run")
-    assert [row["verdict"] for row in project.samples()] == list(extras.values())
+    assert [row["verdict"] for row in project.samples()] == list(EXTRAS.values())
     project.assert_nothing_is_left()
 
 
@@ -65,7 +105,14 @@ def test_forging_hanging_and_file_access(project):
 )
 def test_tests_that_do_not_run_are_an_error_and_no_pass(project, module, words):
     project.write(f"{PROBLEM}/test_credit_counter.py", module)
-    assert project.pytest("reference", OWN).refused("1 error", words)
+    own = load_suite("own", config=project / "benchmarks.yaml")
+    with pytest.raises(RtlbenchError, match=words):
+        own.check("credit_counter", own.reference("credit_counter"))
+
+
+def test_a_run_counts_such_a_test_as_an_error(project):
+    project.write(f"{PROBLEM}/test_credit_counter.py", "import nowhere")
+    assert project.pytest("reference", OWN).refused("1 error", "No module named 'nowhere'")
 
 
 def test_a_missing_part_is_named(project):

@@ -2,7 +2,7 @@ import re
 
 import pytest
 from harness import (
-    ONLY_MAJORITY,
+    MAJORITY,
     RTL_REPO_ROWS,
     SEEDED,
     STARTER,
@@ -68,13 +68,20 @@ def test_a_checkpoint_with_only_a_sentencepiece_model(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("suite", "folder", "ending"),
+    ("suite", "folder", "ending", "wording"),
     [
-        ("spec", "spec-to-rtl", "else.\n\nAnswer:\n"),
-        ("complete", "code-complete-iccad2023", ");\n"),
+        ("spec", "spec-to-rtl", "else.\n\nAnswer:\n", "Enclose your code with [BEGIN] and [DONE]."),
+        (
+            "complete",
+            "code-complete-iccad2023",
+            ");\n",
+            "// Implement the Verilog module based on the following",
+        ),
     ],
 )
-def test_upstreams_wording_is_read_from_its_script(with_data, shared, suite, folder, ending):
+def test_upstreams_wording_is_read_from_its_script(
+    with_data, shared, suite, folder, ending, wording
+):
     options = ["--prompts=upstream", "--mode=chat", "--shots=1", "-o", "x.jsonl"]
     with_data.rtlbench("export", f"verilogeval_v2_{suite}", *options)
     system, user = (part["content"] for part in read_rows(with_data / "x.jsonl")[0]["prompt"])
@@ -82,7 +89,7 @@ def test_upstreams_wording_is_read_from_its_script(with_data, shared, suite, fol
     examples = (scripts / f"verilog-example-prefix_{folder}_1-shot.txt").read_text()
     script = (scripts / "sv-generate").read_text()
     assert f'"""{system}"""' in script and user.startswith(examples) and user.endswith(ending)
-    assert user.removeprefix(examples).split("\n")[1] in script
+    assert wording in script and wording in user.removeprefix(examples)
 
 
 def test_rtl_repos_prompt():
@@ -142,13 +149,13 @@ def test_examples_come_from_the_data_set(with_data, shared):
 
 
 @pytest.mark.parametrize("mode", ["chat", "completion"])
-def test_a_suites_wording_can_be_replaced(project, serve, mode):
+def test_a_suites_wording_can_be_replaced(project, usual_cache, serve, mode):
     project.write(
         "benchmarks.yaml",
         'suites: {starter: {system: Be brief., template: "{a, b} {module}: {description}"}}',
     )
     server = serve(model())
-    project.pytest("tuned", server.endpoint, *ONLY_MAJORITY, f"--rtlbench-mode={mode}")
+    project.evaluate("tuned", **MAJORITY, endpoint=server.api, mode=mode)
     (sent,) = server.posted
     text = sent.get("prompt") or "\n\n".join(message["content"] for message in sent["messages"])
     assert text.startswith("Be brief.\n\n{a, b} TopModule: ")

@@ -8,6 +8,8 @@ from harness import read_rows
 
 from pytest_rtlbench import load_suite
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 CODE = "module inverter (input a, output y);\n  assign y = !a;\nendmodule\n"
 BENCH = """module tb; reg a; wire y; inverter dut (a, y);
   initial begin a = 0; #1 if (y !== 1) $fatal(1, "y is wrong"); $finish; end
