@@ -50,9 +50,10 @@ def beside_upstream(project, path, suite, *options):
     ],
 )
 def test_rtl_repo(project, shared, name, rows, es, em):
-    run(project, f"replay:{shared}/samples/rtl-repo/{name}.jsonl", "rtl_repo")
-    assert project.metrics("rtl_repo") == pytest.approx({"es": es, "em": em}, abs=0.01)
-    assert len(project.samples()) == rows
+    summary = project.evaluate(f"replay:{shared}/samples/rtl-repo/{name}.jsonl", "rtl_repo")
+    scores = summary["suites"]["rtl_repo"]
+    assert scores["metrics"] == pytest.approx({"es": es, "em": em}, abs=0.01)
+    assert summary["complete"] and scores["samples"] == rows
 
 
 def test_the_parity_command_fetches_and_compares(shared, serve, tmp_path, capsys):
@@ -116,7 +117,8 @@ def test_verilogeval_v2(with_data, shared):
 def test_every_raw_reply_that_upstream_passes_passes(with_data, shared, name, suite, empty):
     path = shared / f"samples/verilog-eval-v2/{name}_{suite}_raw.jsonl"
     pairs = beside_upstream(with_data, path, f"verilogeval_v2_{suite}")
-    assert [a for a, b in pairs if b["upstream_code"] == "." and not a["passed"]] == []
+    passes = [ours for ours, theirs in pairs if theirs["upstream_code"] == "."]
+    assert passes and [ours for ours in passes if not ours["passed"]] == []
     assert with_data.summary()["suites"][f"verilogeval_v2_{suite}"]["empty"] == empty
 
 
@@ -160,7 +162,9 @@ def test_an_rtllm_testbench_that_waits_for_ever_is_ended_by_simulated_time(share
     assert result.message == "the testbench waits for something that never happens"
 
 
-def test_a_wrong_rtllm_design_is_a_mismatch_though_its_testbench_never_finishes(with_data):
+def test_a_wrong_rtllm_design_is_a_mismatch_though_its_testbench_never_finishes(
+    with_data, usual_cache
+):
     code = "module adder_8bit(input [7:0] a, b, input cin, output [7:0] sum, output cout);"
     rows = [{"task_id": "adder_8bit", "completion": f"{code} assign {{cout, sum}} = 0; endmodule"}]
     ran = with_data.replay(rows, "--rtlbench-suite=rtllm", "-k", "adder_8bit")

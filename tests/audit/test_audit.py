@@ -95,6 +95,7 @@ def test_mutants_follow_the_testbenchs_parameters_and_include_gates(one_problem,
 
 
 def test_stimulus_for_other_parameters_is_not_skipped_in_silence(one_problem):
+    assert one_problem({"m.sv": INVERTER}).strong_ids == ["p"]
     own = one_problem({"m.sv": INVERTER, "rtlbench-stimulus.txt": "inputs a with W=3\n1"})
     assert own.winnable_ids == ["p"] and own.strong_ids == []
 

@@ -5,6 +5,8 @@ import shutil
 import pytest
 from harness import RIGHT, completions, majority_as_v1
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 
 @pytest.fixture
 def runs(project, example_run):

@@ -13,6 +13,8 @@ from harness import (
     read_rows,
 )
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 
 def test_upstreams_example(project, shared):
     example = shared / "data/verilog-eval-v1/data/example"

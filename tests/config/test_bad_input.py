@@ -2,11 +2,13 @@ import gzip
 import json
 
 import pytest
-from harness import ONLY_MAJORITY, ONLY_STARTER, RIGHT, WRONG, completions
+from harness import MAJORITY, ONLY_STARTER, RIGHT, WRONG, completions
 
 from pytest_rtlbench.config.catalog import load_config
 from pytest_rtlbench.config.settings import parse_settings
 from pytest_rtlbench.errors import RtlbenchError
+
+pytestmark = pytest.mark.usefixtures("usual_cache")
 
 ROW, OTHER = map(json.dumps, completions("majority3", RIGHT, WRONG))
 
@@ -39,7 +41,11 @@ ROW, OTHER = map(json.dumps, completions("majority3", RIGHT, WRONG))
     ],
 )
 def test_a_bad_replay_file(project, content, words):
-    assert project.replay(content, ONLY_STARTER).refused(*words)
+    project.write("samples.jsonl", content)
+    with pytest.raises(RtlbenchError) as refusal:
+        project.evaluate("replay:samples.jsonl", "starter")
+    for word in words:
+        assert word in str(refusal.value)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +76,7 @@ def test_a_bad_command(project, model, arguments, words):
 )
 def test_files_as_they_are_really_saved(project, name, content):
     project.write(name, content)
-    project.pytest(f"replay:{name}", *ONLY_MAJORITY, "--rtlbench-out=run")
+    project.evaluate(f"replay:{name}", **MAJORITY, out="run")
     assert [row["verdict"] for row in project.samples()] == ["pass", "mismatch"]
 
 

@@ -1,11 +1,25 @@
 import shutil
-import time
+from unittest.mock import Mock
 from urllib.parse import parse_qs, urlsplit
 
 import pyarrow.parquet
 import pytest
-from harness import RTL_REPO_ROWS, STARTER
+from harness import RTL_REPO_ROWS, STARTER, CommandResult
 from loopback import Response
+
+from pytest_rtlbench.cli import main
+from pytest_rtlbench.datasets import github
+
+
+@pytest.fixture
+def build(with_data, capsys):
+    """`rtlbench build` in this process, which loads tiktoken's vocabulary only once."""
+
+    def run(*arguments):
+        with with_data.entered():
+            return CommandResult(main(["build", *arguments]), *capsys.readouterr())
+
+    return run
 
 
 def rows(project, part="test", folder="built"):
@@ -53,28 +67,30 @@ def test_real_repositories_give_a_suite_that_runs(with_data, shared):
     assert "32 passed" in with_data.pytest("reference", "--rtlbench-suite=built").out
 
 
-def test_it_is_seeded_and_never_overwrites(with_data):
+def test_it_is_seeded_and_never_overwrites(with_data, build):
     repository(with_data, "led")
     for folder, seed in (("a", 1), ("b", 1), ("c", 2)):
-        with_data.rtlbench("build", "led", "-o", folder, f"--seed={seed}")
+        build("led", "-o", folder, f"--seed={seed}")
     assert rows(with_data, folder="a") == rows(with_data, folder="b") != rows(with_data, folder="c")
-    assert with_data.rtlbench("build", "led", "-o", "a").refused("already holds data")
+    assert build("led", "-o", "a").refused("already holds data")
 
 
-def test_links_crlf_and_files_that_cannot_be_decoded(with_data):
+def test_links_crlf_and_files_that_cannot_be_decoded(with_data, build):
     with_data.write(
         "rtl/dos.v", "// a note\r\n\r\n/* more\r\n notes */\r\nmodule dos; endmodule\r\n"
     )
     with_data.write("rtl/latin.v", "// caf\xe9\nmodule m; endmodule".encode("latin-1"))
     (with_data / "rtl/link.v").symlink_to(with_data.write("private.v", "module secret;"))
-    assert with_data.rtlbench("build", "rtl", "-o", "built").refused("1 Verilog files, not 4 to 24")
-    ran = with_data.rtlbench("build", "rtl", "-o", "built", "--min-files=1", "--lines-per-file=9")
+    assert build("rtl", "-o", "built").refused("1 Verilog files, not 4 to 24")
+    ran = build("rtl", "-o", "built", "--min-files=1", "--lines-per-file=9")
     assert "latin.v is left out: it cannot be decoded" in ran.err
     (row,) = rows(with_data)
     assert (row["next_line"], row["context"], row["level"]) == ("module dos; endmodule\r", [], "2k")
 
 
-def test_a_github_search_pages_and_waits(with_data, serve):
+def test_a_github_search_pages_and_waits(with_data, build, serve, monkeypatch):
+    clock = Mock(time=lambda: 1000)
+    monkeypatch.setattr(github, "time", clock)
     found = [
         {"full_name": name, "clone_url": url, "created_at": "2026-01-02T00:00:00Z"}
         for name, url in (
@@ -83,20 +99,21 @@ def test_a_github_search_pages_and_waits(with_data, serve):
             ("org/two", git_repository(with_data, "two")),
         )
     ]
-    used_up = (("X-RateLimit-Remaining", 0), ("X-RateLimit-Reset", int(time.time())))
+    used_up = (("X-RateLimit-Remaining", 0), ("X-RateLimit-Reset", 1030))
     answers = []
     server = serve(lambda _: answers.pop(0))
     next_page = ("Link", f'<{server.url}/search/repositories?page=2>; rel="next"')
     answers += [
         Response({}, 403, used_up),
         Response({"total_count": 3, "items": found[:2]}, headers=(next_page,)),
-        Response({}, 429, (("Retry-After", 0),)),
+        Response({}, 429, (("Retry-After", 7),)),
         Response({"total_count": 3, "items": found[2:]}),
     ]
     with_data.env |= {"GITHUB_API_URL": server.url, "GITHUB_TOKEN": "token"}
     options = ["--github", "--created-after=2026-01-01", "--licenses=mit", "--test-share=1"]
-    ran = with_data.rtlbench("build", *options, "-o", "built")
+    ran = build(*options, "-o", "built")
     assert "org/gone: skipped: cannot clone" in ran.err and not answers
+    assert [call.args for call in clock.sleep.call_args_list] == [(31,), (7,)]
     assert {row["repo_name"] for row in rows(with_data)} == {"org/one", "org/two"}
     first = server.requests[0]
     query = parse_qs(urlsplit(first.path).query)["q"]
@@ -104,8 +121,8 @@ def test_a_github_search_pages_and_waits(with_data, serve):
     assert first.headers["Authorization"] == "Bearer token"
 
 
-def test_a_git_url(with_data):
-    with_data.rtlbench("build", git_repository(with_data, "org/led"), "-o", "built")
+def test_a_git_url(with_data, build):
+    build(git_repository(with_data, "org/led"), "-o", "built")
     assert [row["repo_name"] for row in rows(with_data)] == ["org/led"] * 4
 
 
@@ -113,18 +130,18 @@ def test_a_git_url(with_data):
     ("argument", "words"),
     [("nowhere", "neither a folder nor a git URL"), ("--test-share=29", "--test-share: Expected")],
 )
-def test_bad_arguments(with_data, argument, words):
-    assert with_data.rtlbench("build", argument, "-o", "built").refused(words)
+def test_bad_arguments(build, argument, words):
+    assert build(argument, "-o", "built").refused(words)
 
 
-def test_context_by_use_gives_a_large_repository_every_level(with_data, shared):
+def test_context_by_use_gives_a_large_repository_every_level(with_data, build, shared):
     source = str(shared / "rtl/common_cells")
-    assert with_data.rtlbench("build", source, "--out=none").refused("--max-files=168 takes it in")
+    assert build(source, "--out=none").refused("--max-files=168 takes it in")
     options = ["--max-files=168", "--context-files=used", "--files-per-repo=27"]
-    ran = with_data.rtlbench("build", source, "--out=ours", *options)
+    ran = build(source, "--out=ours", *options)
     assert ran.out.split("\n")[0].count("k ") == 9, ran.text
-    from pyarrow.parquet import read_table
-
-    for row in read_table(next((with_data / "ours").rglob("*.parquet"))).to_pylist():
-        if "cc_pkg::" in row["all_code"]:
-            assert "src/cc_pkg.sv" in [file["path"] for file in row["context"]]
+    built = pyarrow.parquet.read_table(next((with_data / "ours").rglob("*.parquet"))).to_pylist()
+    users = [row for row in built if "cc_pkg::" in row["all_code"]]
+    assert users
+    for row in users:
+        assert "src/cc_pkg.sv" in [file["path"] for file in row["context"]]

@@ -2,7 +2,6 @@ import json
 
 import pytest
 from harness import (
-    BOTH,
     ONLY_MAJORITY,
     RIGHT,
     WRONG,
@@ -14,13 +13,16 @@ from loopback import model
 
 from pytest_rtlbench import load_suite
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 
 @pytest.mark.parametrize(("mode", "key"), [("completion", "prompt"), ("chat", "messages")])
 def test_the_prompts_are_those_of_evaluation(project, serve, mode, key):
     server = serve(model())
-    project.pytest("tuned", server.endpoint, BOTH, f"--rtlbench-mode={mode}")
+    project.evaluate("tuned", ["starter", "starter_repo"], endpoint=server.api, mode=mode)
     project.rtlbench("export", "starter", "starter_repo", f"--mode={mode}", "-o", "x.jsonl")
     exported = [row["prompt"] for row in read_rows(project / "x.jsonl")]
+    assert len(exported) == 13 + 12
     assert sorted(exported, key=str) == sorted((body[key] for body in server.posted), key=str)
 
 

@@ -10,6 +10,8 @@ from overlap import disguised, quality
 
 from pytest_rtlbench.datasets.recipe import families
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 AND_GATE = "module and2(input a, input b, output y); assign y = a & b; endmodule"
 
 

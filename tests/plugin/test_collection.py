@@ -1,7 +1,8 @@
 import sys
 
 import pytest
-from harness import BOTH, ONLY_MAJORITY, RIGHT, SAVED, completions
+from forked import run_forked
+from harness import BOTH, RIGHT, SAVED, CommandResult, completions
 
 from pytest_rtlbench.config.options import OPTIONS
 
@@ -51,19 +52,19 @@ def test_selection(project, arguments, count):
     assert len(collected(ran)) == count
 
 
-@pytest.mark.parametrize("workers", ["0", "2"])
-def test_a_node_id_alone_names_its_suite(project, workers):
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_a_node_id_alone_names_its_suite(project, usual_cache, workers):
     ran = project.pytest("reference", "starter::test_design[parity8]", "-n", workers)
-    assert ran.status == 0 and "1 passed" in ran.out and "subset: 1 of 13" in ran.out
+    assert ran.status == 0 and " 1 passed" in ran.out and "subset: 1 of 13" in ran.out
 
 
-def test_last_failed(project):
+def test_last_failed(project, usual_cache):
     assert "6 failed, 19 passed" in project.pytest(SAVED).out
     ran = project.pytest(SAVED, "--lf")
     assert "6 failed" in ran.out.splitlines()[-1] and "passed" not in ran.out.splitlines()[-1]
 
 
-def test_stopping_at_the_first_failure_is_an_incomplete_run(project):
+def test_stopping_at_the_first_failure_is_an_incomplete_run(project, usual_cache):
     ran = project.pytest(SAVED, "-x", "--rtlbench-out=run")
     assert ran.status == 1 and "INCOMPLETE" in ran.out and not project.summary()["complete"]
 
@@ -71,6 +72,7 @@ def test_stopping_at_the_first_failure_is_an_incomplete_run(project):
 def test_workers_give_the_same_folder_as_none(project):
     for name, workers in (("alone", "0"), ("three", "3")):
         project.pytest(SAVED, "-n", workers, f"--rtlbench-out={name}", "--rtlbench-no-cache")
+    assert project.summary("alone")["complete"] and len(project.samples("alone")) == 38
     assert project.samples("alone") == project.samples("three")
     assert project.summary("alone") | {"started": ""} == project.summary("three") | {"started": ""}
     project.assert_nothing_is_left()
@@ -78,8 +80,8 @@ def test_workers_give_the_same_folder_as_none(project):
 
 def test_own_tests_run_only_when_named(project):
     project.write("test_mine.py", "def test_mine(): pass")
-    assert "1 passed" in project.pytest("reference", *ONLY_MAJORITY).out
-    assert "13 passed" in project.pytest("reference", "--rtlbench-suite=starter_repo", ".").out
+    assert " 12 passed" in project.pytest("reference", "--rtlbench-suite=starter_repo").out
+    assert " 13 passed" in project.pytest("reference", "--rtlbench-suite=starter_repo", ".").out
 
 
 def test_listing_the_misses_does_not_search_every_item_for_each_of_them(project):
@@ -104,12 +106,15 @@ def test_ini_keys(project):
         "[pytest]\nrtlbench_model = replay:samples.jsonl\nrtlbench_suite = starter\n"
         "rtlbench_k = 2\nrtlbench_out = run\nrtlbench_no_cache = true\n",
     )
-    assert project.run(sys.executable, "-m", "pytest", "-k", "majority3", "-n", "1").status == 0
+    ran = CommandResult(
+        *run_forked("pytest:main", ["-k", "majority3", "-n", "1"], project.path, project.env)
+    )
+    assert ran.status == 0, ran.text
     assert project.metrics("starter") == {"pass@2": 100}
     assert not project.cache.exists()
 
 
-def test_toml_keys_take_their_natural_types(project):
+def test_toml_keys_take_their_natural_types(project, usual_cache):
     project.write("samples.jsonl", completions("majority3", RIGHT, RIGHT, RIGHT))
     project.write(
         "pyproject.toml",

@@ -110,6 +110,7 @@ def test_nothing_is_repaired(starter, reply, verdict):
 
 def test_the_replies_that_were_lost(starter, shared):
     rows = read_rows(shared / "samples/lost.jsonl")
+    assert rows
     assert [
         row["kind"] for row in rows if not starter.check(row["task_id"], row["response"]).passed
     ] == []

@@ -53,7 +53,7 @@ def test_prose_does_not_stand_in_for_a_module_with_the_wrong_name(starter):
     assert starter.check("majority3", reply).completion.strip() == module.strip()
 
 
-def test_markers_come_from_the_chat_template(project, serve):
+def test_markers_come_from_the_chat_template(project, usual_cache, serve):
     project.write("tuned/chat_template.jinja", TEMPLATE)
     replies = iter([f"{fenced(WRONG)}<<done>>{fenced(RIGHT)}", fenced(RIGHT)])
 
@@ -73,7 +73,7 @@ def test_markers_come_from_the_chat_template(project, serve):
     assert thought_format(TEMPLATE, {}) == (False, "<<ponder>>", "<<done>>")
 
 
-def test_the_option_for_saved_replies(project):
+def test_the_option_for_saved_replies(project, usual_cache):
     rows = [{"task_id": "majority3", "response": text} for text in (RIGHT, f"Hm.</think>{RIGHT}")]
     project.replay(rows, *ONLY_MAJORITY, "--rtlbench-reasoning", "--rtlbench-out=run")
     outcomes = [(row["verdict"], row.get("truncated")) for row in project.samples()]

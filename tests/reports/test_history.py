@@ -4,29 +4,38 @@ import csv
 import json
 
 import pytest
-from harness import ONLY_MAJORITY, ONLY_STARTER, RIGHT, ROOT, WRONG, WRONG_LATE, completions
+from harness import (
+    MAJORITY,
+    ONLY_STARTER,
+    RIGHT,
+    ROOT,
+    WRONG,
+    WRONG_LATE,
+    completions,
+)
 
-from pytest_rtlbench import evaluate
 from pytest_rtlbench.gates.history import histories
 from pytest_rtlbench.reports.history import cautions
 from pytest_rtlbench.reports.short_names import short_names
 from pytest_rtlbench.storage.reader import RunFolder
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 LINES = 60
 
 
 @pytest.fixture
-def runs(project, monkeypatch):
+def runs(project):
     """Each step loses three more lines of 60, too few for its own gate. The last gains one."""
-    monkeypatch.setenv("RTLBENCH_CACHE", str(project.cache))
-    monkeypatch.delenv("RTLBENCH_DATA", raising=False)
+    # It must hold no copy of RTL-Repo, to whose rows these would be matched.
+    project.use_cache(project.path.parent / "empty")
     for step in range(5):
         right = [n >= 3 * step and (n < LINES - 1 or step == 4) for n in range(LINES)]
         rows = [
             {"generated": f"w{n}" if ok else "no", "label": f"w{n}"} for n, ok in enumerate(right)
         ]
         saved = project.write(f"ckpt-{step}.jsonl", rows)
-        evaluate(f"replay:{saved}", "rtl_repo", out=project / f"={step}", step=step * 100)
+        project.evaluate(f"replay:{saved}", "rtl_repo", out=project / f"={step}", step=step * 100)
     return [f"={step}" for step in (4, 0, 1, 2, 3)]
 
 
@@ -35,7 +44,8 @@ def test_the_best_a_slow_slide_and_what_was_learned(project, runs):
     assert "slow slide: the score has really fallen since =0" in ran.out
     assert "best by EM: =0, which cannot be told from =1\n" in ran.out
     assert "really worse: =2 (-10.0), =3 (-15.0), =4 (-18.3)" in ran.out and "tokens" not in ran.out
-    assert "slow slide" in (project / "history.html").read_text()
+    page = (project / "history.html").read_text()
+    assert "slow slide" in page and "<polyline" in page
     (history,) = json.loads(project.rtlbench("history", *runs, "--json").out)["suites"]
     assert [point["step"] for point in history["runs"]] == [0, 100, 200, 300, 400]
     assert (history["learned"], len(history["forgotten"])) == (["0059"], 12)
@@ -44,8 +54,8 @@ def test_the_best_a_slow_slide_and_what_was_learned(project, runs):
 
 
 def test_other_models_make_a_leaderboard_and_unlike_runs_are_kept_apart(project, example_run):
-    project.pytest("reference", ONLY_STARTER, "--rtlbench-out=top")
-    project.pytest("reference", ONLY_STARTER, "--rtlbench-out=slow", "--rtlbench-timeout=9")
+    project.evaluate("reference", "starter", out="top")
+    project.evaluate("reference", "starter", out="slow", timeout=9)
     ran = project.rtlbench(
         "history", example_run, "top", "slow", ROOT / "tests/stored/format-1/run"
     )
@@ -56,15 +66,15 @@ def test_other_models_make_a_leaderboard_and_unlike_runs_are_kept_apart(project,
     assert "<h1>Leaderboard" in page and "<polyline" not in page
 
 
-def majority(project, name, code, *options):
+def majority(project, name, code, **options):
     saved = project.write(f"{name}.jsonl", completions("majority3", code))
-    project.pytest(f"replay:{saved}", *ONLY_MAJORITY, f"--rtlbench-out=runs/{name}", *options)
+    project.evaluate(f"replay:{saved}", **MAJORITY, out=f"runs/{name}", **options)
     return f"runs/{name}"
 
 
 def test_a_collapse_a_further_check_and_too_few_problems_are_all_said(project):
     runs = [
-        majority(project, name, code, "--rtlbench-deep", f"--rtlbench-step={step}")
+        majority(project, name, code, deep=True, step=step)
         for step, (name, code) in enumerate(
             {"late": WRONG_LATE, "fine": RIGHT, "bad": WRONG}.items()
         )
@@ -98,8 +108,8 @@ def test_only_one_training_is_joined_by_a_line(example_run, models, steps, order
 
 
 def test_what_else_lies_among_the_runs(project):
-    majority(project, "a", RIGHT, "--rtlbench-step=7")
-    project.pytest("replay:runs/a", *ONLY_MAJORITY, "--rtlbench-out=runs/again")
+    majority(project, "a", RIGHT, step=7)
+    project.evaluate("replay:runs/a", **MAJORITY, out="runs/again")
     (project / "runs/latest").symlink_to("again")
     project.write("runs/train.log", "loss 0.1")
     ran = project.rtlbench("history", "--json", *sorted((project / "runs").iterdir()))

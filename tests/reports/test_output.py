@@ -1,12 +1,14 @@
 import pytest
 from harness import ONLY_MAJORITY, RIGHT, SAVED, WRONG, completions, properties
 
+pytestmark = pytest.mark.usefixtures("usual_cache")
+
 
 @pytest.mark.parametrize(
     ("arguments", "lines", "in_full"),
     [
         ([], 5, 0),
-        (["-n", "2"], 5, 0),
+        (["-n", "1"], 5, 0),
         (["--tb=no"], 5, 0),
         (["-ra"], 7, 0),
         (["--tb=short"], 7, 7),
@@ -18,7 +20,8 @@ def test_only_the_first_misses_get_a_line_unless_more_is_asked_for(
     project, arguments, lines, in_full
 ):
     ran = project.replay([{"generated": "wire a;", "label": "reg b;"}] * 7, *arguments)
-    assert ran.status == 1 and ran.out.count("not an exact match") == lines
+    assert ran.status == 1 and "Traceback" not in ran.text, ran.text
+    assert ran.out.count("not an exact match") == lines
     assert ran.out.count("predicted: wire a;") == in_full
     assert ("and 2 more" in ran.out) == (lines == 5) and ("7 failed" in ran.out) == bool(lines)
 
@@ -63,7 +66,7 @@ def test_junit_has_each_figure_in_a_name_and_as_a_property(project, example_run)
 
 def test_strict_junit_has_no_properties_in_test_cases(project):
     options = ["--rtlbench-min=starter:pass@1=40", "--junitxml=out.xml", "--rtlbench-strict-junit"]
-    project.pytest(SAVED, *options, "-n", "2")
+    project.pytest(SAVED, *options, "-n", "1")
     junit = project.junit()
     assert len(junit.findall("testcase")) == 29 and not junit.findall("testcase/properties")
     assert "rtlbench.starter.pass@1" in properties(junit)

@@ -44,7 +44,7 @@ def test_a_shaped_reward_rises_step_by_step(starter):
 def test_a_lazy_design_earns_no_more_than_a_try_that_does_not_compile(starter):
     replies = [f"{logic}\nendmodule" for logic in ["assign y = ;", *LAZY]]
     broken, *lazy = shaped(starter, "majority3", replies)
-    assert max(lazy) <= broken
+    assert max(lazy) <= broken < 0.1
 
 
 def test_a_copy_through_a_register_is_lazy_too(one_problem):
@@ -59,6 +59,9 @@ def test_what_the_prompt_gives_earns_nothing(one_problem):
     faulty = COUNTER.replace("n == 15", "n == 14")
     suite = one_problem({"counter.sv": COUNTER, "description.md": f"Repair it.\n```\n{faulty}```"})
     assert max(shaped(suite, "p", [faulty, faulty.replace("n == 14", "!(n != 14)")])) < 0.04
+    # The same design is worth much where the model had to write it.
+    suite = one_problem({"counter.sv": COUNTER})
+    assert shaped(suite, "p", [faulty])[0] > 0.4
 
 
 def test_the_module_around_a_gap_earns_nothing(one_problem):
