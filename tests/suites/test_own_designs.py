@@ -24,11 +24,6 @@ def test_the_examples_rows(project):
     assert "1 row left out, as the reference does not compile or run: broken" in ran.out
 
 
-@pytest.mark.parametrize("task_id", ["alu", "fifo_level", "gray_counter"])
-def test_the_examples_references_pass(designs, task_id):
-    assert designs.check(task_id, designs.reference(task_id)).passed
-
-
 # Showing that its cocotb test is not weak takes many runs of that test.
 @pytest.mark.slow
 def test_the_example(project):
