@@ -17,7 +17,6 @@ from xml.etree import ElementTree
 import psutil
 from forked import run_forked
 from hypothesis import settings
-from templates import compiled_once
 
 from pytest_rtlbench import evaluate
 
@@ -143,7 +142,7 @@ class Project:
     @contextmanager
     def entered(self):
         """Gives the test's own process this folder and environment for a while."""
-        with chdir(self.path), patch.dict(os.environ, self.env, clear=True), compiled_once():
+        with chdir(self.path), patch.dict(os.environ, self.env, clear=True):
             yield
 
     def evaluate(self, model, suites=(), **options):

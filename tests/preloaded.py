@@ -8,9 +8,9 @@ from importlib import import_module
 from pkgutil import walk_packages
 
 from _pytest.config import default_plugins
-from templates import compiled_once
 
 import pytest_rtlbench
+from pytest_rtlbench.reports.html import page_templates
 from pytest_rtlbench.scoring.stats import t_quantile
 
 LIBRARIES = [
@@ -36,7 +36,8 @@ for module in walk_packages(pytest_rtlbench.__path__, "pytest_rtlbench."):
 for name in BARRED:
     del sys.modules[name]
 
-compiled_once().start()
+for name in page_templates().list_templates():
+    page_templates().get_template(name)
 # For the intervals of small suites. The function keeps its results.
 for freedom in range(1, 14):
     t_quantile(0.975, freedom)

@@ -1,6 +1,7 @@
 """The web pages: each is one file, with no request to any network."""
 
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -44,6 +45,13 @@ def _is_a_runs_report(page: Path) -> bool:
 
 
 def write_page(template: str, page: Path, **values: Any) -> None:
+    with writing(page) as stream:
+        stream.writelines(page_templates().get_template(template).generate(**values))
+
+
+@cache
+def page_templates() -> jinja2.Environment:
+    """It keeps the templates that it has compiled, for a process that writes many reports."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pytest_rtlbench.reports", "page"),
         autoescape=True,
@@ -53,8 +61,7 @@ def write_page(template: str, page: Path, **values: Any) -> None:
         finalize=lambda value: visible(value) if type(value) is str else value,
     )
     environment.globals.update(wording=wording, plural=plural, address=_address, clip=clip)
-    with writing(page) as stream:
-        stream.writelines(environment.get_template(template).generate(**values))
+    return environment
 
 
 def write_report(

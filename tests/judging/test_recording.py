@@ -231,7 +231,8 @@ def test_a_reference_that_ends_the_simulation_is_weak_until_legal_rules_that_out
     ran = project.pytest("reference", "--rtlbench-suite=own")
     assert "p is weak: the reference ends the simulation after" in ran.out
     one_problem({"m.sv": code, "problem.yaml": "legal: d != 255"})
-    assert "weak" not in project.pytest("reference", "--rtlbench-suite=own").out
+    ran = project.pytest("reference", "--rtlbench-suite=own")
+    assert "pass@1 100.00" in ran.out and "is weak" not in ran.out
 
 
 def test_a_recording_is_saved_for_the_next_run(project, one_problem):

@@ -57,7 +57,7 @@ HOLDS, INVERTS = STAGE.replace("q <= d", "if (put) q <= d"), STAGE.replace("q <=
 
 def test_an_output_counts_only_while_its_condition_holds(one_problem):
     plain = one_problem({"m.sv": STAGE})
-    assert not plain.check("p", HOLDS).passed
+    assert plain.check("p", HOLDS).verdict == "mismatch"
     own = one_problem({"m.sv": STAGE, "problem.yaml": "valid_when: {q: valid}"})
     assert own.check("p", HOLDS, deep=True).passed and "\n- q: valid" in own.prompt("p")
     assert ", in q\n" in own.check("p", INVERTS).message
@@ -94,7 +94,8 @@ def test_a_condition_means_what_it_does_in_the_reference(one_problem, port, cond
     stated = {key: {"y": condition} if key == "valid_when" else condition}
     own = one_problem({"m.sv": code.replace("VALUE", "~x"), "problem.yaml": json.dumps(stated)})
     assert own.check("p", code.replace("VALUE", f"({condition}\n) ? ~x : x")).passed
-    assert not own.check("p", code.replace("VALUE", f"({condition}\n) ? x : ~x")).passed
+    wrong = own.check("p", code.replace("VALUE", f"({condition}\n) ? x : ~x"))
+    assert wrong.verdict == "mismatch"
 
 
 def test_a_mismatch_among_many_outputs_leads_with_those_that_differ(one_problem):

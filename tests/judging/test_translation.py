@@ -204,7 +204,8 @@ endmodule"""
     plain = register("always @(posedge clk) y <= 8'h11 << a;")
     suite = one_problem({"m.sv": plain, "tb.sv": bench})
     assert suite.check("p", register(f"{TABLE} always @(posedge clk) y <= T[a];")).passed
-    assert not suite.check("p", register(f"{TABLE} always @(posedge clk) y <= ~T[a];")).passed
+    wrong = suite.check("p", register(f"{TABLE} always @(posedge clk) y <= ~T[a];"))
+    assert wrong.verdict == "mismatch"
 
 
 def test_a_callers_own_testbench_runs_a_translation_too(one_problem):
