@@ -24,8 +24,6 @@ Reason = Literal[
     "compile time",
     "simulation time",
     "endless wait",
-    # The compiler's first error is in the testbench.
-    "in the testbench",
     # A tool crashed or failed in silence, every time. Such a verdict is not saved.
     "unexplained",
 ]
@@ -209,6 +207,8 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     reason: Reason | None = None
     # A port, a module or an inner name that the design lacks, where that ended the test.
     missing_name: str | None = None
+    # The file and line of a compiler's first error.
+    place: tuple[str, int] | None = None
 
     @property
     def passed(self) -> bool:

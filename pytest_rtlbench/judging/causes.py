@@ -9,10 +9,10 @@ from pytest_rtlbench.records import SIMULATOR_LIMIT, ZERO_DELAY_LOOP, Answer, Ve
 from pytest_rtlbench.verilog.parser import is_legal, syntax_errors
 from pytest_rtlbench.verilog.tokens import tokens
 
-_UNFINISHED = "ends before endmodule"
+_UNFINISHED, _DECLARED_TWICE = "ends before endmodule", "name declared twice"
 # Icarus's first message that one of these matches decides.
 _BY_MESSAGE = {
-    "has already been declared": "name declared twice",
+    "has already been declared": _DECLARED_TWICE,
     "is not a valid l-value|Unable to assign to unresolved": "wire assigned as a reg",
     (
         "cannot be driven by primitives|multiple drivers|coerced to inout"
@@ -88,7 +88,7 @@ def _compile_cause(verdict: Verdict, answer: Answer) -> str | None:
     for line in said.split("\n"):
         for pattern, cause in _BY_MESSAGE.items():
             if re.search(pattern, line):
-                redeclares_port = "declared twice" in cause and "header.sv" in said
+                redeclares_port = cause == _DECLARED_TWICE and "header.sv" in said
                 return "port declared again" if redeclares_port else cause
     if "Errors in port declarations" in said or "Invalid module instantiation" in said:
         return "malformed declaration"

@@ -1,4 +1,4 @@
-"""What a generated comparison can tell about any problem with a reference, whatever its test."""
+"""Running the generated comparison on any problem, for the audit, the proof, rewards and import."""
 
 from contextlib import suppress
 

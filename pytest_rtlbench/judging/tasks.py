@@ -1,4 +1,4 @@
-"""A test item's whole work: its samples, its reference, further checks and the test's assessment.
+"""A test item's whole work: scoring its lines, or judging its designs, reference and test.
 
 This is all that an xdist worker does.
 """

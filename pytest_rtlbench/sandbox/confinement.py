@@ -1,5 +1,6 @@
 """Landlock and resource limits. A process applies them to itself, and its children inherit."""
 
+import _signal  # type: ignore[import-not-found]
 import ctypes
 import os
 import resource
@@ -37,6 +38,11 @@ def limit_resources() -> None:
 def die_with_parent() -> None:
     if sys.platform == "linux":
         libc.prctl(_SET_PDEATHSIG, _SIGKILL)
+
+
+def hold_back_stop_signals() -> None:
+    """vvp takes these for a request to finish, and would end as if its test were over."""
+    _signal.pthread_sigmask(_signal.SIG_BLOCK, (_signal.SIGTERM, _signal.SIGINT, _signal.SIGHUP))
 
 
 def confine(folder: str, readable: list[str]) -> None:

@@ -4,15 +4,24 @@ A tool that names a line of the code has given evidence. One that crashes, or fa
 not, and only an experiment can show whether the design is the cause.
 """
 
+import resource
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
 
 from pytest_rtlbench.errors import ToolError, explain
+from pytest_rtlbench.sandbox.confinement import FILE_BYTES, MEMORY_BYTES
 
 T = TypeVar("T")
 _ATTEMPTS, _PAUSE_SECONDS = 3, 0.1
+# For each option of `ulimit`, its resource and the least that leaves the tools what we allow them.
+_USUAL_LIMITS = {
+    "-f": (resource.RLIMIT_FSIZE, FILE_BYTES),
+    "-v": (resource.RLIMIT_AS, MEMORY_BYTES),
+    "-d": (resource.RLIMIT_DATA, MEMORY_BYTES),
+    "-s": (resource.RLIMIT_STACK, 4 << 20),
+}
 _is_control = ContextVar("is_control", default=False)
 # How many unexplained failures have stood in this process. Nothing that may rest on one is saved.
 unexplained_failures = 0
@@ -53,5 +62,17 @@ def confirmed(
             _is_control.reset(token)
         result = attempt()
     if doubt(result):
+        require_usual_limits()
         unexplained_failures += 1
     return result
+
+
+def require_usual_limits() -> None:
+    """Raise ToolError if a tool's crash or lack of room may come from a limit that is not ours."""
+    for option, (limit, least) in _USUAL_LIMITS.items():
+        inherited = resource.getrlimit(limit)[0]
+        if inherited != resource.RLIM_INFINITY and inherited < least:
+            raise ToolError(
+                f"a tool failed, and may have met this shell's `ulimit {option}`: raise that to "
+                f"{least >> 20:,} MiB or more"
+            )

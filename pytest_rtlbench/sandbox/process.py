@@ -4,7 +4,7 @@ import logging
 import marshal
 import math
 import os
-import resource
+import re
 import shutil
 import signal
 import site
@@ -20,7 +20,9 @@ from typing import Any, NamedTuple
 
 from pytest_rtlbench.errors import ToolError
 from pytest_rtlbench.sandbox.confinement import FILE_BYTES, MEMORY_BYTES, libc
+from pytest_rtlbench.sandbox.evidence import require_usual_limits
 from pytest_rtlbench.sandbox.scratch import new_folder, require_room
+from pytest_rtlbench.sandbox.server import FIRST_OUTPUT
 
 _PACKAGE = Path(__file__).parents[1]
 _SYSTEM_LIBRARIES = [
@@ -34,7 +36,7 @@ _SERVE = (
 # The server may not touch the folder above its own. So this shell, which is not confined, removes
 # the folder if the owner has gone. It also ends a job's own children, which are in its group.
 _CLEAN_UP_AFTER = ["/bin/sh", "-c", '"$@" && command -p rm -rf "$0"; kill -9 0']
-_OUT_OF_MEMORY = ("bad_alloc", "out of memory", "MemoryError")
+_OUT_OF_MEMORY = re.compile(r"std::bad_alloc|out of memory|^MemoryError", re.MULTILINE)
 _KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
@@ -121,14 +123,10 @@ class Sandbox:
             raise
 
     def read(self, name: str) -> str:
-        return self.read_bytes(name).decode(errors="replace")
-
-    def read_bytes(self, name: str) -> bytes:
-        try:
-            with open(f"{self.folder}/{name}", "rb") as file:
-                return file.read()
-        except FileNotFoundError:
-            return b""
+        """Give the text of a file that a command has written. It is empty if there is none."""
+        with suppress(FileNotFoundError):
+            return Path(self.folder, name).read_text(errors="replace")
+        return ""
 
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
@@ -152,21 +150,24 @@ class Sandbox:
         job: object = None,
         outputs: Sequence[str] = (),
     ) -> ProcessResult:
-        """Run a command, and read its `outputs`. Raises ToolError if the machine got in its way."""
+        """Run a command, which writes the files `outputs`. Raises ToolError if it was hindered."""
         logging.getLogger(__name__).debug("running %s", " ".join(command))
-        self.remove("out.log")
-        self.remove("err.log")
+        for number, name in enumerate(outputs):
+            self.remove(name)
+            os.symlink(f"/dev/fd/{FIRST_OUTPUT + number}", f"{self.folder}/{name}")
         core = libc.sched_getcpu() if self.has_short_jobs and sys.platform == "linux" else None
-        status, report = self._ask((command, job, math.ceil(cpu_seconds), core))
+        request = command, job, math.ceil(cpu_seconds), len(outputs), core
+        if isinstance(answer := self._ask(request), str):
+            raise ToolError(answer)
+        status, (report, out, err, *written) = answer
         require_room(self.folder)
-        stdout, stderr = self.read("out.log"), self.read("err.log")
-        return ProcessResult(
-            status,
-            stdout,
-            stderr,
+        stdout, stderr = out.decode(errors="replace"), err.decode(errors="replace")
+        facts, files = (
             marshal.loads(report) if report else {},
-            {name: self.read_bytes(name) for name in outputs},
-            past_limit(command[0], status, stderr, len(stdout)),
+            dict(zip(outputs, written, strict=True)),
+        )
+        return ProcessResult(
+            status, stdout, stderr, facts, files, past_limit(command[0], status, stderr)
         )
 
     def _ask(self, request: Any) -> Any:
@@ -182,29 +183,20 @@ class Sandbox:
                 os.killpg(self._process.pid, signal.SIGKILL)
 
 
-def past_limit(program: str, status: int, stderr: str, printed_bytes: int = 0) -> str:
+def past_limit(program: str, status: int, stderr: str) -> str:
     """Say which of the sandbox's limits a command went past, if any.
 
     Raises ToolError if it was killed from outside, or met a lower limit that is not ours.
     """
     if -status in _KILLS:
         raise ToolError(f"{program} was killed by signal {-status}")
-    if status == -signal.SIGXFSZ or printed_bytes >= FILE_BYTES:
-        _require_own_limit(resource.RLIMIT_FSIZE, FILE_BYTES, "-f")
+    if status == -signal.SIGXFSZ:
+        require_usual_limits()
         return f"its output is larger than the limit of {FILE_BYTES >> 20} MiB"
-    if status and any(words in stderr for words in _OUT_OF_MEMORY):
-        _require_own_limit(resource.RLIMIT_AS, MEMORY_BYTES, "-v")
-        _require_own_limit(resource.RLIMIT_DATA, MEMORY_BYTES, "-d")
+    if status and _OUT_OF_MEMORY.search(stderr):
+        require_usual_limits()
         return f"it needs more memory than the limit of {MEMORY_BYTES >> 30} GiB"
     return ""
-
-
-def _require_own_limit(limit: int, ours: int, option: str) -> None:
-    inherited = resource.getrlimit(limit)[0]
-    if inherited != resource.RLIM_INFINITY and inherited < ours:
-        raise ToolError(
-            f"a tool met this shell's `ulimit {option}`: raise that to {ours >> 20:,} MiB or more"
-        )
 
 
 def _python_files() -> list[str]:

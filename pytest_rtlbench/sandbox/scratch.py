@@ -12,16 +12,28 @@ _ADVICE = "Make room there, or set TMPDIR to another folder"
 
 
 def new_folder() -> str:
-    """Make one in memory where there is room: files on a disk are a tenth of a design's cost."""
+    return os.path.realpath(tempfile.mkdtemp(prefix="rtlbench-", dir=_parent()))
+
+
+def _parent() -> str:
+    """Memory, where there is room: creating files on a disk is a tenth of a design's cost."""
     usable = "TMPDIR" not in os.environ and os.access(_IN_MEMORY, os.W_OK)
-    parent = _IN_MEMORY if usable and shutil.disk_usage(_IN_MEMORY).free > 4 << 30 else None
-    return os.path.realpath(tempfile.mkdtemp(prefix="rtlbench-", dir=parent))
+    return (
+        _IN_MEMORY
+        if usable and shutil.disk_usage(_IN_MEMORY).free > 4 << 30
+        else tempfile.gettempdir()
+    )
+
+
+def is_tight() -> bool:
+    """Whether so little is free that others may fill the disk for a moment, unseen."""
+    return shutil.disk_usage(_parent()).free < 16 * _LEAST_FREE_BYTES
 
 
 def require_room(folder: str) -> None:
     """Raise ToolError if a program's writes in this folder may have been lost.
 
-    Icarus carries on in silence when a write fails. The margin is for another job that has filled
+    A test's own files do not go through pipes. The margin is for another job that has filled
     the disk and left it again. Only a write shows a quota, or that no more files can be made.
     """
     disk, probe = shutil.disk_usage(folder), f"{folder}/rtlbench-room"

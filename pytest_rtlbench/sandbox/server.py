@@ -14,20 +14,21 @@ import os
 import resource
 import select
 import sys
+import time
 
 from pytest_rtlbench.sandbox import confinement
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any, NoReturn
 
 # Limits count CPU time. This only ends a process that waits for ever without using any.
 _WALL_SECONDS_PER_CPU_SECOND = 60
-_SHORT_JOB_MILLISECONDS = 20
+_SHORT_JOB_SECONDS = 0.02
 _ALL_CORES = os.sched_getaffinity(0) if sys.platform == "linux" else set()
-_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-_OUTPUTS = {1: "out.log", 2: "err.log"}
+# A job writes its output files to these handles and up, through links in its folder.
+FIRST_OUTPUT = 32
 # Python ignores these, and a child must die of them.
 _RESTORED = (_signal.SIGPIPE, _signal.SIGXFSZ)
 
@@ -46,34 +47,49 @@ def serve(warm_up: Callable[[Any], dict[str, Any]] | None = None) -> None:
     while True:
         try:
             os.write(owner, marshal.dumps(answer))
-            command, job, cpu_seconds, core = marshal.load(requests)
+            command, job, cpu_seconds, outputs, core = marshal.load(requests)
         except (EOFError, OSError):
             _leave()
         # The owner waits, so its core is free. A short job is a tenth slower on any other.
         _move(0, _ALL_CORES if core is None else {core})
-        report_from, report_to = os.pipe()
-        if job is not None:
-            job["report_to"] = report_to
-        if job is None or own_job is None:
-            child = _spawn(command, job, cpu_seconds, report_to)
-        elif not (child := os.fork()):
-            os.close(owner)
-            _become_job(cpu_seconds)
-            own_job.update(job)
-            return
-        os.close(report_to)
-        answer = _wait(child, report_from, owner, cpu_seconds)
+        # Tools carry on in silence when a disk is full for a moment. A pipe loses nothing.
+        handles = [1, 2, *range(FIRST_OUTPUT, FIRST_OUTPUT + outputs)]
+        try:
+            readers, writers = zip(*(os.pipe() for _ in range(len(handles) + 1)), strict=True)
+            report_to, streams = writers[0], dict(zip(handles, writers[1:], strict=True))
+            if job is not None:
+                job["report_to"] = report_to
+            if job is None or own_job is None:
+                child = _spawn(command, job, cpu_seconds, report_to, streams)
+            elif not (child := os.fork()):
+                os.close(owner)
+                _become_job(cpu_seconds, streams)
+                own_job.update(job)
+                return
+        except OSError as error:
+            answer = f"{command[0]} could not be started: {error.strerror}"
+            continue
+        for writer in writers:
+            os.close(writer)
+        answer = _wait(child, readers, owner, cpu_seconds)
 
 
-def _become_job(cpu_seconds: int) -> None:
-    for stream, name in _OUTPUTS.items():
-        os.dup2(os.open(name, _CREATE, 0o600), stream)
-    for number in _RESTORED:
-        _signal.signal(number, _signal.SIG_DFL)
-    resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds + 1))
+def _become_job(cpu_seconds: int, streams: dict[int, int]) -> None:
+    try:
+        for handle, writer in streams.items():
+            os.dup2(writer, handle)
+        for number in _RESTORED:
+            _signal.signal(number, _signal.SIG_DFL)
+        resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds + 1))
+    except (OSError, ValueError) as error:
+        # A fork must never go on as a second server.
+        os.write(2, f"the shell's `ulimit -n` or `ulimit -t` may be too low: {error}".encode())
+        os._exit(1)
 
 
-def _spawn(command: list[str], job: Any, cpu_seconds: int, report_to: int) -> int:
+def _spawn(
+    command: list[str], job: Any, cpu_seconds: int, report_to: int, streams: dict[int, int]
+) -> int:
     os.set_inheritable(report_to, True)
     can_limit_others = hasattr(resource, "prlimit")
     if not can_limit_others:
@@ -82,9 +98,7 @@ def _spawn(command: list[str], job: Any, cpu_seconds: int, report_to: int) -> in
         command[0],
         command,
         {**os.environ, "RTLBENCH_JOB": marshal.dumps(job).hex()} if job else {"TMPDIR": "."},
-        file_actions=[
-            (os.POSIX_SPAWN_OPEN, *output, _CREATE, 0o600) for output in _OUTPUTS.items()
-        ],
+        file_actions=[(os.POSIX_SPAWN_DUP2, writer, handle) for handle, writer in streams.items()],
         setsigdef=_RESTORED,
     )
     if can_limit_others:
@@ -92,24 +106,40 @@ def _spawn(command: list[str], job: Any, cpu_seconds: int, report_to: int) -> in
     return child
 
 
-def _wait(child: int, report_from: int, owner: int, cpu_seconds: int) -> tuple[int, bytes]:
-    """The child's exit code and report. The pipe closes when the child ends."""
-    report = b""
-    events = select.poll()
-    events.register(report_from, select.POLLIN)
-    events.register(owner, select.POLLIN)
-    if not events.poll(_SHORT_JOB_MILLISECONDS):
-        _move(child, _ALL_CORES)
+def _wait(
+    child: int, readers: Sequence[int], owner: int, cpu_seconds: int
+) -> tuple[int, list[bytes]]:
+    """The child's exit code, and all that came through the pipes. The first closes as it ends."""
+    received = {reader: bytearray() for reader in readers}
+    events, has_ended = select.poll(), False
+    for handle in (*readers, owner):
+        events.register(handle, select.POLLIN)
+    short_until: float | None = time.monotonic() + _SHORT_JOB_SECONDS
     while True:
-        ready = dict(events.poll(cpu_seconds * _WALL_SECONDS_PER_CPU_SECOND * 1000))
-        if owner in ready or not ready:
+        if short_until and time.monotonic() >= short_until:
+            short_until = None
+            _move(child, _ALL_CORES)
+        seconds = _SHORT_JOB_SECONDS if short_until else cpu_seconds * _WALL_SECONDS_PER_CPU_SECOND
+        ready = dict(events.poll(0 if has_ended else seconds * 1000))
+        is_too_much = max(map(len, received.values())) >= confinement.FILE_BYTES
+        if has_ended and not ready:
+            break
+        if owner in ready or is_too_much or not (ready or short_until):
             os.kill(child, _signal.SIGKILL)
             break
-        if not (part := os.read(report_from, 1 << 16)):
-            break
-        report += part
-    os.close(report_from)
-    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), report
+        for reader in ready:
+            received[reader] += (part := os.read(reader, 1 << 16))
+            if not part:
+                events.unregister(reader)
+                has_ended |= reader == readers[0]
+    for reader in readers:
+        os.close(reader)
+    _, how, used = os.wait4(child, 0)
+    status = -_signal.SIGXFSZ if is_too_much else os.waitstatus_to_exitcode(how)
+    if status == -_signal.SIGXCPU and used.ru_utime + used.ru_stime < cpu_seconds / 2:
+        # That was not our limit, but someone else's signal.
+        status = -_signal.SIGKILL
+    return status, list(map(bytes, received.values()))
 
 
 def _move(process: int, cores: set[int]) -> None:

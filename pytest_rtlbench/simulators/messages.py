@@ -3,8 +3,9 @@
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from pytest_rtlbench.records import Reason, Verdict
+from pytest_rtlbench.records import Verdict
 from pytest_rtlbench.support.text import clip
 
 # VerilogEval v2's kinds. The first line that has one of these decides.
@@ -26,6 +27,7 @@ _ABOUT_THE_CODE = re.compile(
 _MISSING = re.compile(
     r"port ``(?P<port>\S+)'' is not a port of|Unknown module type: (?P<module>\S+)"
 )
+PLACE = re.compile(r"(\S+):(\d{1,9}):")
 _SHOWN_LINES = 6
 
 
@@ -44,22 +46,23 @@ class Rules(Struct, frozen=True, tag=True):
     def verdict(self, said: str, *, broke: bool) -> Verdict:
         """Sort messages that fail a design into upstream's classes. `broke`: the tool failed."""
         message, decisive = most_telling(said), DECISIVE.search(said)
-        reason: Reason | None = None
-        if broke and not blames_the_code(said):
-            message, reason = message or "the tool failed with no message", "unexplained"
-        elif message.startswith("testbench.sv"):
-            reason = "in the testbench"
+        first, missing = PLACE.match(message), _MISSING.search(said)
+        verdict = Verdict(
+            "syntax_error",
+            message or "the tool failed with no message",
+            reason="unexplained" if broke and not blames_the_code(said) else None,
+            missing_name=missing["port"] or missing["module"] if missing else None,
+            place=(first[1], int(first[2])) if first else None,
+        )
         if decisive and decisive[0] == "syntax error":
-            return Verdict("syntax_error", message, reason=reason)
+            return verdict
         if decisive:
             kind = _KINDS[decisive[0]]
         elif "Unable to bind wire/reg" in said:
             kind = "unbound name"
         else:
             kind = "other error" if broke or "error" in said.lower() else "warning"
-        found = _MISSING.search(said)
-        missing = found["port"] or found["module"] if found else None
-        return Verdict("compile_error", message, kind, reason=reason, missing_name=missing)
+        return replace(verdict, verdict="compile_error", kind=kind)
 
 
 def blames_the_code(said: str) -> bool:

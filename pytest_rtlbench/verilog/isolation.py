@@ -16,6 +16,7 @@ from pkgutil import resolve_name
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pytest_rtlbench.errors import RtlbenchError, ToolError
+from pytest_rtlbench.sandbox.evidence import require_usual_limits
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -59,6 +60,8 @@ def _isolated(function: Reader[P, T], safe_characters: int) -> Reader[P, T]:
         helper = _helpers.setdefault(os.getpid(), _Helper())
         name = f"{function.__module__}:{function.__name__}"
         result: T = helper.ask((name, (source, *arguments), keywords))
+        if isinstance(result, ParserError):
+            require_usual_limits()
         if isinstance(result, Exception):
             raise result
         return result
@@ -88,6 +91,7 @@ class _Helper:
                     raise
                 if status == -signal.SIGPROF:
                     raise ParserError(f"the parser took more than {_CPU_SECONDS} s of CPU time")
+        require_usual_limits()
         if status < 0 and -status not in (signal.SIGKILL, signal.SIGTERM):
             raise ParserError(f"the parser crashed with signal {-status}")
         raise ToolError(f"the parser's process ended with status {status}")

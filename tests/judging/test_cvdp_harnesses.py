@@ -116,8 +116,20 @@ IDLE = "while {}:\n    n += 1\n    await FallingEdge(dut.clk)\n    if {}:\n     
         ("await cocotb.triggers.Timer(1500, 'us')", LOGIC),
         ("n = 0\n" + IDLE.format("True", "n > 90000"), LOGIC),
         ("n = 0\n" + IDLE.format("cocotb.utils.get_sim_time('us') < 900", "False"), LOGIC),
+        ("for _, a in enumerate([0] * 90000):\n    await FallingEdge(dut.clk)", LOGIC),
+        ("n, left = 0, [0] * 90000\n" + IDLE.format("left", "left.pop()"), LOGIC),
     ],
-    ids=["a count", "a delay", "a timer", "cycles", "a sleep", "its own count", "the time"],
+    ids=[
+        "a count",
+        "a delay",
+        "a timer",
+        "cycles",
+        "a sleep",
+        "its own count",
+        "the time",
+        "vectors",
+        "a list",
+    ],
 )
 def test_a_long_wait_that_ends_is_no_hang(suite_of, project, checks, logic):
     once = {"src/test_runner.py": RUNNER.replace("[4, 9]", "[4]")}

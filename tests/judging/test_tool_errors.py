@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -12,7 +13,8 @@ from pathlib import Path
 import psutil
 import pytest
 from cvdp_rows import CHECKS, design, row
-from harness import ONLY_MAJORITY, RIGHT, WRONG, completions, wait_until
+from harness import RIGHT, WRONG, wait_until
+from short_of import limited
 
 from pytest_rtlbench import load_suite
 from pytest_rtlbench.errors import ToolError
@@ -20,10 +22,17 @@ from pytest_rtlbench.judging.cache import Cache
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings
 from pytest_rtlbench.records import Answer, Verdict
 from pytest_rtlbench.sandbox.process import Sandbox
+from pytest_rtlbench.simulators.base import Installation, Source
+from pytest_rtlbench.simulators.installed import open_simulator
+from pytest_rtlbench.simulators.limits import Limits
+from pytest_rtlbench.simulators.messages import Rules
 
 VERDICTS = ["pass", "mismatch"]
-# It runs for long enough to be found, and passes.
-BUSY = "int n, m; always @(a, b, c) for (n = 0; n < 1000; n++) m += n;\n" + RIGHT
+# It runs for long enough to be found, and goes wrong only late in its test.
+BUSY = (
+    "int n, m, changes; always @(a, b, c) begin changes++; for (n = 0; n < 1000; n++) m += n; end\n"
+    "assign y = changes < 150 && a + b + c > 2'd1;\nendmodule"
+)
 ENDLESS_RECURSION = (
     "function automatic f(input p); f = !f(p); endfunction\nassign y = f(a);\nendmodule"
 )
@@ -75,8 +84,8 @@ def test_a_full_disk(project):
 
 
 def test_too_few_file_handles(project):
-    errors = short_of(project, [], "handles", 2, 7, 16)
-    assert all("Too many open files" in each for each in errors)
+    errors = short_of(project, [], "handles", 2, 7, 16, 48)
+    assert "Too many open files" in errors[0] and "could not be started" in errors[-1]
 
 
 def test_too_few_processes(project):
@@ -91,18 +100,35 @@ def test_too_few_processes(project):
     assert "Resource temporarily unavailable" in errors[0] or "new thread" in errors[0]
 
 
-def test_a_lower_limit_of_the_users_shell_is_not_held_against_a_design(project, verdict):
-    talks = f'initial repeat (2000) $display("{"x" * 1000}");\n{RIGHT}'
-    rows = completions("majority3", talks)
-    project.write("samples.jsonl", rows)
-    command = [sys.executable, "-m", "pytest", "--rtlbench-model=replay:samples.jsonl"]
-    ran = project.run("sh", "-c", 'ulimit -f 1024; exec "$@"', "sh", *command, *ONLY_MAJORITY)
-    assert ran.refused("met this shell's `ulimit -f`", "INCOMPLETE")
-    assert verdict(talks).passed
+def test_a_crash_under_a_low_limit_of_the_users_shell_is_an_error(verdict):
+    with limited(resource.RLIMIT_STACK, 1 << 20), pytest.raises(ToolError, match="`ulimit -s`"):
+        verdict(ENDLESS_RECURSION)
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSEGV, signal.SIGABRT])
-def test_a_simulation_that_dies_once_is_run_again(project, verdict, number):
+def test_a_commands_output_does_not_pass_through_the_disk():
+    script = "echo one; echo two >&2; echo three >result; [ -p result ] && [ -p /dev/fd/1 ]"
+    with closing(Sandbox([])) as sandbox:
+        ran = sandbox.run(["/bin/sh", "-c", script], 5, outputs=["result"])
+    assert ran[:3] == (0, "one\n", "two\n") and ran.files == {"result": b"three\n"}
+
+
+def test_an_icarus_that_lacks_a_module_is_refused(icarus, tmp_path):
+    driver = tmp_path / "iverilog"
+    driver.write_text(f'#!/bin/sh\nexec {icarus.bin}/iverilog -m missing "$@"\n')
+    driver.chmod(0o755)
+    simulator = open_simulator(Installation(str(tmp_path), "12.0"), Limits(), warm=True)
+    with pytest.raises(ToolError, match=r"iverilog does not work: .*missing"):
+        simulator.compile(Source("module m; endmodule"), ["m"], Rules())
+
+
+def test_a_design_cannot_pose_as_a_broken_tool(verdict):
+    poses = 'initial $fdisplay(32\'h80000002, "Traceback (most recent call last)");\n'
+    assert "the simulator crashed" in verdict(poses + ENDLESS_RECURSION).message
+    assert verdict("assign bad_alloc.x = 1;" + RIGHT).verdict == "compile_error"
+
+
+@pytest.mark.parametrize("name", ["KILL", "SEGV", "XCPU", "TERM", "HUP"])
+def test_a_signal_to_a_simulation_changes_no_verdict(project, verdict, name):
     def simulation():
         for process in project.simulators():
             with suppress(psutil.Error):
@@ -112,8 +138,8 @@ def test_a_simulation_that_dies_once_is_run_again(project, verdict, number):
 
     with ThreadPoolExecutor(1) as thread:
         judged = thread.submit(verdict, BUSY)
-        wait_until(simulation).send_signal(number)
-        assert judged.result().passed
+        wait_until(simulation).send_signal(signal.Signals[f"SIG{name}"])
+        assert judged.result().verdict == "mismatch"
     assert project.saved_verdicts() == 1
 
 

@@ -1,6 +1,5 @@
 """The one way from an answer to a harness. On the way, code that Icarus refuses is translated."""
 
-import re
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -14,6 +13,7 @@ from pytest_rtlbench.simulators.base import DesignError
 if TYPE_CHECKING:
     from pytest_rtlbench.judging.frontend.translator import Translator
 
+_TESTBENCHES = ("testbench.sv", "own_testbench.sv")
 _DID_NOT_COMPILE = ("syntax_error", "compile_error")
 
 
@@ -66,7 +66,7 @@ class FrontEnd:
             verdict = self.test_translation(testbench, attempt.translated)
             lost = translator.limit_of_a_translation(testbench, answer, verdict)
             verdict = lost or replace(verdict, translated=True)
-        elif attempt.illegal and (own.translated or not _agree(verdict, attempt.place)):
+        elif attempt.illegal and (own.translated or not _agree(verdict, attempt.illegal)):
             # Icarus may have stopped at legal code, before it came to the error.
             return attempt.illegal
         verdict = verdict or self._test(testbench, answer)
@@ -98,9 +98,8 @@ class FrontEnd:
         return replace(verdict, message=message.replace("driver_.dut_", testbench.design_top))
 
 
-def _agree(icarus: Verdict | None, slang: tuple[str, int]) -> bool:
-    """Whether Icarus's first message is about slang's line, or about one beside it."""
-    place = icarus and re.match(r"(\S+):(\d+):", icarus.message)
-    if not place or place[1].startswith(("testbench", "own_testbench")):
+def _agree(icarus: Verdict | None, slang: Verdict) -> bool:
+    """Whether Icarus's first error is on slang's line, or on one beside it."""
+    if not icarus or not icarus.place or not slang.place or icarus.place[0] in _TESTBENCHES:
         return True
-    return place[1] == slang[0] and slang[1] - int(place[2]) <= 1
+    return icarus.place[0] == slang.place[0] and slang.place[1] - icarus.place[1] <= 1

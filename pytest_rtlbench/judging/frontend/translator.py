@@ -39,9 +39,8 @@ class Attempt(Struct, frozen=True):
     translated: Answer | None = None
     # The verdict for legal code that cannot run.
     limit: Verdict | None = None
-    # slang's verdict on code that is not legal, and the file and line of its first error.
+    # slang's verdict on code that is not legal.
     illegal: Verdict | None = None
-    place: tuple[str, int] = ("", 0)
 
 
 class Translator:
@@ -113,7 +112,7 @@ class Translator:
             return Attempt()
         errors = expanded(answer).syntax_errors if _has_macros(answer) else []
         if errors := errors or self._new_violations(testbench, answer, source, sets):
-            return Attempt(illegal=_illegal(errors), place=(errors[0].file, errors[0].line))
+            return Attempt(illegal=_illegal(errors))
         if _has_macros(answer) and not flattens:
             said = self._refusal(testbench, source, sets)
             if not said:
@@ -189,9 +188,10 @@ def _illegal(errors: list[Violation]) -> Verdict:
     message = "\n".join(
         clip(str(each), 300) for each in list(dict.fromkeys(errors))[:_SHOWN_ERRORS]
     )
+    place = (errors[0].file, errors[0].line) if errors[0].file else None
     if errors[0].is_syntax:
-        return Verdict("syntax_error", message)
-    return Verdict("compile_error", message, "other error")
+        return Verdict("syntax_error", message, place=place)
+    return Verdict("compile_error", message, "other error", place=place)
 
 
 def _with_construct(said: str, source: str) -> str:

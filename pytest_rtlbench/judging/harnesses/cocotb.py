@@ -15,7 +15,7 @@ from pytest_rtlbench.judging.harnesses.base import Harness, Testbench
 from pytest_rtlbench.judging.harnesses.monitored import MonitoredHarness
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.records import Answer, Assessment, Verdict
-from pytest_rtlbench.sandbox.evidence import retried
+from pytest_rtlbench.sandbox.evidence import require_usual_limits, retried
 from pytest_rtlbench.simulators.base import DesignError, Program, RejectedError, Run, Watch
 from pytest_rtlbench.support.text import clip
 
@@ -113,6 +113,8 @@ def _report(results: bytes) -> dict[str, Any]:
         if outcome.tag in ("failure", "error", "skipped")
     ]
     for name, _, kind, message in failures:
+        if kind == "MemoryError":
+            require_usual_limits()
         if kind in _OF_THE_MACHINE:
             raise ToolError(f"the test {name} could not run: {kind}: {message}")
     facts = [each for case in cases for each in case.iter("property")]

@@ -1,4 +1,5 @@
-{# What the drivers share. Each of their own names ends in `secret`, so no design can use one. #}
+{# Macros for the other templates: the wires to a module, and a user's conditions.
+   Each of their own names ends in `secret`, so no design can use one. #}
 {% macro wiring(interface, testbench, secret, connects_by_name=True) %}
 {% for port in interface.inputs %}
 {% set start = 0 if port.name in interface.clocks else none if interface.powers_up_apart else interface.resets.get(port.name) %}

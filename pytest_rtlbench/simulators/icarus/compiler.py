@@ -62,9 +62,9 @@ def _driver_settings(installation: Installation) -> list[tuple[str, str]]:
             check=False,
         )
         require_room(folder)
-        if ran.returncode:
-            # Its first line only repeats the variable that it was given.
-            said = ran.stderr.partition("=settings")[2].strip() or ran.stderr.strip()
+        # It always repeats the variable that it was given. A missing module gets only a message.
+        said = re.sub(r".*IVERILOG_ICONFIG=.*", "", ran.stderr).strip()
+        if ran.returncode or said:
             raise ToolError(f"{installation.bin}/iverilog does not work: {said}")
         lines = Path(folder, "settings").read_text().splitlines()
     return [(key, value) for key, _, value in (line.partition(":") for line in lines)]

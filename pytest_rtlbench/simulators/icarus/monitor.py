@@ -11,7 +11,7 @@ import marshal
 import os
 from importlib import import_module
 
-from pytest_rtlbench.sandbox.confinement import die_with_parent, libc
+from pytest_rtlbench.sandbox.confinement import die_with_parent, hold_back_stop_signals, libc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if "RTLBENCH_JOB" in os.environ:
 def load_entry() -> None:
     """cocotb calls this when the design is loaded and time is about to start."""
     die_with_parent()
+    hold_back_stop_signals()
     _watch_time(*job["progress"])
     if job["watch"] == "cocotb":
         os.environ.update(job["environment"])

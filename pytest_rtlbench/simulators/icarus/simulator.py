@@ -1,6 +1,5 @@
 """Icarus as a Simulator: running its programs in sandboxes, and reading how each one ended."""
 
-import re
 import secrets
 import signal
 from collections.abc import Mapping, Sequence
@@ -29,14 +28,16 @@ from pytest_rtlbench.simulators.icarus.vvp.guard import check_calls
 from pytest_rtlbench.simulators.icarus.vvp.image import Image, image_of
 from pytest_rtlbench.simulators.icarus.vvp.processes import starting_at_zero
 from pytest_rtlbench.simulators.limits import Limits
-from pytest_rtlbench.simulators.messages import Rules, blames_the_code
+from pytest_rtlbench.simulators.messages import PLACE, Rules, blames_the_code
 
 _COCOTB_RESULTS = "rtlbench-results.xml"
 _THE_END = Watch()
-_PLACE = re.compile(r"\S+:\d+:")
 # The CPU time that one stretch of a coarse watch may take.
 _COARSE_SECONDS = 0.25
-_CONTROL = Answer.of("`define END $finish\nmodule control; initial #1 `END; endmodule")
+# It needs the preprocessor, and all the modules that hold system tasks.
+_CONTROL = Answer.of(
+    "`define ONE $countones(2)\nmodule control; initial #1 $write(`ONE); endmodule"
+)
 
 
 class Icarus(Preprocessor, Simulator):
@@ -115,7 +116,7 @@ class Icarus(Preprocessor, Simulator):
             ran = self._execute(command, files, limits.cpu_seconds, outputs, job)
             if ran.status != -signal.SIGPROF:
                 break
-        return Run(ran.stdout, ran.stderr, ran.report, ran.files, self._failure(ran))
+        return Run(ran.stdout, ran.stderr, ran.report, ran.files, self._failure(ran, image))
 
     def _job(self, image: Image, watch: Watch, until: float) -> dict[str, Any]:
         """What monitor.py is told."""
@@ -134,7 +135,7 @@ class Icarus(Preprocessor, Simulator):
             "until": until,
         }
 
-    def _failure(self, ran: ProcessResult) -> Verdict | None:
+    def _failure(self, ran: ProcessResult, image: Image) -> Verdict | None:
         if ran.status == -signal.SIGPROF:
             message = "simulated time stopped: the design has a zero-delay loop"
             return Verdict("timeout", message, cause=ZERO_DELAY_LOOP)
@@ -149,7 +150,9 @@ class Icarus(Preprocessor, Simulator):
         if ran.report:
             return None
         said = (ran.stderr or ran.stdout).replace(self.secret, "")[-2000:]
-        if "Traceback (most recent" in ran.stderr:
+        # A design that ends or crashes the simulator may have printed these words itself.
+        may_be_forged = image.design_can_end or (image.design_has_calls and ran.status < 0)
+        if "Traceback (most recent" in ran.stderr and not may_be_forged:
             raise RtlbenchError(f"cocotb failed: {said.strip().splitlines()[-1]}")
         if ran.status < 0:
             said = f"the simulator crashed with signal {-ran.status}\n{said}"
@@ -179,7 +182,7 @@ class Icarus(Preprocessor, Simulator):
             if ran.report or ran.met_a_limit or (ran.status >= 0 and blames_the_code(ran.stderr)):
                 return ""
             # A warning that fails a design must be about one of its lines too.
-            is_vague = rules and rules.fails_on(ran.stderr) and not _PLACE.match(ran.stderr)
+            is_vague = rules and rules.fails_on(ran.stderr) and not PLACE.match(ran.stderr)
             if not job and not ran.status and not is_vague:
                 return ""
             return f"{command[0]} ended with status {ran.status}: {ran.stderr.strip()[-300:]}"

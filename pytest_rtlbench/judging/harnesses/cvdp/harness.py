@@ -17,6 +17,7 @@ from pytest_rtlbench.judging.harnesses.cvdp.verdicts import compiler_failure, ve
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.records import Answer, Verdict
 from pytest_rtlbench.sandbox.evidence import confirmed
+from pytest_rtlbench.sandbox.scratch import is_tight
 from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.modules import has_delays
 
@@ -76,11 +77,14 @@ class CvdpHarness(Harness):
         work: Callable[[Answer, Container], Verdict] = self._test
         if self._testbench.only_compiles:
             work = self._compile
-        return confirmed(
-            partial(self._containers.run, partial(work, design)),
-            lambda verdict: verdict.message if verdict.reason == "unexplained" else "",
-            partial(self._containers.run, self._control),
-        )
+
+        def doubt(verdict: Verdict) -> str:
+            # A harness works through files of its own, in which a lost write would not show.
+            is_doubtful = verdict.reason == "unexplained" or (not verdict.passed and is_tight())
+            return verdict.message if is_doubtful else ""
+
+        run = self._containers.run
+        return confirmed(partial(run, partial(work, design)), doubt, partial(run, self._control))
 
     def _test(self, design: Answer, container: Container) -> Verdict:
         container.lay_out(self._testbench.files, design)

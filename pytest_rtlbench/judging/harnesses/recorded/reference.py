@@ -1,4 +1,4 @@
-"""A problem's reference, as it is studied before it is recorded."""
+"""Compiling a reference with our drivers, and finding its ports, clocks and resets."""
 
 from typing import Any
 
@@ -68,7 +68,8 @@ class Reference:
         try:
             return self.player.compile(self._source, driver, checks_calls=False)
         except DesignError as error:
-            if not conditions or error.verdict.reason != "in the testbench":
+            file, _ = error.verdict.place or ("", 0)
+            if not conditions or file != "testbench.sv":
                 raise
             said = error.verdict.message.partition("\n")[0].partition(" ")[2]
             raise RtlbenchError(f"its `legal` or `valid_when` does not compile: {said}") from None

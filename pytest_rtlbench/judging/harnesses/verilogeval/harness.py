@@ -17,7 +17,7 @@ from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.judging.waveform import describe
 from pytest_rtlbench.records import Verdict
 from pytest_rtlbench.simulators.base import Program, Run, Watch
-from pytest_rtlbench.simulators.messages import DECISIVE, Rules, most_telling
+from pytest_rtlbench.simulators.messages import DECISIVE, Rules
 from pytest_rtlbench.support.text import clip
 
 _LONG_STIMULUS = 4000
@@ -32,9 +32,12 @@ class _V1Rules(Rules, frozen=True):
         return bool(said)
 
     def verdict(self, said: str, *, broke: bool) -> Verdict:
-        if "syntax error" in said:
-            return Verdict("syntax_error", most_telling(said))
-        return super().verdict(said, broke=broke)
+        verdict = super().verdict(said, broke=broke)
+        return (
+            replace(verdict, verdict="syntax_error", kind=None)
+            if "syntax error" in said
+            else verdict
+        )
 
 
 class _V2Rules(Rules, frozen=True):

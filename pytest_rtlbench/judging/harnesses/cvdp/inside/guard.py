@@ -1,4 +1,4 @@
-"""Reading a compiled design, and refusing one that could forge its result."""
+"""What a compiled design shows: whether it could forge its result, or has hidden state."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_rtlbench.judging.harnesses.cvdp.inside.events import folder, tell
+from pytest_rtlbench.sandbox.confinement import hold_back_stop_signals
 from pytest_rtlbench.simulators.icarus.vvp.image import Image
 from pytest_rtlbench.simulators.icarus.vvp.processes import has_hidden_state
 
@@ -64,4 +65,5 @@ def main() -> None:
         if os.path.isfile(path) and not is_admitted(image_at(path), {}):
             sys.exit(1)
     os.environ.setdefault("COCOTB_RANDOM_SEED", os.environ["RTLBENCH_SEED"])
+    hold_back_stop_signals()
     os.execv(f"{sys.prefix}/bin/vvp", ["vvp", *sys.argv[1:], "-none"])

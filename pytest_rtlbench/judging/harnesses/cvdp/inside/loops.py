@@ -1,10 +1,13 @@
 """Following a test through its loops: whether it gets on, and whether it can ever reach the end."""
 
 import ast
+import dis
 import gc
+import sys
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
-from types import CoroutineType, FrameType, GeneratorType
+from types import CodeType, CoroutineType, FrameType, GeneratorType
 from typing import Any
 
 from pytest_rtlbench.judging.harnesses.cvdp.inside.events import is_harness, tree_of
@@ -15,6 +18,25 @@ _MEASURED_SECONDS = 1
 _COUNTERS = (type(iter(range(1))), type(iter(range(1 << 64))))
 # With one of these, a test may get out of a loop early and still pass.
 _WAYS_OUT = (ast.Break, ast.Return, ast.Try, ast.With)
+_PLAIN_VALUES = (int, float, bool, str, type(None))
+# For each function of the harness, the rounds that its `for` loops have made.
+_rounds: Counter[CodeType] = Counter()
+
+
+def count_rounds() -> None:
+    """Have the interpreter tell of each jump back to the head of a `for` loop in the harness."""
+    monitoring = vars(sys)["monitoring"]
+
+    def jumped(code: CodeType, source: int, target: int) -> object:
+        heads = ("FOR_ITER", "GET_ANEXT", "EXTENDED_ARG")
+        if not is_harness(code.co_filename) or dis.opname[code.co_code[target]] not in heads:
+            return monitoring.DISABLE
+        _rounds[code] += 1
+        return None
+
+    monitoring.use_tool_id(monitoring.OPTIMIZER_ID, "rtlbench")
+    monitoring.register_callback(monitoring.OPTIMIZER_ID, monitoring.events.JUMP, jumped)
+    monitoring.set_events(monitoring.OPTIMIZER_ID, monitoring.events.JUMP)
 
 
 class LoopWatch:
@@ -45,28 +67,33 @@ def place_of(coroutine: Any) -> tuple[object, ...]:
     """Where a task stands: its lines, its rounds of loops, and the numbers that those test."""
     place: list[object] = []
     for frame, counters in _awaited(coroutine):
-        place += [frame.f_code, frame.f_lineno, *(each.__length_hint__() for each in counters)]
-        names = [each.id for each in _tested(frame) if isinstance(each, ast.Name)]
-        values = (frame.f_locals.get(name, frame.f_globals.get(name)) for name in names)
-        place += [each for each in values if type(each) in (int, float)]
+        place += [frame.f_code, frame.f_lineno, _rounds[frame.f_code]]
+        place += [each.__length_hint__() for each in counters]
+        place += [each for each in _tested_values(frame) if type(each) in _PLAIN_VALUES]
     return tuple(place)
 
 
-def polling_at(coroutine: Any) -> str:
-    """The line at which a task waits, if nothing but signals and its own numbers can end that."""
-    line = ""
-    for frame, _ in _awaited(coroutine):
-        # A call may tell the time, for example.
-        if any(isinstance(n, ast.Call) and ast.unparse(n.func) != "int" for n in _tested(frame)):
-            return ""
-        if is_harness(frame.f_code.co_filename):
-            line = f"{frame.f_code.co_filename}:{frame.f_lineno}"
-    return line
+def has_known_place(coroutine: Any) -> bool:
+    """Whether a task's `while` loops test nothing but signals and plain values.
+
+    A list may be getting shorter, for example, and a call may tell the time.
+    """
+    values = (each for frame, _ in _awaited(coroutine) for each in _tested_values(frame))
+    of_cocotb = ("cocotb.handle", "cocotb.types")
+    return all(type(v) in _PLAIN_VALUES or type(v).__module__.startswith(of_cocotb) for v in values)
 
 
-def _tested(frame: FrameType) -> list[ast.AST]:
+def line_of(coroutine: Any) -> str:
+    """The harness's line at which a task waits."""
+    frames = [frame for frame, _ in _awaited(coroutine) if is_harness(frame.f_code.co_filename)]
+    return f"{frames[-1].f_code.co_filename}:{frames[-1].f_lineno}" if frames else "its start"
+
+
+def _tested_values(frame: FrameType) -> list[object]:
+    """What the names in the conditions around a frame's line stand for. Built-in ones give None."""
     file = frame.f_code.co_filename
-    return _tested_by_loops(file, frame.f_lineno) if is_harness(file) else []
+    names = _tested_by_loops(file, frame.f_lineno) if is_harness(file) else []
+    return [frame.f_locals.get(name, frame.f_globals.get(name)) for name in names]
 
 
 def _awaited(waiter: Any) -> Iterator[tuple[FrameType, list[Any]]]:
@@ -85,13 +112,13 @@ def _awaited(waiter: Any) -> Iterator[tuple[FrameType, list[Any]]]:
 
 
 @cache
-def _tested_by_loops(file: str, line: int) -> list[ast.AST]:
-    """All parts of the conditions in the `while` loops around a line."""
+def _tested_by_loops(file: str, line: int) -> list[str]:
+    """The names in all conditions of the `while` loops around a line."""
     inside = (
         n for loop in _around(file, line) if isinstance(loop, ast.While) for n in ast.walk(loop)
     )
     tests = [node.test for node in inside if isinstance(node, ast.While | ast.If)]
-    return [each for test in tests for each in ast.walk(test)]
+    return [each.id for test in tests for each in ast.walk(test) if isinstance(each, ast.Name)]
 
 
 @cache

@@ -17,7 +17,7 @@ from pytest_rtlbench.judging.harnesses.cvdp.inside.events import (
 )
 from pytest_rtlbench.judging.harnesses.cvdp.inside.seeds import fix_randomness
 from pytest_rtlbench.judging.harnesses.cvdp.inside.watch import HangWatch
-from pytest_rtlbench.sandbox.confinement import die_with_parent
+from pytest_rtlbench.sandbox.confinement import die_with_parent, hold_back_stop_signals
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _CONDITIONS = (ast.If, ast.IfExp, ast.While, ast.Assert, ast.ExceptHandler, ast.BoolOp, ast.Match)
@@ -34,6 +34,7 @@ def prepare_assertions() -> None:
 def start(arguments: list[str]) -> None:
     """cocotb calls this when the design is loaded, before anything of its own."""
     die_with_parent()
+    hold_back_stop_signals()
     fix_randomness(int(os.environ["RTLBENCH_SEED"]))
     if "RTLBENCH_QUIET" in os.environ:
         logging.disable(logging.INFO)

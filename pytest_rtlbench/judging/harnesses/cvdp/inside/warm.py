@@ -10,6 +10,7 @@ import os
 import socket
 import sys
 import traceback
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
@@ -42,12 +43,14 @@ def serve_jobs() -> None:
         _run_pytest(theirs)
     theirs.close()
     requests = ours.makefile("rb")
-    while requests.peek(1):
-        wanted = Simulation(*marshal.load(requests))
-        if not (child := os.fork()):
-            _become(wanted)
-            return
-        ours.sendall(marshal.dumps(_status_of(child)))
+    # If pytest is killed, its status says so.
+    with suppress(ConnectionError):
+        while requests.peek(1):
+            wanted = Simulation(*marshal.load(requests))
+            if not (child := os.fork()):
+                _become(wanted)
+                return
+            ours.sendall(marshal.dumps(_status_of(child)))
     status = _status_of(harness)
     if status < 0:
         os.kill(os.getpid(), -status)

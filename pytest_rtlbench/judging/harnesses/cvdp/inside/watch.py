@@ -13,7 +13,13 @@ from typing import Any, NoReturn
 
 from pytest_rtlbench.judging.harnesses.cvdp.inside.design_state import design_signals, values_of
 from pytest_rtlbench.judging.harnesses.cvdp.inside.events import tell
-from pytest_rtlbench.judging.harnesses.cvdp.inside.loops import LoopWatch, place_of, polling_at
+from pytest_rtlbench.judging.harnesses.cvdp.inside.loops import (
+    LoopWatch,
+    count_rounds,
+    has_known_place,
+    line_of,
+    place_of,
+)
 
 _PAUSE_SECONDS, _ROUNDS_OF_A_TIMER = 0.05, 100
 
@@ -43,6 +49,7 @@ class HangWatch:
             react(own, trigger)
 
         scheduler._sim_react = look_and_react
+        count_rounds()
         signal.signal(signal.SIGVTALRM, self._tick)
         signal.setitimer(signal.ITIMER_VIRTUAL, _PAUSE_SECONDS, _PAUSE_SECONDS)
         signal.setitimer(signal.ITIMER_PROF, self._stall)
@@ -65,10 +72,11 @@ class HangWatch:
         elif now - self._got_on_at > self._wait:
             reason = f"it was still in the same wait after {self._wait:g} s of CPU time"
             _end("the test waits too long", reason)
-        elif not (line := polling_at(task._coro)) or self._has_moved(scheduler):
+        elif self._has_moved(scheduler):
             self._moved_at = now
         elif now - self._moved_at > self._standstill:
-            _end("the test waits for ever", f"it waits for something that never happens, at {line}")
+            reason = f"it waits for something that never happens, at {line_of(task._coro)}"
+            _end("the test waits for ever", reason)
 
     def _has_moved(self, scheduler: Any) -> bool:
         """Whether the design and the tasks are in a new state, or may be for all that is known."""
@@ -78,6 +86,8 @@ class HangWatch:
         for trigger, tasks in scheduler._trigger2tasks.items():
             # A timer that has not yet come round many times may still move something.
             if getattr(trigger, "_sim_steps", 0) * _ROUNDS_OF_A_TIMER > _simulated_time():
+                return True
+            if not all(has_known_place(task._coro) for task in tasks):
                 return True
             places |= {place_of(task._coro) for task in tasks}
         return _is_new((frozenset(places), values_of(signals)), self._states)
