@@ -38,7 +38,10 @@ def serve(warm_up: Callable[[Any], dict[str, Any]] | None = None) -> None:
     owner = int(os.environ.pop("RTLBENCH_SOCKET"))
     os.set_inheritable(owner, False)
     requests = open(owner, "rb", closefd=False)  # noqa: SIM115
-    readable, setup = marshal.load(requests)
+    try:
+        readable, setup = marshal.load(requests)
+    except (EOFError, OSError):
+        _leave()
     own_job = warm_up(setup) if warm_up and setup else None
     confinement.limit_resources()
     confinement.confine(os.getcwd(), readable)

@@ -61,6 +61,7 @@ def test_each_kind_of_test_runs_a_translation_for_each_set_of_parameters(
         ("assign y = w; logic [7:0] w; assign w = T[a];", "before its declaration"),
         ("enum {A, B} e; assign e = 1; assign y = T[a];", "no implicit conversion"),
         ("assign y = T[a]", "expected ';'"),
+        ("assign y = T[a];\n`endif", "conditional directive"),
         ("assign y = T[a] `UNKNOWN;\n`define OTHER", "unknown macro"),
     ],
 )

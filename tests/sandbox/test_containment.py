@@ -11,6 +11,7 @@ from harness import ONLY_MAJORITY, RIGHT, WRONG, completions, finish, wait_until
 from pytest_rtlbench.sandbox.confinement import landlock_version
 from pytest_rtlbench.sandbox.process import Sandbox
 from pytest_rtlbench.simulators.icarus.sandbox import IcarusSandbox
+from pytest_rtlbench.support.machine import cores
 
 # Runs for long enough to be found, and passes in the end.
 BUSY = "int n, m; always @(a, b, c) for (n = 0; n < 4000; n++) m += n;\n" + RIGHT
@@ -68,7 +69,8 @@ def test_a_killed_import_leaves_nothing_running(project):
     for number in range(40):
         project.write(f"rtl/c{number}.v", counter.format(number, number))
     run = project.start(sys.executable, "-m", "pytest_rtlbench.cli", "import", "rtl", "-o", "out")
-    wait_until(project.simulators)
+    # Each worker has a shell and a warm simulator.
+    wait_until(lambda: len(project.simulators()) >= 2 * min(cores(), 4))
     family = psutil.Process(run.pid).children(recursive=True)
     run.kill()
     assert finish(run).status == -signal.SIGKILL

@@ -110,7 +110,7 @@ class Translator:
         said = self._refusal(testbench, self._simulator.preprocess(answer).text, sets)
         if not said and not flattens:
             return Attempt()
-        errors = expanded(answer).syntax_errors if _has_macros(answer) else []
+        errors = expanded(answer).syntax_errors if "`" in answer.source else []
         if errors := errors or self._new_violations(testbench, answer, source, sets):
             return Attempt(illegal=_illegal(errors))
         if _has_macros(answer) and not flattens:

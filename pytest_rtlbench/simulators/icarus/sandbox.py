@@ -75,6 +75,8 @@ def _cocotb_environment() -> tuple[dict[str, str], str]:
         "PYTHONUTF8": "1",
         "RTLBENCH_SITE": str(cocotb.parent),
         "OPENBLAS_NUM_THREADS": "1",
+        # cocotb starts pytest in each simulation, and needs none of the user's plugins for that.
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
     return environment, str(next((cocotb / "libs").glob("libcocotbvpi_icarus.*")))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import sys
+from importlib import import_module
 
 from pytest_rtlbench.sandbox.confinement import libc
 
@@ -23,7 +24,9 @@ def warm_up(setup: dict[str, Any]) -> dict[str, Any]:
 
 def _import_monitor(*, whole_cocotb: bool) -> Any:
     if whole_cocotb:
-        import cocotb.regression  # noqa: F401
+        # Every simulation starts pytest, which would import the others each time.
+        for name in ("cocotb.regression", "pdb", "unittest", "_pytest.helpconfig"):
+            import_module(name)
     else:
         # The monitor needs only cocotb's simulator interface. The package's __init__ would bring
         # in pytest and 300 more modules, which make every fork nearly three times as slow.
