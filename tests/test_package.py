@@ -3,6 +3,7 @@
 import ast
 import graphlib
 import re
+from functools import cache
 
 from harness import ROOT
 
@@ -26,6 +27,7 @@ LAYERS = [
 ]
 
 
+@cache
 def imports():
     """For each module, all that it imports, at its top or in a function."""
     found = {}

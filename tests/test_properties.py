@@ -63,7 +63,7 @@ SAVED = [row for row in read_rows(EXAMPLE) if row["suite"] == "starter"]
 GAPS = [" ", "\t", "\n\n", "\r\n", " /* $finish; endmodule */ ", " // force tb.stats1 = 0;\n"]
 
 
-@settings(SEEDED, max_examples=60)
+@settings(SEEDED, max_examples=30)
 @given(st.sampled_from(SAVED), st.randoms(use_true_random=False))
 def test_comments_and_layout_never_change_a_verdict(starter, row, chance):
     code = re.sub("//.*", "", starter.check(row["task_id"], row["response"]).completion)

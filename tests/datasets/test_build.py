@@ -39,6 +39,7 @@ def git_repository(project, name):
     return folder.as_uri()
 
 
+@pytest.mark.slow
 def test_real_repositories_give_a_suite_that_runs(with_data, shared):
     official = pyarrow.parquet.read_table(shared / RTL_REPO_ROWS)
     files = {}

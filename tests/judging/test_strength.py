@@ -139,6 +139,7 @@ WEAK = {
 }
 
 
+@pytest.mark.slow
 def test_weak_problems_are_named_and_scored_apart(project):
     rows = [{"task_id": key, "description": "x", "code": code} for key, (code, _) in WEAK.items()]
     project.write("rows.jsonl", rows)

@@ -88,6 +88,7 @@ def test_too_few_file_handles(project):
     assert "Too many open files" in errors[0] and "could not be started" in errors[-1]
 
 
+@pytest.mark.slow
 def test_too_few_processes(project):
     prefix = []
     if not os.getuid():
@@ -121,6 +122,7 @@ def test_an_icarus_that_lacks_a_module_is_refused(icarus, tmp_path):
         simulator.compile(Source("module m; endmodule"), ["m"], Rules())
 
 
+@pytest.mark.slow
 def test_a_design_cannot_pose_as_a_broken_tool(verdict):
     poses = 'initial $fdisplay(32\'h80000002, "Traceback (most recent call last)");\n'
     assert "the simulator crashed" in verdict(poses + ENDLESS_RECURSION).message

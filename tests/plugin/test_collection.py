@@ -69,6 +69,7 @@ def test_stopping_at_the_first_failure_is_an_incomplete_run(project, usual_cache
     assert ran.status == 1 and "INCOMPLETE" in ran.out and not project.summary()["complete"]
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_folder_as_none(project):
     for name, workers in (("alone", "0"), ("three", "3")):
         project.pytest(SAVED, "-n", workers, f"--rtlbench-out={name}", "--rtlbench-no-cache")

@@ -96,6 +96,7 @@ def test_an_equal_model_passes_on_few_samples_and_every_output_says_so(project, 
     assert project.pytest("replay:run", *AGAINST_OLD).out.count("STOPPED EARLY") == 2
 
 
+@pytest.mark.slow
 def test_a_run_that_stopped_early_is_no_baseline_until_it_is_topped_up(project, model):
     model.evaluate(["designs", "lines"], baseline="old", out="run")
     assert project.rtlbench("compare", "run", "old").refused("the baseline stopped early")
