@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pytest_rtlbench.verilog.dataflow import Dataflow, Write, tested_by
 from pytest_rtlbench.verilog.isolation import elaborates
 from pytest_rtlbench.verilog.parser import elaborate
+from pytest_rtlbench.verilog.static_variables import remembering_function
 
 _SIGNALS = ("Variable", "Net")
 _STEPS = ("Preincrement", "Predecrement", "Postincrement", "Postdecrement")
@@ -86,8 +87,8 @@ def _mismatches(nodes: list[Any]) -> Iterator[str]:
         elif _is_function(node) and _writes(node, outside=node):
             # It may have been called only from a $display, which is gone by now.
             yield f"has a function, {node.name}, with a side effect"
-        elif _is_function(node) and (name := _remembered(node)):
-            yield f"has a function, {node.name}, whose static variable {name} is set only once"
+        elif kind == "SymbolKind.Root" and (remembers := remembering_function(node)):
+            yield remembers
         elif _tests_for_unknown(node):
             yield "tests for x or z"
         elif _has_long_delay(node):
@@ -236,19 +237,6 @@ def _is_function(node: Any) -> bool:
     return str(node.kind) == "SymbolKind.Subroutine" and node.subroutineKind.name == "Function"
 
 
-def _remembered(function: Any) -> str:
-    """A variable with a first value that each call goes on from. Synthesis starts it anew."""
-    changed = Counter(each.path for each in _accesses(function.body) if each.how != "read")
-    for node in _nodes(function.body):
-        if str(node.kind) == "StatementKind.VariableDeclaration":
-            variable = node.symbol
-            is_static = variable.lifetime.name == "Static" and variable.initializer
-            # Its declaration counts as one change.
-            if is_static and changed[variable.hierarchicalPath] > 1:
-                return str(variable.name)
-    return ""
-
-
 def _tests_for_unknown(node: Any) -> bool:
     operands = []
     if str(node.kind) == "ExpressionKind.BinaryOp" and node.op.name.startswith("Case"):
@@ -265,16 +253,17 @@ def _has_long_delay(node: Any) -> bool:
     """A delay of one unit on a register or a net is a common style, and is soon over."""
     kind = str(node.kind)
     if kind == "ExpressionKind.Assignment" and node.timingControl:
-        return not node.isNonBlocking or not _is_short(node.timingControl)
+        return not node.isNonBlocking or not is_short_delay(node.timingControl)
     has_delay = kind in (
         "SymbolKind.ContinuousAssign",
         "SymbolKind.Net",
         "SymbolKind.PrimitiveInstance",
     )
-    return bool(has_delay and node.delay and not _is_short(node.delay))
+    return bool(has_delay and node.delay and not is_short_delay(node.delay))
 
 
-def _is_short(timing: Any) -> bool:
+def is_short_delay(timing: Any) -> bool:
+    """Return whether a timing control is a delay of at most one unit."""
     return timing.kind.name == "Delay" and str(timing.expr.syntax).strip() in ("0", "1")
 
 

@@ -81,12 +81,18 @@ def elaborate(
     top: str | None = None,
     *,
     lenient: bool = False,
+    steps: int | None = None,
 ) -> Any:
-    """Return slang's compilation of a text. `parameters` override the top module's."""
+    """Return slang's compilation of a text. `parameters` override the top module's.
+
+    `steps` is how many statements one evaluation may execute.
+    """
     from pyslang import Bag
     from pyslang.ast import Compilation
 
-    compilation = Compilation(Bag([compilation_options(parameters or {}, top, lenient=lenient)]))
+    options = compilation_options(parameters or {}, top, lenient=lenient)
+    options.maxConstexprSteps = steps or options.maxConstexprSteps
+    compilation = Compilation(Bag([options]))
     compilation.addSyntaxTree(parse(source))
     return compilation
 

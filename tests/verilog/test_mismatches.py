@@ -75,7 +75,7 @@ def test_ordinary_hardware_has_no_mismatch(body):
         ),
         (
             "function f(input p); static logic n = 0; n ^= p; f = n; endfunction assign y = f(a);",
-            "has a function, f, whose static variable n is set only once",
+            "has a function, f, whose static variable n remembers",
         ),
     ],
 )

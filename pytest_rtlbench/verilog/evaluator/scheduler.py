@@ -1,0 +1,231 @@
+"""The standard's event queue: a design's processes, what wakes them, and the order of updates."""
+
+from collections.abc import Callable, Iterable
+from random import Random
+from typing import Any
+
+from pytest_rtlbench.verilog.evaluator.signals import (
+    Signals,
+    UnsupportedError,
+    converted,
+)
+from pytest_rtlbench.verilog.evaluator.statements import Action, Statements, bits_of
+from pytest_rtlbench.verilog.uses import uses_of, uses_with_calls
+
+_SCOPES = ("GenerateBlock", "GenerateBlockArray", "InstanceArray")
+_NOT_MODELLED = ("PrimitiveInstance", "UninstantiatedDef", "InterfacePort", "NetAlias", "MultiPort")
+_RISES = {"01", "0x", "0z", "x1", "z1"}
+_FALLS = {"10", "1x", "1z", "x0", "z0"}
+_EDGES = {"PosEdge": _RISES, "NegEdge": _FALLS, "BothEdges": _RISES | _FALLS}
+_MOST_RUNS_IN_A_MOMENT = 50_000
+
+
+class _Process:
+    """A process or a continuous assignment, and the signals that it may set at once."""
+
+    __slots__ = ("is_continuous", "is_ready", "run", "targets")
+
+    def __init__(self, run: Action, targets: Iterable[Any], *, is_continuous: bool) -> None:
+        self.run, self.targets, self.is_continuous = run, tuple(targets), is_continuous
+        self.is_ready = False
+
+
+class Scheduler:
+    """One simulation of a design.
+
+    The standard lets ready processes run in any order, so `seed` draws one. A race then shows as a
+    difference between seeds.
+    """
+
+    def __init__(self, top: Any, seed: int, inputs: dict[Any, Any]) -> None:
+        """`inputs` has the value of each input before any process starts."""
+        self.signals = Signals(top)
+        # How many processes have run, which stands for CPU time.
+        self.work = 0
+        self._statements, self._draw = Statements(self.signals), Random(seed).random
+        self._ready: list[_Process] = []
+        self._drivers: dict[Any, list[_Process]] = {}
+        # For each signal, the processes that wait on it, with a test of whether their event came.
+        self._waiting: dict[Any, list[tuple[_Process, Callable[[], bool] | None]]] = {}
+        members = list(_members(top.body))
+        self._declare(members)
+        for signal, value in inputs.items():
+            self.signals.set(signal, value)
+        self._members = set(self.signals.values)
+        for member in members:
+            self._add(member)
+        self._seen = {signal: hash(self.signals.values[signal]) for signal in self._waiting}
+        self._shared = {
+            driver: None for each in self._drivers.values() if len(each) > 1 for driver in each
+        }
+
+    def set(self, signal: Any, value: Any) -> None:
+        """Change an input. Nothing runs before `settle`."""
+        self.signals.set(signal, value)
+        self._wake((signal,), None)
+
+    def settle(self) -> None:
+        """Run until nothing is left to do in this moment."""
+        ready, (updates, delayed) = self._ready, self.signals.pending
+        most = self.work + _MOST_RUNS_IN_A_MOMENT
+        while ready or updates or delayed:
+            while ready:
+                process = ready.pop(int(self._draw() * len(ready)))
+                process.is_ready = False
+                process.run()
+                self._wake(process.targets, None if process.is_continuous else process)
+                self.work += 1
+                if self.work > most:
+                    raise UnsupportedError("its signals do not settle")
+            due = updates or delayed
+            for place, value, targets in due:
+                place.store(value)
+                self._wake(targets, None)
+            self.work += len(due)
+            due.clear()
+
+    def require_no_conflict(self) -> None:
+        """Drivers of one net's bits need strengths, unless each still finds its own value there."""
+        values = self.signals.values
+        for driver in self._shared:
+            before = [hash(values[target]) for target in driver.targets]
+            driver.run()
+            if before != [hash(values[target]) for target in driver.targets]:
+                raise UnsupportedError("one of its signals has two drivers")
+        self.work += len(self._shared)
+
+    def _wake(self, signals: tuple[Any, ...], running: _Process | None) -> None:
+        """A process that is running is not waiting, so it cannot wake itself."""
+        seen, values = self._seen, self.signals.values
+        for signal in signals:
+            if signal in seen and seen[signal] != (now := hash(values[signal])):
+                seen[signal] = now
+                for process, has_come in self._waiting[signal]:
+                    is_woken = not has_come or has_come()
+                    if is_woken and not process.is_ready and process is not running:
+                        process.is_ready = True
+                        self._ready.append(process)
+
+    def _declare(self, members: list[Any]) -> None:
+        signals = [each for each in members if each.kind.name in ("Variable", "Net")]
+        for signal in signals:
+            if signal.kind.name == "Net" and signal.netType.name not in ("wire", "tri", "uwire"):
+                raise UnsupportedError(f"it has a net of the type {signal.netType.name}")
+            self.signals.declare(signal)
+        firsts = [(each, each.initializer) for each in signals if each.kind.name == "Variable"]
+        firsts += [(e.internalSymbol, e.initializer) for e in members if _is_output(e)]
+        for variable, first in firsts:
+            if first:
+                self.signals.set(variable, self._statements.value(first)())
+
+    def _add(self, member: Any) -> None:
+        kind = member.kind.name
+        if kind in _NOT_MODELLED:
+            raise UnsupportedError(f"it has a gate, an interface or an alias, {member.name}")
+        if kind in ("Net", "ContinuousAssign") and member.delay:
+            raise UnsupportedError("it has a delay")
+        if kind == "Net" and member.initializer:
+            self._drive(member, member.initializer)
+        elif kind == "ContinuousAssign":
+            run, assignment = self._statements.expression(member.assignment), member.assignment
+            self._continuous(run, uses_of(assignment).reads, uses_with_calls(assignment).writes)
+        elif kind == "Instance":
+            for connection in member.portConnections:
+                self._connect(connection.port, connection.expression)
+        elif kind == "ProceduralBlock":
+            self._procedure(member.procedureKind.name, member.body)
+
+    def _connect(self, port: Any, outside: Any) -> None:
+        inside, signals = getattr(port, "internalSymbol", None), self.signals
+        if not inside or port.internalExpr or port.direction.name not in ("In", "Out"):
+            raise UnsupportedError(f"its port {port.name} is no plain input or output")
+        if outside and port.direction.name == "In":
+            self._drive(inside, outside)
+        elif outside:
+
+            def run() -> None:
+                value = converted(signals.values[inside], outside.right)
+                signals.place_of(outside.left).store(value)
+
+            self._continuous(run, [inside], uses_of(outside).writes)
+
+    def _drive(self, signal: Any, expression: Any) -> None:
+        value, set_value = self._statements.value(expression), self.signals.set
+        targets = [signal, *uses_with_calls(expression).writes]
+        self._continuous(lambda: set_value(signal, value()), uses_of(expression).reads, targets)
+
+    def _continuous(self, run: Action, reads: Iterable[Any], targets: Iterable[Any]) -> None:
+        process = _Process(run, self._declared(targets), is_continuous=True)
+        for target in process.targets:
+            self._drivers.setdefault(target, []).append(process)
+        self._wait(process, reads)
+        self._start(process)
+
+    def _procedure(self, kind: str, body: Any) -> None:
+        if kind == "Final":
+            return
+        timing = None
+        if kind in ("Always", "AlwaysFF"):
+            while body.kind.name == "Block" and body.body.kind.name in ("Block", "Timed"):
+                body = body.body
+            if body.kind.name != "Timed":
+                raise UnsupportedError("it has a process that waits inside, or never")
+            body, timing = body.stmt, body.timing
+        run, used = self._statements.action(body), uses_with_calls(body)
+        process = _Process(run, self._declared(used.writes), is_continuous=False)
+        if not timing:
+            self._wait(process, () if kind == "Initial" else used.reads)
+            self._start(process)
+        elif timing.kind.name == "ImplicitEvent":
+            self._wait(process, uses_of(body).reads)
+        else:
+            for event in timing.events if timing.kind.name == "EventList" else [timing]:
+                has_come = self._event(event)
+                self._wait(process, uses_of(event.expr).reads, has_come)
+
+    def _event(self, event: Any) -> Callable[[], bool]:
+        if event.kind.name != "SignalEvent":
+            raise UnsupportedError("it has a delay")
+        value, edges = self._statements.value(event.expr), _EDGES.get(event.edge.name)
+        condition = self._statements.value(event.iffCondition) if event.iffCondition else None
+
+        def look() -> str:
+            return bits_of(value())[-1] if edges else str(hash(value()))
+
+        last = look()
+
+        def has_come() -> bool:
+            nonlocal last
+            before, last = last, look()
+            has_moved = before + last in edges if edges else before != last
+            return has_moved and (not condition or condition().isTrue())
+
+        return has_come
+
+    def _wait(
+        self, process: _Process, reads: Iterable[Any], has_come: Callable[[], bool] | None = None
+    ) -> None:
+        for signal in self._declared(reads):
+            self._waiting.setdefault(signal, []).append((process, has_come))
+
+    def _start(self, process: _Process) -> None:
+        process.is_ready = True
+        self._ready.append(process)
+
+    def _declared(self, signals: Iterable[Any]) -> list[Any]:
+        """The variables of blocks and subroutines are their own, and wake nothing."""
+        return [each for each in signals if each in self._members]
+
+
+def _is_output(member: Any) -> bool:
+    return bool(member.kind.name == "Port" and member.direction.name == "Out")
+
+
+def _members(scope: Any) -> Iterable[Any]:
+    """All that a module holds, with its instances and its generate blocks."""
+    for member in scope:
+        yield member
+        if member.kind.name == "Instance":
+            yield from _members(member.body)
+        elif member.kind.name in _SCOPES and not getattr(member, "isUninstantiated", False):
+            yield from _members(member)
