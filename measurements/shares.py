@@ -28,7 +28,8 @@ def compile_floor(suite, rows):
     with closing(Judge(JudgeSettings(no_cache=True))) as judge, ThreadPoolExecutor(2) as threads:
         work = []
         for task_id, answers in answers_by_problem(suite, rows).items():
-            builder = judge.front_end.harness(suite.problems[task_id].testbench).builder
+            testbench = suite.problems[task_id].testbench
+            builder = judge.front_end(testbench).harness(testbench).builder
             distinct = {without_layout(answer.code): answer for answer in answers}
             work += [(builder, answer) for answer in distinct.values()]
 

@@ -192,9 +192,7 @@ def _of_a_reference(code: str) -> Benchmark:
 
     row = {"task_id": "reference", "description": "Write this module.", "code": code}
     entry = SuiteEntry(kind="folders", path="reference")
-    return Benchmark(
-        cast(Suite, Folders("given", entry, Path(), translate=True, own_rows=[row])), {}
-    )
+    return Benchmark(cast(Suite, Folders("given", entry, Path(), is_own=True, own_rows=[row])), {})
 
 
 def evaluate(

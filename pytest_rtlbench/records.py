@@ -58,6 +58,8 @@ class Answer(Struct, frozen=True):
     includes: tuple[File, ...] = ()
     # For a translation, the design that it was made from.
     original: "Answer | None" = None
+    # Whether Yosys made it. Some translations only have their macros expanded.
+    is_netlist: bool = False
 
     @classmethod
     def of(cls, code: str, header: str = "", given: tuple[File, ...] = ()) -> "Answer":

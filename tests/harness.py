@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from contextlib import chdir, closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -19,6 +20,8 @@ from forked import run_forked
 from hypothesis import settings
 
 from pytest_rtlbench import evaluate
+from pytest_rtlbench.judging.yosys import yosys_folder
+from pytest_rtlbench.simulators.installed import OWN_VERSIONS, find_simulator
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -67,12 +70,23 @@ class CommandResult(NamedTuple):
         return True
 
 
+@cache
+def _tools_of_own_suites():
+    """The folders of those that stand in the usual cache."""
+    folders = Path(find_simulator(OWN_VERSIONS[0]).bin).parent, yosys_folder()
+    return [folder for folder in folders if folder.parent == yosys_folder().parent]
+
+
 class Project:
     def __init__(self, folder, icarus):
         self.path, self.scratch = folder / "project", folder / "scratch"
         self.path.mkdir()
         self.scratch.mkdir()
         self.cache = folder / "cache"
+        # No verdict is saved there yet, but the tools of own suites need not be installed again.
+        self.cache.mkdir()
+        for tool in _tools_of_own_suites():
+            (self.cache / tool.name).symlink_to(tool)
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)} | {
             "PATH": os.pathsep.join([icarus.bin, os.environ["PATH"]]),
             "RTLBENCH_CACHE": str(self.cache),

@@ -42,7 +42,7 @@ class Audit(Struct, frozen=True):
 
 def audit(judge: Judge, problem: DesignProblem, count: int = MUTANTS, seed: int = 0) -> Audit:
     """The result is saved, so an audit that was stopped goes on where it was."""
-    return judge.tools.cache.remember(
+    return judge.tools(problem.testbench).cache.remember(
         [problem.testbench, count, seed], Audit, lambda: _audit(judge, problem, count, seed)
     )
 

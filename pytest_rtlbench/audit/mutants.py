@@ -26,7 +26,7 @@ class Mutant(Struct, frozen=True):
 def mutants_of(judge: Judge, testbench: Testbench, seed: int) -> Iterator[Mutant]:
     """In a random order that is the same on every machine. Given files are not changed."""
     assert testbench.reference
-    source = judge.front_end.preprocessed(testbench.reference)
+    source = judge.front_end(testbench).preprocessed(testbench.reference)
     written = source.index(f'`line 1 "{HEADER}"')
     edits = {
         edit
@@ -44,7 +44,7 @@ def tested_parameters(judge: Judge, testbench: Testbench) -> list[dict[str, str]
     stated = [variant.parameters for variant in testbench.variants()]
     if not isinstance(testbench, SelfCheckingTestbench) or not testbench.reference:
         return stated
-    both = f"{judge.front_end.preprocessed(testbench.reference)}\n{testbench.source}"
+    both = f"{judge.front_end(testbench).preprocessed(testbench.reference)}\n{testbench.source}"
     found: list[dict[str, str]] = []
     for parameters in stated:
         given = parameters_given(both, testbench.top, parameters, testbench.design_top)

@@ -33,8 +33,9 @@ def run(arguments: Namespace) -> int:
         suites.append(suite := open_suite(name, config, settings.data, prompts=settings.prompts))
         size = plural(len(suite.problems), "problem")
         print(f"{name}: {size} in {suite.path} ({suite.data_note or 'official'})")
-    if any(suite.has_designs for suite in suites):
-        icarus = find_simulator(settings.iverilog)
+    versions = {each for suite in suites if suite.has_designs for each in suite.simulators}
+    for version in sorted({settings.iverilog or each for each in versions}):
+        icarus = find_simulator(version)
         print(f"Icarus Verilog {icarus.version} in {icarus.bin}")
     for suite in suites:
         if suite.own_tools:

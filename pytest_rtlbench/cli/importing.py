@@ -23,7 +23,7 @@ from pytest_rtlbench.importing.repository import Part, Repository
 from pytest_rtlbench.importing.sources import find_sources
 from pytest_rtlbench.importing.workers import outcomes
 from pytest_rtlbench.judging.judge import Judge, JudgeSettings
-from pytest_rtlbench.simulators.installed import find_simulator
+from pytest_rtlbench.simulators.installed import OWN_VERSIONS, find_simulator
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import clip, plural, some, suggestion, visible
@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> int:
 
     if sources.listing.ignored:
         say(f"ignored in the file lists: {some(dict.fromkeys(sources.listing.ignored), 12)}")
-    find_simulator()
+    find_simulator(OWN_VERSIONS[0])
     done: dict[str, Outcome] = {}
     # A log in CI gets a line now and then, and a terminal a moving bar.
     pace = 0.1 if sys.stderr.isatty() else 30

@@ -39,6 +39,9 @@ def setup_differences(baseline: Summary, candidate: Summary, suite: str) -> list
     # Versions of the errata are compared on the problems that they pose alike.
     if new.errata and (old.errata or "errata" in baseline.suites[suite].unrecorded):
         before["errata"] = after["errata"] = None
+    # A newer test may come with a newer simulator, which then judges the older run too.
+    if before["test"] != after["test"]:
+        before["simulator"] = after["simulator"] = None
     # A further check changes no other score, and answers can be judged again by a newer test.
     for setup in (before, after):
         del setup["checks"], setup["test"], setup["stimulus"]

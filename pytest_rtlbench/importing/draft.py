@@ -15,6 +15,7 @@ from pytest_rtlbench.importing.repository import Part, Repository
 from pytest_rtlbench.importing.sources import source_text
 from pytest_rtlbench.judging.harnesses.base import Testbench
 from pytest_rtlbench.problems import DesignProblem
+from pytest_rtlbench.simulators.installed import OWN_VERSIONS
 from pytest_rtlbench.suites.own import own_problem
 
 _WHY = {
@@ -48,7 +49,7 @@ class Draft(NamedTuple):
         """As a run will have it, so that the run finds what was learnt in the cache."""
         testbench = self.problem().testbench
         assert testbench
-        return replace(testbench, translates=True)
+        return replace(testbench, translates=True, simulators=OWN_VERSIONS)
 
     def files(self, description: str, code: str | None = None) -> dict[str, bytes]:
         """`code` takes the place of the reference's text."""

@@ -18,7 +18,7 @@ def with_inferences(judge: Judge, draft: Draft) -> Draft:
     testbench = draft.testbench()
     assert testbench.reference
     search = ParameterSearch(
-        judge.front_end.preprocessed(testbench.reference), testbench.design_top
+        judge.front_end(testbench).preprocessed(testbench.reference), testbench.design_top
     )
     sets = search.sets()
     draft = _with_ports_explained(judge, draft, sets)

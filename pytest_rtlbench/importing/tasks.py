@@ -148,7 +148,7 @@ def _faulty_versions(
     """The file with one small change, and the line of that. Each kind of change has its turn."""
     assert testbench.reference
     source, name = (
-        judge.front_end.preprocessed(testbench.reference),
+        judge.front_end(testbench).preprocessed(testbench.reference),
         testbench.reference.written[0].name,
     )
     sets = tested_parameters(judge, testbench)

@@ -28,18 +28,20 @@ def recording_of(judge: Judge, testbench: Testbench) -> Recording | None:
 def outputs_of(judge: Judge, testbench: Testbench, answer: Answer, steps: int) -> bytes | None:
     """What a design gives in the first steps. None if it does not get through them."""
     with suppress(DesignError):
-        design = judge.front_end.runnable(comparison_for(testbench), answer)
+        comparison = comparison_for(judge.pinned(testbench))
+        design = judge.front_end(comparison).runnable(comparison, answer)
         return _harness(judge, testbench).outputs(design, steps)
     return None
 
 
 def failing_stimulus(judge: Judge, testbench: Testbench, answer: Answer) -> list[int]:
     """The words from the last reset to a design's first mismatch, if it has one."""
-    waveform = judge.verdict(comparison_for(testbench), answer).waveform
+    waveform = judge.verdict(comparison_for(judge.pinned(testbench)), answer).waveform
     return _harness(judge, testbench).recording().since_reset(waveform.time) if waveform else []
 
 
 def _harness(judge: Judge, testbench: Testbench) -> RecordedHarness:
-    harness = judge.front_end.harness(comparison_for(testbench))
+    comparison = comparison_for(judge.pinned(testbench))
+    harness = judge.front_end(comparison).harness(comparison)
     assert isinstance(harness, RecordedHarness)
     return harness

@@ -17,7 +17,7 @@ from pytest_rtlbench.verilog.tokens import declares_module
 
 def compile_alone(judge: Judge, problem: DesignProblem, answer: Answer) -> Verdict:
     """Give what the compiler says of a design with no testbench."""
-    return judge.verdict(problem.testbench.compile_only(), answer)
+    return judge.verdict(judge.pinned(problem.testbench).compile_only(), answer)
 
 
 def compile_with_header(judge: Judge, problem: DesignProblem, answer: Answer) -> Verdict:
@@ -28,7 +28,9 @@ def compile_with_header(judge: Judge, problem: DesignProblem, answer: Answer) ->
     parameters = problem.testbench.variants()[0].parameters
 
     def ports(design: Answer) -> Ports:
-        found = ports_of(judge.front_end.preprocessed(design), problem.module, parameters)
+        found = ports_of(
+            judge.front_end(problem.testbench).preprocessed(design), problem.module, parameters
+        )
         return {port.name: ("input" if port.is_input else "output", port.width) for port in found}
 
     reference = problem.required_reference()
@@ -50,7 +52,7 @@ def compile_with_header(judge: Judge, problem: DesignProblem, answer: Answer) ->
 
 def simulate(judge: Judge, problem: DesignProblem, answer: Answer, source: str) -> Verdict:
     """Run a caller's own testbench on a design. The message is what that printed."""
-    own = problem.testbench
+    own = judge.pinned(problem.testbench)
     for text in (answer, Answer.of(source)):
         if refusal := Testbench.refusal(own, text):
             return refusal
@@ -59,4 +61,5 @@ def simulate(judge: Judge, problem: DesignProblem, answer: Answer, source: str) 
     testbench = ScratchTestbench(source=source, top=top_module(source), design_top=own.design_top)
     # The caller may be trying a helper module by itself, and only the top one can be translated.
     translates = own.translates and declares_module(answer.source, own.design_top)
-    return judge.front_end.verdict(replace(testbench, translates=translates), answer)
+    testbench = replace(testbench, translates=translates, simulators=own.simulators)
+    return judge.front_end(testbench).verdict(testbench, answer)

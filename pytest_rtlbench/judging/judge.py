@@ -2,13 +2,13 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pytest_rtlbench.errors import FatalError
+from pytest_rtlbench.errors import FatalError, ToolError
 from pytest_rtlbench.judging.cache import Cache
 from pytest_rtlbench.judging.dispatcher import Dispatcher
 from pytest_rtlbench.judging.explanations import explained, in_users_terms
@@ -25,6 +25,7 @@ from pytest_rtlbench.support.machine import cores
 if TYPE_CHECKING:
     from pytest_rtlbench.config.settings import Settings
 
+T = TypeVar("T", bound=Testbench)
 _MOST_THREADS_AT_FIRST = 16
 
 
@@ -55,33 +56,70 @@ class _Parts(NamedTuple):
 
 
 class Judge:
-    """A judge of designs. It looks for the simulator at the first one, and threads may share it."""
+    """A judge of designs. It looks for a simulator when it first needs it. Threads may share it."""
 
     def __init__(self, settings: JudgeSettings) -> None:
         self._settings, self._lock = settings, threading.Lock()
-        self._parts: _Parts | None = None
+        # By the version or path that was asked for.
+        self._parts: dict[str, _Parts] = {}
+        self._unavailable: set[str] = set()
+        self._version_for = lru_cache(maxsize=1024)(self._choose_version)
 
-    def start(self, wanted: Installation | None = None) -> _Parts:
-        """Get ready, if that is not done yet. `wanted` is the simulator that the run has found."""
+    def start(self, version: str, found: Installation | None = None) -> _Parts:
+        """Get ready for a version of the simulator. `found` is that which the run has found."""
+        version = self._settings.iverilog or version
         with self._lock:
-            self._parts = self._parts or _started(self._settings, wanted)
-            return self._parts
+            if version not in self._parts:
+                self._parts[version] = _started(self._settings, version, found)
+            return self._parts[version]
 
-    @property
-    def tools(self) -> Tools:
-        return self.start().tools
+    def pinned(self, testbench: T) -> T:
+        """Give the testbench with one simulator, so that all that is made from it uses that too."""
+        if len(testbench.simulators) == 1:
+            return testbench
+        return replace(testbench, simulators=(self._version_for(testbench),))
 
-    @property
-    def front_end(self) -> FrontEnd:
-        return self.start().front_end
+    def _choose_version(self, testbench: Testbench) -> str:
+        """The first on which the reference passes, or else the first."""
+        first = testbench.simulators[0]
+        if self._settings.iverilog or not testbench.reference:
+            return first
+        for version in testbench.simulators:
+            if version != first and not self._can_start(version):
+                continue
+            alone = replace(testbench, simulators=(version,))
+            if self.verdicts(alone, [testbench.reference])[0].passed:
+                return version
+        return first
+
+    def _can_start(self, version: str) -> bool:
+        """A broken problem must not stop a run for want of a simulator that might have helped."""
+        try:
+            if version not in self._unavailable:
+                self.start(version)
+        except ToolError:
+            raise
+        except FatalError:
+            self._unavailable.add(version)
+        return version not in self._unavailable
+
+    def _parts_for(self, testbench: Testbench) -> _Parts:
+        return self.start(self.pinned(testbench).simulators[0])
+
+    def tools(self, testbench: Testbench) -> Tools:
+        return self._parts_for(testbench).tools
+
+    def front_end(self, testbench: Testbench) -> FrontEnd:
+        return self._parts_for(testbench).front_end
 
     def verdicts(self, testbench: Testbench, answers: Sequence[Answer]) -> list[Verdict]:
         """Judge answers, on several cores. Each set of parameters is tried until one fails."""
-        found = dict.fromkeys(answers, Verdict("pass"))
+        testbench, found = self.pinned(testbench), dict.fromkeys(answers, Verdict("pass"))
+        dispatcher = self._parts_for(testbench).dispatcher
         for variant in testbench.variants():
             passing = [answer for answer, verdict in found.items() if verdict.passed]
             work, saves = partial(self._verdict, variant), variant.is_self_contained
-            new = self.start().dispatcher.judge_unique(variant, passing, Verdict, work, saves=saves)
+            new = dispatcher.judge_unique(variant, passing, Verdict, work, saves=saves)
             for answer, verdict in zip(passing, new, strict=True):
                 translated = verdict.translated or found[answer].translated
                 found[answer] = replace(in_users_terms(verdict, variant), translated=translated)
@@ -89,7 +127,8 @@ class Judge:
 
     def verdict(self, testbench: Testbench, answer: Answer) -> Verdict:
         """Judge one answer with one set of parameters, in this thread, and save nothing."""
-        verdict = testbench.refusal(answer) or self.front_end.verdict(testbench, answer)
+        testbench = self.pinned(testbench)
+        verdict = testbench.refusal(answer) or self.front_end(testbench).verdict(testbench, answer)
         return explained(verdict, answer)
 
     def _verdict(self, testbench: Testbench, answer: Answer, of_equal: Verdict | None) -> Verdict:
@@ -106,17 +145,18 @@ class Judge:
         examine: Callable[[Answer], Finding],
     ) -> list[Finding]:
         """Give what a further check finds for each answer, as `verdicts` gives verdicts."""
-        return self.start().dispatcher.judge_unique(
+        return self._parts_for(testbench).dispatcher.judge_unique(
             [check, testbench], answers, Finding, lambda answer, known: known or examine(answer)
         )
 
     def assessment(self, testbench: Testbench, passing: Answer | None = None) -> Assessment:
         """Find whether a test can be trusted. With no reference, a `passing` sample helps."""
+        testbench = self.pinned(testbench)
         assess = partial(self._assess, testbench, passing)
-        return self.tools.cache.remember([testbench, passing], Assessment, assess)
+        return self.tools(testbench).cache.remember([testbench, passing], Assessment, assess)
 
     def _assess(self, testbench: Testbench, passing: Answer | None) -> Assessment:
-        found = [self.front_end.harness(each).assessment() for each in testbench.variants()]
+        found = [self.front_end(each).harness(each).assessment() for each in testbench.variants()]
         # A design must pass with every set of parameters, so one sound test among them will do.
         weak = testbench.weakness() or (found[0].weak if all(each.weak for each in found) else "")
         for lazy in testbench.lazy_designs(passing):
@@ -125,17 +165,17 @@ class Judge:
         return replace(found[0], weak=weak)
 
     def close(self) -> None:
-        if parts := self._parts:
+        for parts in list(self._parts.values()):
             # The first call ends the busy sandboxes, so that their threads can end.
             parts.tools.close()
             parts.dispatcher.close()
             parts.tools.close()
             parts.tools.cache.close()
-            self._parts = None
+        self._parts = {}
 
 
-def _started(settings: JudgeSettings, wanted: Installation | None) -> _Parts:
-    found = wanted if wanted and settings.local else find_simulator(settings.iverilog)
+def _started(settings: JudgeSettings, version: str, wanted: Installation | None) -> _Parts:
+    found = wanted if wanted and settings.local else find_simulator(version)
     if wanted and found.version != wanted.version:
         raise FatalError(f"this worker has Icarus {found.version}, and the run {wanted.version}")
     # The cold path is the oracle for the warm one, and must not take its word.

@@ -47,6 +47,8 @@ class TaskResult(Struct, frozen=True):
     reference: Verdict | None = None
     assessment: Assessment = Assessment()
     first_turns: dict[int, Verdict] = {}
+    # The simulator's version, if the problem needs another than its suite's.
+    other_simulator: str = ""
 
 
 def judge_line(prediction: str, target: str) -> Verdict:
@@ -63,10 +65,12 @@ def judge_task(judge: Judge, task: Task) -> TaskResult:
     problem = task.problem
     if isinstance(problem, LineProblem):
         return TaskResult([judge_line(answer.code, problem.target) for answer in task.answers])
-    judge.start(task.simulator)
-    testbench = problem.testbench
+    judge.start(problem.testbench.simulators[0], task.simulator)
+    testbench = judge.pinned(problem.testbench)
     if testbench.reference or not task.assesses:
-        return _judge_designs(judge, task, testbench)
+        (version,) = testbench.simulators
+        other = version if version != problem.testbench.simulators[0] else ""
+        return replace(_judge_designs(judge, task, testbench), other_simulator=other)
     # With no reference to wait for, a long test is tried on an empty module meanwhile.
     with ThreadPoolExecutor(1) as meanwhile:
         assessing = meanwhile.submit(judge.assessment, testbench)

@@ -13,6 +13,7 @@ from pytest_rtlbench.scoring.summary import (
     ProblemChange,
     Sample,
     Scores,
+    Setup,
     SuiteComparison,
     SuiteSummary,
     Summary,
@@ -91,12 +92,7 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
         found.append(f"repaired with errata v{suite.setup.errata}")
     if suite.setup.translate:
         found.append("legal designs that Icarus refuses are translated")
-    simulator = suite.setup.simulator
-    if (
-        simulator
-        and not suite.setup.tools
-        and not simulator.startswith(f"Icarus {UPSTREAM_VERSION}.")
-    ):
+    if simulator := _unlike_upstreams(suite.setup):
         found.append(f"{simulator}, not upstream's {UPSTREAM_VERSION}")
     if suite.seen:
         found.append(f"{plural(len(suite.seen), 'problem')} SEEN IN THE TRAINING DATA")
@@ -193,7 +189,7 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
             if task_id not in suite.known_faults
         }
         yield from _listed("{} is unwinnable: {}", unexplained, "unwinnable_because")
-        if (suite.setup.simulator or "").startswith("Icarus 13") and not suite.setup.errata:
+        if _unlike_upstreams(suite.setup).startswith("Icarus 13") and not suite.setup.errata:
             yield "Icarus 13 compiles VerilogEval's testbenches only with --rtlbench-errata"
     if suite.unseen is not None:
         yield f"seen in the training data: {some(suite.seen, 8) or 'none'}"
@@ -206,6 +202,10 @@ def remarks(suite: SuiteSummary) -> Iterator[str]:
     if suite.strong and suite.strong.problems:
         strong = (f"{metric} {score(suite.strong, metric)}" for metric in suite.strong.metrics)
         yield f"on the {suite.strong.problems:,} that are not weak: {'   '.join(strong)}"
+    if suite.other_simulator:
+        versions = " or ".join(sorted(set(suite.other_simulator.values())))
+        names = some(suite.other_simulator)
+        yield f"run on Icarus {versions}, which their references need: {names}"
     yield from _listed("{} was driven with: {}", suite.controls, "controls")
     known_fault = "{} has a known fault, which --rtlbench-errata repairs: {}"
     yield from _listed(known_fault, suite.known_faults, "known_faults", _MOST_KNOWN_FAULTS)
@@ -285,3 +285,10 @@ def moved(change: ProblemChange) -> str:
 
 def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+
+def _unlike_upstreams(setup: Setup) -> str:
+    """The simulator of a built-in suite, if it is not upstream's. Own suites have no upstream."""
+    is_own = setup.test and not setup.translate
+    simulator = "" if is_own or setup.tools else setup.simulator or ""
+    return "" if simulator.startswith(f"Icarus {UPSTREAM_VERSION}.") else simulator

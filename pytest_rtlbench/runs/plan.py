@@ -35,7 +35,7 @@ def planned_summary(
     inputs: Inputs,
     samples: dict[Key, int],
     live: LiveModel | None,
-    icarus: Installation | None,
+    simulators: dict[str, Installation],
 ) -> Summary:
     identity = live.identity if live else {"replies": inputs.fingerprint}
     step = settings.step
@@ -44,7 +44,7 @@ def planned_summary(
     selected = Counter(name for name, _ in samples)
     suites = {}
     for name, suite in inputs.suites.items():
-        suites[name] = planned = _planned_suite(suite, settings, icarus)
+        suites[name] = planned = _planned_suite(suite, settings, simulators.get(name))
         planned.selected = selected[name]
         if live:
             planned.setup.prompts, planned.setup.sampling = live.request_builders[name].setup
@@ -87,7 +87,7 @@ def _planned_suite(suite: Suite, settings: Settings, icarus: Installation | None
         checks=versions,
     )
     notes = [suite.data_note] if suite.data_note else []
-    if icarus and suite.has_designs:
+    if icarus:
         setup.simulator, setup.timeout = f"Icarus {icarus.version}", settings.timeout
     if suite.own_tools:
         setup.simulator, setup.tools = suite.own_tools

@@ -68,6 +68,9 @@ class RejudgedFolder(RunFolder):
                     if new != old:
                         self._changed[new.suite, new.task_id, new.sample] = new
         setup.test, setup.stimulus = suite.test_version, suite.stimulus_digest()
+        if not setup.tools:
+            used = judge.start(suite.simulators[0]).tools.installation
+            setup.simulator = f"Icarus {used.version}"
         setup.checks |= {name: CHECKS[name].version for name in checks}
         self._notes[suite.name] = (
             f"{self.path.name} was judged by an older test, so today's test judged its "
@@ -95,7 +98,9 @@ def judged_alike(
         folder = folder or RejudgedFolder(stored)
         # The runs are compared only on the problems that they pose alike.
         alike = set(selected) - changed_by_errata(own, others)
-        with closing(Judge(replace(settings, limits=Limits(own.setup.timeout or 30)))) as judge:
+        limits, version = Limits(own.setup.timeout or 30), _other_version(others.setup, suite)
+        judging = replace(settings, limits=limits, iverilog=settings.iverilog or version)
+        with closing(Judge(judging)) as judge:
             folder.rejudge(suite, alike, others.setup.checks, judge)
     return folder or stored
 
@@ -125,11 +130,15 @@ def folder_judged_alike(stored: RunFolder, other: ScoredRun, settings: Settings)
         return suite
 
     common = {name: set(ids) for name, ids in other.tallies.items() if name in stored.tallies}
-    setups = [stored.summary.suites[name].setup for name in common]
-    simulators = [setup.simulator for setup in setups if not setup.tools]
-    major = next((each.split()[1].partition(".")[0] for each in simulators if each), None)
-    judging = replace(judge_settings(settings), iverilog=major)
-    return judged_alike(stored, other.summary, common, opened, judging)
+    return judged_alike(stored, other.summary, common, opened, judge_settings(settings))
+
+
+def _other_version(setup: Setup, suite: Suite) -> str | None:
+    """The simulator that a run was told to use, if that is not the suite's own."""
+    if setup.tools or not setup.simulator or setup.test != suite.test_version:
+        return None
+    major = setup.simulator.split()[1].partition(".")[0]
+    return major if major != suite.simulators[0] else None
 
 
 def _is_current(setup: Setup, suite: Suite) -> bool:

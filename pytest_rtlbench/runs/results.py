@@ -37,6 +37,8 @@ class Results:
             own.weak[task_id] = judged.assessment.weak
         if judged.assessment.controls and self._shows_controls:
             own.controls[task_id] = judged.assessment.controls
+        if judged.other_simulator:
+            own.other_simulator[task_id] = judged.other_simulator
         erratum = problem.known_fault if isinstance(problem, DesignProblem) else None
         if erratum and counted.points["pass"] < counted.samples:
             own.known_faults[task_id] = erratum
@@ -71,6 +73,7 @@ class Results:
                 passed_by_empty=sorted(set(suite.passed_by_empty)),
                 weak=dict(sorted(suite.weak.items())),
                 controls=dict(sorted(suite.controls.items())),
+                other_simulator=dict(sorted(suite.other_simulator.items())),
                 known_faults=dict(sorted(suite.known_faults.items())),
             )
             suites[name] = summarize(suite, self._tallies.get(name, {}).values(), self.summary.k)

@@ -9,7 +9,7 @@ from bisect import insort
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -49,7 +49,7 @@ from pytest_rtlbench.runs.spot_check import require_same_model
 from pytest_rtlbench.runs.top_up import TopUp
 from pytest_rtlbench.scoring.summary import Summary
 from pytest_rtlbench.simulators.base import Installation
-from pytest_rtlbench.simulators.installed import UPSTREAM_VERSION, find_simulator
+from pytest_rtlbench.simulators.installed import find_simulator
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.storage.resume import SavedTry, resume
 from pytest_rtlbench.storage.writer import FolderWriter, require_unused
@@ -113,7 +113,8 @@ class Run:
                     f"its suites ({some(self.suites)})"
                 )
         self._ks = sorted({*settings.k, *(bound.k for bound in self._bounds if bound.k)})
-        self._icarus: Installation | None = None
+        # By the name of each suite of designs.
+        self._simulators: dict[str, Installation] = {}
         self.live: LiveModel | None = None
         self._writer: FolderWriter | None = None
         self.results: Results | None = None
@@ -146,13 +147,15 @@ class Run:
         self._validate_bounds()
         # Every shard must record the same set-up, even one that happens to get no design.
         used = set(self.suites) if settings.shard else {name for name, _ in selected}
-        if any(self.suites[name].has_designs for name in used):
-            self._icarus = find_simulator(settings.iverilog)
-            for name in settings.checks:
-                CHECKS[name].prepare()
+        find = cache(find_simulator)
+        for name, suite in self.suites.items():
+            if name in used and suite.has_designs:
+                self._simulators[name] = find(settings.iverilog or suite.simulators[0])
+        for name in settings.checks if self._simulators else ():
+            CHECKS[name].prepare()
         for name in used:
             self.suites[name].install_tools()
-        summary = planned_summary(settings, self.inputs, self._samples, self.live, self._icarus)
+        summary = planned_summary(settings, self.inputs, self._samples, self.live, self._simulators)
         summary.k, summary.selection = self._ks, selection
         for (name, task_id), reason in sorted(self.left_out.items()):
             summary.suites[name].left_out.append(task_id)
@@ -259,14 +262,15 @@ class Run:
         }
         checks = tuple(check.name for check in checks_for(suite, self.settings))
         reference_check = suite.reference_check(key[1])
-        if self._icarus and self._icarus.major != UPSTREAM_VERSION:
+        simulator = self._simulators.get(key[0])
+        if simulator and simulator.major not in suite.simulators:
             reference_check = "try"
         return Task(
             problem,
             answers,
             checks,
             reference_check,
-            self._icarus,
+            simulator,
             suite.assesses(key[1]) or self.settings.model == "reference",
             first_turns,
         )

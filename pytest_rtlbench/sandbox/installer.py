@@ -28,7 +28,7 @@ def installed_tool(folder: str, specs: str, title: str) -> Path:
 
     def is_there() -> bool:
         # Conda writes the prefix into the programs, so a cache that was moved needs a new install.
-        return marker.exists() and marker.read_text() == str(prefix)
+        return marker.exists() and Path(marker.read_text()).resolve() == prefix.resolve()
 
     if not is_there():
         from filelock import FileLock
@@ -38,7 +38,7 @@ def installed_tool(folder: str, specs: str, title: str) -> Path:
                 print(f"rtlbench: installing {title} into {prefix}", file=sys.stderr)
                 install_from_conda_forge(specs.split(), prefix)
                 marker.write_text(str(prefix))
-    return prefix
+    return Path(marker.read_text())
 
 
 def install_from_conda_forge(specs: list[str], prefix: Path) -> None:

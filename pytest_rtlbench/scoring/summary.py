@@ -168,6 +168,8 @@ class SuiteSummary(Scores, kw_only=True):
     strong: Scores | None = None
     # In a run of `reference`, the clocks and resets of each generated comparison.
     controls: dict[str, str] = {}
+    # The problems whose references need another version of Icarus than the suite's, with that.
+    other_simulator: dict[str, str] = {}
     # What the further checks found: how many samples had each result, and the sums of their counts.
     facts: dict[str, int] = {}
     # The failed problems that are known to be unfair, and why.

@@ -6,6 +6,8 @@ from pytest_rtlbench.simulators.icarus.toolchain import find_icarus
 from pytest_rtlbench.simulators.limits import Limits
 
 UPSTREAM_VERSION = "12"
+# For users' own problems. 13 gets more SystemVerilog right, but refuses some code that 12 runs.
+OWN_VERSIONS = ("13", UPSTREAM_VERSION)
 
 
 def find_simulator(wanted: str | None = None) -> Installation:

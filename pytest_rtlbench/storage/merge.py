@@ -42,6 +42,9 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> ScoredRun:
             ),
             weak=dict(sorted(each for part in parts for each in part.weak.items())),
             controls=dict(sorted(each for part in parts for each in part.controls.items())),
+            other_simulator=dict(
+                sorted(each for part in parts for each in part.other_simulator.items())
+            ),
             left_out=sorted(task_id for part in parts for task_id in part.left_out),
             left_out_because=dict(
                 sorted(e for part in parts for e in part.left_out_because.items())

@@ -45,11 +45,9 @@ def open_suite(
     root, reader = locate(entry, config, data), config.kinds.get(entry.kind)
     rows = list(reader(root / Path(entry.path).expanduser())) if reader else None
     is_own = name not in built_in_suites()
-    suite = kind(name, entry, root, errata=errata, translate=translate or is_own, own_rows=rows)
-    suite.departs_by_translating = suite.translates and not is_own
-    if suite.translates and is_own:
-        # Earlier releases did not translate, so their runs must be judged again.
-        suite.test_version = suite.test_version or 1
+    suite = kind(
+        name, entry, root, errata=errata, translate=translate, is_own=is_own, own_rows=rows
+    )
     if prompts == "upstream":
         suite.use_upstream_wording(partial(locate_file, config=config, data=data))
         if suite.upstream_wording and (entry.system is not None or entry.template is not None):

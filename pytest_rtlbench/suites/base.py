@@ -12,12 +12,15 @@ from pytest_rtlbench.config.catalog import Sampling, SuiteEntry
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.problems import DesignProblem, Problem
 from pytest_rtlbench.records import Answer, Prompt, ReferenceCheck, Reply, Verdict
+from pytest_rtlbench.simulators.installed import OWN_VERSIONS, UPSTREAM_VERSION
 from pytest_rtlbench.suites.topics import tags_of
 from pytest_rtlbench.support.text import suggestion
 
 P = TypeVar("P", bound=Problem)
 # Given a source's name, a path in it and that file's SHA-256, it gives the file.
 FindFile = Callable[[str, str, str], Path]
+# Raise it when a change to translation or to the second reading can alter a verdict.
+_TRANSLATION_VERSION = 2
 
 
 class Tokenizer(ABC):
@@ -71,6 +74,7 @@ class SuiteOf(ABC, Generic[P]):
     has_rows = False
     # False where the benchmark withholds its solutions.
     has_references = True
+    can_translate = True
     # Where its tests do not run in the run's Icarus: their simulator, and their other tools.
     own_tools: tuple[str, str] | None = None
     # Whether a design's prompt is cut, or refused, if it does not fit the model's context.
@@ -79,8 +83,6 @@ class SuiteOf(ABC, Generic[P]):
     test_version: int | None = None
     # The version of our repairs that was applied, if any.
     errata: int | None = None
-    # Whether it is a built-in suite whose designs are translated, which upstream does not do.
-    departs_by_translating = False
     system = ""
     template = ""
     # Set by --rtlbench-prompts=upstream, where upstream publishes its wording.
@@ -94,9 +96,13 @@ class SuiteOf(ABC, Generic[P]):
         *,
         errata: bool = False,
         translate: bool = False,
+        is_own: bool = False,
         own_rows: list[dict[str, Any]] | None = None,
     ) -> None:
-        """`own_rows` are the problems that another package has read for its own kind of suite."""
+        """`is_own` is for a suite that is not built in, and so has no upstream to agree with.
+
+        `own_rows` are the problems that another package has read for its own kind of suite.
+        """
         self.own_rows = own_rows
         self.name, self.entry, self.root = name, entry, root
         self.path = root / Path(entry.path).expanduser()
@@ -112,9 +118,14 @@ class SuiteOf(ABC, Generic[P]):
             )
         self.digest = self.identify()
         self.official = self.digest == entry.sha256
-        self.translates = self.has_designs and translate
+        self.translates = self.has_designs and self.can_translate and (translate or is_own)
+        # Whether it is a built-in suite whose designs are translated, which upstream does not do.
+        self.departs_by_translating = self.translates and not is_own
+        self.simulators = OWN_VERSIONS if is_own and self.translates else (UPSTREAM_VERSION,)
+        if self.translates:
+            self.test_version = (self.test_version or 0) + _TRANSLATION_VERSION
         for key, problem in self.problems.items():
-            posed = self.with_translation(self.adapt(problem, errata))
+            posed = self.with_readers(self.adapt(problem, errata))
             self.problems[key] = replace(posed, tags=tags_of(problem, entry))
         for tag, task_ids in entry.tags.items() if isinstance(entry.tags, dict) else ():
             if unknown := set(task_ids) - self.problems.keys():
@@ -136,7 +147,8 @@ class SuiteOf(ABC, Generic[P]):
         """Our own changes to a problem, which are no part of the data's identity."""
         return problem
 
-    def with_translation(self, problem: P) -> P:
+    def with_readers(self, problem: P) -> P:
+        """Tell a problem's test which simulator it has, and whether it translates."""
         return problem
 
     def install_tools(self) -> None:

@@ -77,6 +77,8 @@ class Cvdp(DesignSuite):
     sampling = Sampling(temperature=0.8, top_p=0.95, top_k=0, max_tokens=8192)
     template = "{description}"
     has_references = False
+    # A harness compiles by itself, and may look inside the design.
+    can_translate = False
     own_tools = f"Icarus {tools.ICARUS}", tools.BESIDE_ICARUS
     fits_prompts = True
     test_version = 2
@@ -140,11 +142,6 @@ class Cvdp(DesignSuite):
 
     def install_tools(self) -> None:
         tools.tools_folder()
-
-    def with_translation(self, problem: DesignProblem) -> DesignProblem:
-        """A harness compiles by itself, and may look inside the design."""
-        self.translates = False
-        return problem
 
     def assesses(self, task_id: str) -> bool:
         return True

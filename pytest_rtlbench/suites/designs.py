@@ -54,8 +54,11 @@ class DesignSuite(SuiteOf[DesignProblem]):
         texts = [problem.question, problem.header, bench.verilog, solution]
         return [problem.task_id, *(text.strip() for text in texts), files]
 
-    def with_translation(self, problem: DesignProblem) -> DesignProblem:
-        return replace(problem, testbench=replace(problem.testbench, translates=self.translates))
+    def with_readers(self, problem: DesignProblem) -> DesignProblem:
+        testbench = replace(
+            problem.testbench, translates=self.translates, simulators=self.simulators
+        )
+        return replace(problem, testbench=testbench)
 
     def prompt(self, problem: DesignProblem, style: Style) -> Prompt:
         description, examples = problem.question.strip(), self.examples(style)

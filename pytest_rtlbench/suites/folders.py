@@ -182,7 +182,7 @@ class Folders(DesignSuite):
             elif test.strip():
                 verilog["testbench.sv"] = verilog_in(test, is_a_design=False)
             made = own_problem(task_id, problem.question, verilog, data, self._settings[task_id])
-            made = self.with_translation(self._with_stored_stimulus(made))
+            made = self.with_readers(self._with_stored_stimulus(made))
             problem = self.problems[task_id] = replace(made, tags=problem.tags)
         return problem
 

@@ -1,5 +1,7 @@
 """--rtlbench-deep: the passing designs again, on longer and reseeded stimulus."""
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.checks.base import Check
 from pytest_rtlbench.judging.harnesses.base import Testbench
@@ -17,7 +19,9 @@ class DeepCheck(Check):
 
     def run(self, judge: Judge, testbench: Testbench, answers: list[Answer]) -> list[Finding]:
         findings = dict.fromkeys(answers, Finding(True))
-        for harder in testbench.harder():
+        # The test itself comes first, with the second reading that a pass is otherwise spared.
+        reread = [replace(testbench, rereads_passes=True)] if testbench.translates else []
+        for harder in [*reread, *testbench.harder()]:
             survivors = [answer for answer, finding in findings.items() if finding.passed]
             if not survivors:
                 break

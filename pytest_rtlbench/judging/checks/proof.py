@@ -84,9 +84,11 @@ def _proof(
         stated = replace(testbench.stimulus, resets={})
         testbench = replace(testbench, stimulus=stated)
     files = {"miter.sv": render("miter.sv", testbench=testbench, interface=interface)}
-    script, texts, yosys = "", {}, Yosys(judge.tools)
+    script, texts, yosys = "", {}, Yosys(judge.tools(testbench))
     for name, each in {"gold": reference, "gate": answer}.items():
-        texts[name] = hardware_text(judge.front_end.preprocessed(each), keeps_unique=False)
+        texts[name] = hardware_text(
+            judge.front_end(testbench).preprocessed(each), keeps_unique=False
+        )
         read, file = reading(name, testbench, texts[name])
         script += f"{read}check -assert; hierarchy -auto-top; rename -top rtlbench_{name}\n"
         script, files = f"{script}design -stash {name}\n", files | file

@@ -65,11 +65,11 @@ def _synthesize(judge: Judge, testbench: Testbench, design: Answer) -> _Netlist:
     from pytest_rtlbench.verilog.hardware import hardware_text
 
     try:
-        source = hardware_text(judge.front_end.preprocessed(design), keeps_unique=True)
+        source = hardware_text(judge.front_end(testbench).preprocessed(design), keeps_unique=True)
     except ParserError as error:
         return _Netlist(None, [f"no netlist: {error}"])
     script, files = reading("design", testbench, source)
-    ran = Yosys(judge.tools).run(
+    ran = Yosys(judge.tools(testbench)).run(
         script + _SYNTHESIZE, files, _CPU_SECONDS, ["cells.json", "check.log"]
     )
     if ran.status:

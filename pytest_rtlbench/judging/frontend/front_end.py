@@ -1,17 +1,22 @@
-"""The one way from an answer to a harness. On the way, code that Icarus refuses is translated."""
+"""The one way from an answer to a harness.
 
-from functools import cached_property, lru_cache
+On the way, code that Icarus refuses is translated, and what it makes of other code is checked.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.judging.harnesses.base import Harness, Testbench, VerilogTestbench
+from pytest_rtlbench.judging.harnesses.base import Harness, Once, Testbench, VerilogTestbench
 from pytest_rtlbench.judging.tools import Tools
-from pytest_rtlbench.records import Answer, Verdict
+from pytest_rtlbench.records import SIMULATOR_LIMIT, Answer, Verdict
 from pytest_rtlbench.simulators.base import DesignError
 
 if TYPE_CHECKING:
-    from pytest_rtlbench.judging.frontend.translator import Translator
+    from pytest_rtlbench.judging.frontend.second_reader import SecondReader
+    from pytest_rtlbench.judging.frontend.translator import Attempt, Translator
 
 _TESTBENCHES = ("testbench.sv", "own_testbench.sv")
 _DID_NOT_COMPILE = ("syntax_error", "compile_error")
@@ -22,7 +27,11 @@ class FrontEnd:
 
     def __init__(self, tools: Tools) -> None:
         self._tools = tools
-        self.harness = lru_cache(maxsize=256)(self._new_harness)
+        # The harness of a testbench whose reference is already in the form that is simulated.
+        self.prepared: Callable[[Testbench], Harness] = lru_cache(maxsize=256)(
+            lambda testbench: testbench.harness(tools)
+        )
+        self._references = lru_cache(maxsize=256)(self._checked_reference)
 
     @cached_property
     def _translator(self) -> "Translator":
@@ -31,67 +40,120 @@ class FrontEnd:
 
         return Translator(self._tools)
 
-    def _new_harness(self, testbench: Testbench) -> Harness:
-        if testbench.reference:
-            testbench = replace(testbench, reference=self.runnable(testbench, testbench.reference))
-        return testbench.harness(self._tools)
+    @cached_property
+    def _second_reader(self) -> "SecondReader":
+        from pytest_rtlbench.judging.frontend.second_reader import SecondReader
+
+        return SecondReader(self, self._translator)
+
+    def harness(self, testbench: Testbench) -> Harness:
+        return self.prepared(self.with_runnable_reference(testbench))
+
+    def with_runnable_reference(self, testbench: Testbench) -> Testbench:
+        if not testbench.translates:
+            return testbench
+        reference = self._reference(testbench).translated or testbench.reference
+        return replace(testbench, reference=reference, rereads_passes=False)
+
+    def _reference(self, testbench: Testbench) -> "Attempt":
+        return self._references(replace(testbench, rereads_passes=False))()
+
+    def _checked_reference(self, testbench: Testbench) -> "Once[Attempt]":
+        from pytest_rtlbench.judging.frontend.translator import Attempt
+
+        check = partial(self._second_reader.reference, testbench)
+        if not testbench.is_self_contained:
+            return Once(check)
+        return Once(partial(self._tools.cache.remember, testbench, Attempt, check))
 
     def runnable(self, testbench: Testbench, answer: Answer) -> Answer:
         """Give the design as it is simulated: its translation if it needs one, or else itself."""
         if not testbench.translates:
             return answer
+        if testbench.is_reference(answer):
+            return self._reference(testbench).translated or answer
         return self._translator.attempt(testbench, answer).translated or answer
+
+    def parameter_sets(self, testbench: Testbench, answer: Answer) -> list[dict[str, str]]:
+        """Give each set of parameters that the test gives the design."""
+        return self._translator.parameter_sets(testbench, answer)
 
     def preprocessed(self, answer: Answer) -> str:
         """Give the answer as one text with no macro in it, for slang and Yosys."""
         return self._translator.preprocessed(answer)
 
     def verdict(self, testbench: Testbench, answer: Answer) -> Verdict:
-        """Test a design. Most compile as they stand, so that is tried before a translation."""
+        """Test a design, and make sure that the verdict rests on a right reading of it."""
         if not testbench.translates:
-            return self._test(testbench, answer)
-        translator, is_reference = self._translator, testbench.is_reference(answer)
-        own = translator.attempt(testbench, testbench.reference)
-        if is_reference and own.limit:
+            return self.test(testbench, answer)
+        if testbench.is_reference(answer):
+            return self._verdict_of_the_reference(testbench, answer)
+        simulated, verdict = self._first_reading(testbench, answer)
+        return self._second_reader.settled(testbench, answer, simulated, verdict)
+
+    def _verdict_of_the_reference(self, testbench: Testbench, reference: Answer) -> Verdict:
+        own, ready = self._reference(testbench), self.with_runnable_reference(testbench)
+        if own.limit:
             return own.limit
-        verdict = None
-        if not own.translated or not (is_reference or translator.must_flatten(testbench)):
-            verdict = self._test(testbench, answer)
+        if own.translated:
+            verdict = self.test_translation(testbench, own.translated)
+        else:
+            verdict = self.test(ready, reference)
+        if verdict.verdict not in _DID_NOT_COMPILE or verdict.cause == SIMULATOR_LIMIT:
+            return verdict
+        if own.illegal and not _agree(verdict, own.illegal):
+            return own.illegal
+        return self._translator.limit_of_the_testbench(testbench, verdict) or verdict
+
+    def _first_reading(self, testbench: Testbench, answer: Answer) -> tuple[Answer | None, Verdict]:
+        """Give what was simulated, and its verdict. Most designs compile as they stand."""
+        translator, ready = self._translator, self.with_runnable_reference(testbench)
+        is_translated, verdict = ready.reference != testbench.reference, None
+        if not is_translated or not translator.must_flatten(testbench):
+            verdict = self.test(ready, answer)
             if verdict.verdict not in _DID_NOT_COMPILE and verdict.reason != "compile time":
-                return verdict
-        attempt = own if is_reference else translator.attempt(testbench, answer)
+                return answer, verdict
+        attempt = translator.attempt(testbench, answer)
         if attempt.limit:
-            return attempt.limit
-        if attempt.translated:
-            verdict = self.test_translation(testbench, attempt.translated)
-            lost = translator.limit_of_a_translation(testbench, answer, verdict)
-            verdict = lost or replace(verdict, translated=True)
-        elif attempt.illegal and (own.translated or not _agree(verdict, attempt.illegal)):
+            return None, attempt.limit
+        if attempt.illegal and (is_translated or not _agree(verdict, attempt.illegal)):
             # Icarus may have stopped at legal code, before it came to the error.
-            return attempt.illegal
-        verdict = verdict or self._test(testbench, answer)
-        if is_reference and verdict.verdict in _DID_NOT_COMPILE:
-            return translator.limit_of_the_testbench(testbench, verdict) or verdict
-        return verdict
+            return None, attempt.illegal
+        translated = attempt.translated
+        if verdict and verdict.reason == "unexplained" and not attempt.illegal:
+            # It compiles, and then the simulator crashes on it.
+            translated = translated or translator.forced(testbench, answer)
+        if translated:
+            verdict = self.test_translation(testbench, translated)
+            return None if verdict.cause == SIMULATOR_LIMIT else translated, verdict
+        return answer, verdict or self.test(ready, answer)
 
-    def test_translation(self, testbench: Testbench, design: Answer) -> Verdict:
-        """Test a translation with its registers sampling early and, if that fails, late.
+    def test_translation(self, testbench: Testbench, translated: Answer) -> Verdict:
+        """Test a translation. A failure that may come from what it lacks is a limit."""
+        verdict = self.test(self.with_runnable_reference(testbench), translated)
+        assert translated.original
+        lost = self._translator.limit_of_a_translation(testbench, translated.original, verdict)
+        return lost or replace(verdict, translated=True)
 
-        A testbench may race a clock edge, a netlist takes more steps to see a new input, and the
-        standard allows either order.
+    def test(self, testbench: Testbench, design: Answer) -> Verdict:
+        """Run a design as it stands. The testbench's reference must be ready to run too.
+
+        A netlist that fails is tried again with its registers sampling late. A testbench may race a
+        clock edge, a netlist takes more steps to see a new input, and the standard allows either.
         """
-        from pytest_rtlbench.judging.frontend.netlist import sampling_late
+        verdict = self._run(testbench, design)
+        may_race = design.is_netlist and isinstance(testbench, VerilogTestbench)
+        if verdict.verdict == "mismatch" and may_race:
+            from pytest_rtlbench.judging.frontend.netlist import sampling_late
 
-        verdict = self._test(testbench, design)
-        if verdict.verdict == "mismatch" and isinstance(testbench, VerilogTestbench):
             late = sampling_late(design)
-            if late != design and (second := self._test(testbench, late)).passed:
+            if late != design and (second := self._run(testbench, late)).passed:
                 return second
         return verdict
 
-    def _test(self, testbench: Testbench, design: Answer) -> Verdict:
+    def _run(self, testbench: Testbench, design: Answer) -> Verdict:
         try:
-            verdict = self.harness(testbench).verdict(design)
+            verdict = self.prepared(testbench).verdict(design)
         except DesignError as error:
             verdict = error.verdict
         message = verdict.message.replace(self._tools.simulator.secret, "")

@@ -16,7 +16,7 @@ from pytest_rtlbench.judging.harnesses.base import Testbench, VerilogTestbench
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.judging.yosys import Yosys
 from pytest_rtlbench.records import HEADER, SIMULATOR_LIMIT, Answer, File, Stimulus, Verdict
-from pytest_rtlbench.simulators.base import DesignError, Source
+from pytest_rtlbench.simulators.base import DesignError, RejectedError, Source
 from pytest_rtlbench.simulators.messages import Rules, most_telling
 from pytest_rtlbench.support.text import clip
 from pytest_rtlbench.verilog.definitions import only_what_is_used
@@ -51,11 +51,14 @@ class Translator:
         self._attempts = lru_cache(maxsize=256)(self._saved_attempt)
 
     def attempt(self, testbench: Testbench, answer: Answer | None) -> Attempt:
+        """Translate a design if Icarus refuses it."""
         if not answer:
             return Attempt()
-        # Stimulus and data files have no part in it.
-        bare = replace(testbench, files={}, seed=0, stimulus=Stimulus(), parameter_sets=())
-        return self._attempts(bare, replace(answer, truncated=False))
+        return self._attempts(_bare(testbench), replace(answer, truncated=False), False)
+
+    def forced(self, testbench: Testbench, answer: Answer) -> Answer | None:
+        """Give the netlist of a design that Icarus takes, or None if it has no faithful one."""
+        return self._attempts(_bare(testbench), replace(answer, truncated=False), True).translated
 
     def preprocessed(self, answer: Answer) -> str:
         """Give the answer as one text with no macros, whose lines are marked with their files."""
@@ -78,14 +81,14 @@ class Translator:
         if verdict.passed or verdict.verdict == "rejected":
             return None
         if verdict.missing_name == OTHER_PARAMETERS:
-            return _limit("", "its test sets parameters in a way that a translation cannot follow")
+            return limit("", "its test sets parameters in a way that a translation cannot follow")
         if verdict.reason in ("compile time", "simulation time"):
-            return _limit("", f"its translation is too slow: {verdict.message}")
+            return limit("", f"its translation is too slow: {verdict.message}")
         source = self.preprocessed(answer)
         if not testbench.flattens_ports and has_array_ports(source, testbench.design_top):
-            return _limit("", "its test uses a port that is an array, which becomes plain bits")
+            return limit("", "its test uses a port that is an array, which becomes plain bits")
         if verdict.verdict == "mismatch" and verdict.missing_name in words_of(source):
-            return _limit("", f"its test reads {verdict.missing_name}, and only ports are left")
+            return limit("", f"its test reads {verdict.missing_name}, and only ports are left")
         return None
 
     def limit_of_the_testbench(self, testbench: Testbench, verdict: Verdict) -> Verdict | None:
@@ -95,18 +98,18 @@ class Translator:
         both = self._with_testbench(self.preprocessed(testbench.reference), testbench)
         with suppress(ParserError):
             if not violations(both, testbench.top, testbench.parameters):
-                return _limit(_with_construct(verdict.message, both), _NEVER_TRANSLATED)
+                return limit(_with_construct(verdict.message, both), _NEVER_TRANSLATED)
         return None
 
-    def _saved_attempt(self, testbench: Testbench, answer: Answer) -> Attempt:
+    def _saved_attempt(self, testbench: Testbench, answer: Answer, is_forced: bool) -> Attempt:
         with suppress(DesignError, ParserError):
-            new = partial(self._new_attempt, testbench, answer)
-            return self._tools.cache.remember([testbench, answer], Attempt, new)
+            new = partial(self._netlist if is_forced else self._new_attempt, testbench, answer)
+            return self._tools.cache.remember([testbench, answer, is_forced], Attempt, new)
         return Attempt()
 
     def _new_attempt(self, testbench: Testbench, answer: Answer) -> Attempt:
-        source, top = self.preprocessed(answer), testbench.design_top
-        sets, flattens = self._parameter_sets(testbench, source), self.must_flatten(testbench)
+        source, flattens = self.preprocessed(answer), self.must_flatten(testbench)
+        sets = self.parameter_sets(testbench, answer)
         said = self._refusal(testbench, self._simulator.preprocess(answer).text, sets)
         if not said and not flattens:
             return Attempt()
@@ -118,25 +121,29 @@ class Translator:
             if not said:
                 # Only Icarus's preprocessor was in the way.
                 given, mark, written = source.partition(_WRITTEN_FROM)
-                return _translated(answer, given, mark + written)
+                return Attempt(_translated(answer, given, mark + written))
+        return self._netlist(testbench, answer, said)
+
+    def _netlist(self, testbench: Testbench, answer: Answer, said: str = "") -> Attempt:
+        """`said` is what Icarus has against the design."""
+        source, top = self.preprocessed(answer), testbench.design_top
+        sets, seconds = self.parameter_sets(testbench, answer), self._tools.limits.cpu_seconds
         try:
-            seconds = self._tools.limits.cpu_seconds
             netlist = translation(Yosys(self._tools), source, top, sets, seconds)
         except (UntranslatableError, ParserError) as error:
-            return Attempt(
-                limit=_limit(_with_construct(said, source), _in_own_lines(error, source))
-            )
+            return Attempt(limit=limit(_with_construct(said, source), _in_own_lines(error, source)))
         # A testbench may use the design's packages, and the modules that it was given.
         given, written = only_what_is_used(source, testbench.verilog, top, _WRITTEN_FROM)
-        return _translated(answer, given, f'{written}\n`line 1 "translation.v" 0\n{netlist}')
+        made = _translated(answer, given, f'{written}\n`line 1 "translation.v" 0\n{netlist}')
+        return Attempt(replace(made, is_netlist=True))
 
-    def _parameter_sets(self, testbench: Testbench, source: str) -> list[dict[str, str]]:
-        """A testbench in Verilog chooses the design's parameters by itself."""
+    def parameter_sets(self, testbench: Testbench, answer: Answer) -> list[dict[str, str]]:
+        """Give the sets that a design is tested with. A testbench in Verilog chooses by itself."""
         if not isinstance(testbench, VerilogTestbench):
             return [testbench.parameters]
         if not re.search(rf"\bdefparam\b|\b{testbench.design_top}\b[^;(]*#", testbench.source):
             return [{}]
-        both = self._with_testbench(source, testbench)
+        both = self._with_testbench(self.preprocessed(answer), testbench)
         given = parameters_given(both, testbench.top, testbench.parameters, testbench.design_top)
         return [each for n, each in enumerate(given) if each not in given[:n]] or [{}]
 
@@ -149,9 +156,9 @@ class Translator:
         source, tops, rules = Source(text), [testbench.design_top], Rules(testbench.rules.timescale)
         for parameters in sets:
             try:
-                program = self._simulator.compile(
-                    source, tops, rules, parameters, checks_calls=False
-                )
+                program = self._simulator.compile(source, tops, rules, parameters)
+            except RejectedError:
+                return ""
             except DesignError as error:
                 return error.verdict.message
             # Upstream fails a design for Icarus's apology too.
@@ -179,9 +186,15 @@ def _has_macros(answer: Answer) -> bool:
     return "`include" in answer.source or "`define" in answer.source
 
 
-def _translated(original: Answer, given: str, written: str) -> Attempt:
-    files = (File("translated.sv", written),), (File("given.sv", given),)
-    return Attempt(Answer(*files, original=original))
+def _bare(testbench: Testbench) -> Testbench:
+    """Stimulus and data files have no part in a translation."""
+    return replace(
+        testbench, files={}, seed=0, stimulus=Stimulus(), parameter_sets=(), rereads_passes=False
+    )
+
+
+def _translated(original: Answer, given: str, written: str) -> Answer:
+    return Answer((File("translated.sv", written),), (File("given.sv", given),), original=original)
 
 
 def _illegal(errors: list[Violation]) -> Verdict:
@@ -209,7 +222,8 @@ def _in_own_lines(error: Exception, source: str) -> str:
     return re.sub(r"source\.sv:(\d+)(?:[:.]\d+(?:-\d+\.\d+)?)?", own, str(error))
 
 
-def _limit(icarus: str, translation: str) -> Verdict:
+def limit(icarus: str, translation: str) -> Verdict:
+    """Give the verdict for legal code that cannot run, with what each reader had against it."""
     lines = ["the code is legal, but a limit of the simulator keeps it from running"]
     lines += [f"  Icarus: {icarus}"] if icarus else []
     lines.append(f"  translation: {translation}")

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.records import Answer, Assessment, Origin, Stimulus, Verdict
 from pytest_rtlbench.simulators.base import DesignError
+from pytest_rtlbench.simulators.installed import UPSTREAM_VERSION
 from pytest_rtlbench.simulators.limits import MAX_COMPLETION_BYTES
 from pytest_rtlbench.simulators.messages import Rules
 from pytest_rtlbench.verilog.modules import emptied
@@ -60,8 +61,12 @@ class Testbench(Struct, frozen=True, kw_only=True, tag=True):
     stimulus: Stimulus = Stimulus()
     # Whether the prompt shows the reference's header, so that a design must have just its ports.
     fixes_ports: bool = False
-    # Whether legal code that Icarus refuses is translated.
+    # Whether legal code that Icarus refuses is translated, and its readings are checked.
     translates: bool = False
+    # Whether that check takes the whole test for a pass too.
+    rereads_passes: bool = False
+    # Major versions of the simulator. A later one is used only if the reference needs it.
+    simulators: tuple[str, ...] = (UPSTREAM_VERSION,)
 
     # Whether these fields and the design alone decide a verdict, so that it can be saved.
     is_self_contained: ClassVar[bool] = True
@@ -108,7 +113,12 @@ class Testbench(Struct, frozen=True, kw_only=True, tag=True):
     def compile_only(self) -> "Testbench":
         """A test that only compiles a design as this one would, and holds nothing else of it."""
         rules = self.variants()[0].rules
-        return _CompileOnly(design_top=self.design_top, translates=self.translates, like=rules)
+        return _CompileOnly(
+            design_top=self.design_top,
+            translates=self.translates,
+            simulators=self.simulators,
+            like=rules,
+        )
 
     def refusal(self, answer: Answer) -> Verdict | None:
         """The verdict of an answer that is not worth compiling."""

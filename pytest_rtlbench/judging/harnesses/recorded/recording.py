@@ -61,10 +61,14 @@ class Recording(Struct, frozen=True):
                 return f"{port.name} is {' or '.join(sorted(set(own.decode())))} throughout"
         return ""
 
+    def step_at(self, time: int) -> int:
+        """The step that a waveform's time lies in."""
+        return time // _TIME_IN_A_STEP
+
     def since_reset(self, time: int) -> list[int]:
         """The words up to a waveform's time, from the last whole reset before it."""
         interface, size = self.interface, self.interface.word_bytes
-        steps = range(time // _TIME_IN_A_STEP + 1)
+        steps = range(self.step_at(time) + 1)
         words = [int.from_bytes(self.stimulus[n * size : (n + 1) * size]) for n in steps]
         mask = interface.mask(*interface.resets)
         active = interface.mask(*(name for name, level in interface.resets.items() if level))

@@ -1,0 +1,109 @@
+"""Having one design read on a generated comparison's stimulus, by each of the three readers."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from pytest_rtlbench.judging.frontend.readings import Ruling, conflict, departure, ruling
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.harnesses.recorded.harness import RecordedHarness
+from pytest_rtlbench.judging.harnesses.recorded.stimulus import reset_phase
+from pytest_rtlbench.records import Answer, Verdict
+from pytest_rtlbench.simulators.base import DesignError
+from pytest_rtlbench.verilog.evaluator.playing import Evaluation, Playback, evaluate
+from pytest_rtlbench.verilog.isolation import ParserError
+
+# In runs of a process, each of a few microseconds. A glance costs a part of a simulation in Icarus.
+_GLANCE_WORK, _MISMATCH_WORK = 600, 4000
+LOOK_WORK, RULING_WORK = 20_000, 1_500_000
+_STEPS_BEFORE_A_MISMATCH = 4
+
+
+class Readers:
+    """The readers of one design. `source` is its text with no macros."""
+
+    def __init__(self, testbench: Testbench, harness: RecordedHarness, source: str) -> None:
+        self._testbench, self._harness, self._source = testbench, harness, source
+        self.recording = recording = harness.recording()
+        self._interface, self._width = recording.interface, recording.interface.output_bits
+
+    def confirms(self, verdict: Verdict) -> bool:
+        """Whether the evaluator soon finds the same mismatch, or none at a glance for a pass."""
+        interface, steps = self._interface, self.recording.steps
+        has_state = interface.clocks or interface.enables
+        if verdict.passed:
+            # With no state, the steps can be taken from all over the recording.
+            chosen = range(0, steps, 1 if has_state else steps // _GLANCE_WORK * 8 + 1)
+            outputs, obstacle = self._evaluate(chosen[:_GLANCE_WORK], _GLANCE_WORK, 0)
+            return (
+                not obstacle and departure(outputs, self._expected(chosen[:_GLANCE_WORK])) is None
+            )
+        if not verdict.waveform:
+            return False
+        end = self.recording.step_at(verdict.waveform.time) + 1
+        start = max(end - _STEPS_BEFORE_A_MISMATCH, 0)
+        if has_state:
+            start = end - len(self.recording.since_reset(verdict.waveform.time))
+        if end - start > _MISMATCH_WORK:
+            return False
+        outputs = self._evaluate(range(start, end), _MISMATCH_WORK, 0).outputs
+        expected = self._expected(range(start, end))
+        if conflict(outputs, expected) is not None:
+            return True
+        # An x may come from the steps that were left out.
+        return not start and departure(outputs, expected) is not None
+
+    def rule(self, as_written: Answer | None, translated: Answer | None, work: int) -> Ruling:
+        """Find which reading is right. Icarus reads the first design, and simulates the second."""
+        translation = self._simulated(translated)
+        # The recording is Icarus's reading of the reference, apart from the bits that do not count.
+        is_recorded = as_written and self._testbench.is_reference(as_written)
+        expected = self.recording.expected
+        if (
+            is_recorded
+            and translation
+            and departure(expected, self._after_reset(translation)) is None
+        ):
+            return Ruling("any")
+        icarus = self._simulated(as_written)
+        return ruling(
+            icarus and self._after_reset(icarus),
+            translation and self._after_reset(translation),
+            partial(self._whole_evaluation, work),
+        )
+
+    def _simulated(self, design: Answer | None) -> bytes | None:
+        with suppress(DesignError):
+            return self._harness.outputs(design, self.recording.steps) if design else None
+        return None
+
+    def _whole_evaluation(self, work: int, seed: int) -> Evaluation:
+        found = self._evaluate(range(self.recording.steps), work, seed)
+        return found._replace(outputs=self._after_reset(found.outputs))
+
+    def _after_reset(self, outputs: bytes) -> bytes:
+        """Readers may differ on the first moment, which a reset makes up for."""
+        interface = self._interface
+        if not interface.resets or interface.powers_up_apart or self._testbench.stimulus.trace:
+            return outputs
+        end = min((reset_phase(interface).steps - 1) * self._width, len(outputs))
+        return b"x" * end + outputs[end:]
+
+    def _expected(self, steps: Sequence[int]) -> bytes:
+        expected, width = self.recording.expected, self._width
+        return b"".join(expected[step * width : (step + 1) * width] for step in steps)
+
+    def _evaluate(self, steps: Sequence[int], work: int, seed: int) -> Evaluation:
+        interface, stimulus = self._interface, self.recording.stimulus
+        size, testbench = interface.word_bytes, self._testbench
+        words = [int.from_bytes(stimulus[n * size : (n + 1) * size]) for n in steps[:work]]
+        firsts = {name: 0 for name in interface.clocks if "[" not in name}
+        if not interface.powers_up_apart:
+            firsts |= interface.resets
+        early = interface.mask(*interface.clocks, *interface.enables)
+        playback = Playback(interface.inputs, interface.outputs, firsts, early, words)
+        try:
+            top, parameters = testbench.design_top, testbench.parameters
+            return evaluate(self._source, top, parameters, playback, work, seed)
+        except ParserError as error:
+            return Evaluation(b"", str(error))

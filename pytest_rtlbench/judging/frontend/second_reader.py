@@ -1,0 +1,219 @@
+"""Checking a simulator's reading of a design before a verdict rests on it.
+
+Icarus computes some legal code wrongly and says nothing, and a translation can be wrong too. So
+references and failing designs are read a second time, and passing ones where that is cheap.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.judging.frontend.readers import LOOK_WORK, RULING_WORK, Readers
+from pytest_rtlbench.judging.frontend.readings import Ruling
+from pytest_rtlbench.judging.frontend.translator import Attempt, Translator, limit
+from pytest_rtlbench.judging.harnesses.base import Harness, Testbench
+from pytest_rtlbench.judging.harnesses.recorded.harness import RecordedHarness, comparison_for
+from pytest_rtlbench.records import SIMULATOR_LIMIT, ZERO_DELAY_LOOP, Answer, Verdict
+from pytest_rtlbench.simulators.base import DesignError
+from pytest_rtlbench.verilog.hardware import hardware_text
+from pytest_rtlbench.verilog.isolation import ParserError
+from pytest_rtlbench.verilog.mismatches import simulation_mismatch
+from pytest_rtlbench.verilog.modules import has_delays
+
+
+class Harnesses(Protocol):
+    """What the second reader needs of the front end."""
+
+    prepared: Callable[[Testbench], Harness]
+
+    def with_runnable_reference(self, testbench: Testbench) -> Testbench: ...
+
+    def test(self, testbench: Testbench, design: Answer) -> Verdict: ...
+
+    def test_translation(self, testbench: Testbench, translated: Answer) -> Verdict: ...
+
+
+class SecondReader:
+    """A checker of readings. Threads may share it."""
+
+    def __init__(self, harnesses: Harnesses, translator: Translator) -> None:
+        self._harnesses, self._translator = harnesses, translator
+
+    def reference(self, testbench: Testbench) -> Attempt:
+        """Give the form in which the reference is read rightly, or the limit if it has none."""
+        reference, translator = testbench.reference, self._translator
+        attempt = translator.attempt(testbench, reference)
+        if not reference or attempt.limit or attempt.illegal:
+            return attempt
+        first = attempt.translated or reference
+        translated = None if first.is_netlist else translator.forced(testbench, reference)
+        if not testbench.compares_outputs:
+            # Such a test has its own idea of what is right, so a reference must only pass it.
+            as_it_is = replace(testbench, reference=first)
+            readings = filter(None, (first, translated))
+            if all(self._harnesses.test(as_it_is, each).passed for each in readings):
+                return attempt
+        found = self._ruling_on_the_reference(self._comparison(testbench, reference))
+        if found.right == "translation" and translated:
+            return Attempt(translated)
+        if found.right == "evaluator" or (
+            found.right == "unknown" and not self._is_explained(testbench, reference)
+        ):
+            return Attempt(limit=_undecided(found))
+        return attempt
+
+    def settled(
+        self, testbench: Testbench, answer: Answer, first: Answer | None, verdict: Verdict
+    ) -> Verdict:
+        """Give the verdict that stands. `verdict` is from simulating `first`, if anything ran."""
+        if not _rests_on_a_reading(verdict):
+            return verdict
+        is_thorough = testbench.rereads_passes or bool(testbench.stimulus.trace)
+        readers = self._readers(testbench, answer) if _is_replayable(testbench) else None
+        if readers and first and not is_thorough and readers.confirms(verdict):
+            return verdict
+        if not readers and (not first or (verdict.passed and not is_thorough)):
+            return verdict
+        translated = second = None
+        if first and not first.is_netlist:
+            translated = self._translator.forced(testbench, answer)
+        if translated:
+            second = self._harnesses.test_translation(testbench, translated)
+            if not second.passed and second.verdict != "mismatch" and not _hangs(second):
+                translated = second = None
+            elif second.passed == verdict.passed:
+                return verdict
+        if not readers:
+            assert first
+            return self._under_its_own_test(testbench, answer, first, verdict, second)
+        as_written = None if not first or first.is_netlist else first
+        # With no dispute so far, the evaluator is only asked because no one else can be.
+        work = LOOK_WORK if verdict.passed and not second else RULING_WORK
+        found = readers.rule(as_written, translated if as_written else first, work)
+        if found.right == "evaluator":
+            return _by_the_evaluator(readers, found) or (_undecided(found) if first else verdict)
+        if found.right == "translation" and second:
+            return second
+        if found.right == "unknown" and first and not self._is_explained(testbench, answer):
+            return _undecided(found)
+        return verdict
+
+    def _under_its_own_test(
+        self,
+        testbench: Testbench,
+        answer: Answer,
+        first: Answer,
+        verdict: Verdict,
+        second: Verdict | None,
+    ) -> Verdict:
+        """The evaluator cannot run a testbench, so it rules on generated stimulus."""
+        comparison, found = self._comparison(testbench, answer), Ruling("any")
+        if readers := self._readers(comparison, answer):
+            work = RULING_WORK if second else LOOK_WORK
+            found = readers.rule(*self._forms(comparison, answer), work)
+        if found.right == "evaluator":
+            return _undecided(found)
+        if not second or found.right == "icarus":
+            return verdict
+        if found.right == "translation":
+            return second
+        if self._is_explained(testbench, answer) or not self._takes_translations(testbench):
+            return verdict
+        failure = verdict if second.passed else second
+        return _undecided(found, failure.message)
+
+    def _takes_translations(self, testbench: Testbench) -> bool:
+        """Whether the reference's translation passes. A test may race a netlist's longer paths."""
+        reference = testbench.reference
+        translated = reference and self._translator.forced(testbench, reference)
+        return not translated or self._harnesses.test_translation(testbench, translated).passed
+
+    def _is_explained(self, testbench: Testbench, answer: Answer) -> bool:
+        """Whether a netlist is known to differ from the design, so that Icarus's reading counts."""
+        with suppress(ParserError):
+            text = hardware_text(self._translator.preprocessed(answer), keeps_unique=False)
+            return has_delays(text) or bool(
+                simulation_mismatch(text, testbench.design_top, testbench.parameters)
+            )
+        return False
+
+    def _ruling_on_the_reference(self, comparison: Testbench) -> Ruling:
+        assert comparison.reference
+        as_written, translated = self._forms(comparison, comparison.reference)
+        # Icarus may misread it so badly that there is nothing to record.
+        for recorded in filter(None, (as_written, translated)):
+            ready = replace(comparison, reference=recorded)
+            if readers := self._readers_with(ready, comparison.reference):
+                work = RULING_WORK if as_written and translated else LOOK_WORK
+                return readers.rule(as_written, translated, work)
+        return Ruling("any")
+
+    def _forms(self, testbench: Testbench, answer: Answer) -> tuple[Answer | None, Answer | None]:
+        """The design as Icarus reads it, and its translation, where there is one of each."""
+        attempt = self._translator.attempt(testbench, answer)
+        first = attempt.translated or answer
+        if first.is_netlist:
+            return None, first
+        return first, self._translator.forced(testbench, answer)
+
+    def _comparison(self, testbench: Testbench, answer: Answer) -> Testbench:
+        """A generated comparison, with parameters that the test uses."""
+        if testbench.compares_outputs:
+            return testbench
+        parameters = self._translator.parameter_sets(testbench, answer)[0]
+        stimulus = replace(testbench.stimulus, searches=False, exact=True, starts_at_zero=False)
+        return replace(comparison_for(testbench), parameters=parameters, stimulus=stimulus)
+
+    def _readers(self, comparison: Testbench, answer: Answer) -> Readers | None:
+        if not comparison.reference:
+            return None
+        return self._readers_with(self._harnesses.with_runnable_reference(comparison), answer)
+
+    def _readers_with(self, comparison: Testbench, answer: Answer) -> Readers | None:
+        """None if the reference cannot be recorded, as with an inout port."""
+        try:
+            harness = self._harnesses.prepared(comparison)
+            assert isinstance(harness, RecordedHarness)
+            return Readers(comparison, harness, self._translator.preprocessed(answer))
+        except FatalError:
+            raise
+        except (DesignError, RtlbenchError):
+            return None
+
+
+def _rests_on_a_reading(verdict: Verdict) -> bool:
+    """A limit counts too, since the evaluator may be able to run what the others cannot."""
+    is_limit = verdict.cause == SIMULATOR_LIMIT
+    return verdict.verdict in ("pass", "mismatch") or _hangs(verdict) or is_limit
+
+
+def _hangs(verdict: Verdict) -> bool:
+    return verdict.reason == "endless wait" or verdict.cause == ZERO_DELAY_LOOP
+
+
+def _is_replayable(testbench: Testbench) -> bool:
+    """Whether outputs alone decide its verdict, so that the evaluator can give one too."""
+    stimulus = testbench.stimulus
+    return testbench.compares_outputs and stimulus.exact and not stimulus.starts_at_zero
+
+
+def _by_the_evaluator(readers: Readers, found: Ruling) -> Verdict | None:
+    """None if it gave up before it came to a mismatch or to the end."""
+    recording = readers.recording
+    if mismatch := recording.first_mismatch(found.outputs):
+        return replace(mismatch, translated=True)
+    is_whole = len(found.outputs) == len(recording.expected)
+    return Verdict("pass", translated=True) if is_whole else None
+
+
+def _undecided(found: Ruling, failure: str = "") -> Verdict:
+    if found.right == "evaluator":
+        return limit(
+            "", "slang computes other values than the simulation, and cannot take its place"
+        )
+    reason = "it and Icarus disagree, and which of them is right cannot be told"
+    reason += f", since {found.obstacle}" if found.obstacle else ""
+    return limit("", reason + (f". One of them fails the test: {failure}" if failure else ""))
