@@ -52,6 +52,8 @@ class Testbench(Struct, frozen=True, kw_only=True, tag=True):
     reference: Answer | None = None
     # The files that a simulation finds in its folder.
     files: dict[str, bytes] = {}
+    # Those of them that the problem gives to a design, which may read them.
+    design_files: dict[str, bytes] = {}
     seed: int = 1
     # The tests run once for each of these sets. `parameters` is the set of one such run.
     parameter_sets: tuple[dict[str, str], ...] = ()
