@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pytest_rtlbench.verilog.dataflow import Dataflow, Write, tested_by
 from pytest_rtlbench.verilog.isolation import elaborates
 from pytest_rtlbench.verilog.parser import elaborate
+from pytest_rtlbench.verilog.values import is_type_query
 
 _SIGNALS = ("Variable", "Net")
 _STEPS = ("Preincrement", "Predecrement", "Postincrement", "Postdecrement")
@@ -199,6 +200,8 @@ def _accesses(root: Any, depth: int = 0) -> list[_Access]:
 
     def visit(node: Any) -> Any:
         kind = str(node.kind)
+        if kind == "ExpressionKind.Call" and is_type_query(node):
+            return VisitAction.Skip
         if kind == "ExpressionKind.Assignment":
             node.right.visit(visit)
             if node.isCompound:

@@ -6,6 +6,11 @@ _SIGNALS = ("Variable", "Net", "FormalArgument")
 # With an x among their operands, these give a definite answer that means nothing.
 _BLIND_TO_X = ("CaseEquality", "CaseInequality", "WildcardEquality", "WildcardInequality")
 _WIDEST_TRACKED = 1024
+# The standard's functions that ask about the type of their first argument.
+_TYPE_QUERIES = (
+    *("$bits", "$typename", "$dimensions", "$unpacked_dimensions"),
+    *("$size", "$left", "$right", "$low", "$high", "$increment"),
+)
 
 
 class NamedSignal(NamedTuple):
@@ -103,8 +108,7 @@ class Values:
     def _is_opaque(self, expression: Any) -> bool:
         """Whether evaluating it with x would not be sound. Its signals are given first values."""
         if id(expression) not in self._facts:
-            nodes: list[Any] = []
-            expression.visit(nodes.append)
+            nodes = _evaluated_nodes(expression)
             signals = [node.symbol for node in nodes if is_signal(node)]
             for symbol in signals:
                 if symbol.hierarchicalPath not in self._known and _is_tracked(symbol):
@@ -187,6 +191,30 @@ def is_signal(node: Any) -> bool:
     return (
         node.kind.name in ("NamedValue", "HierarchicalValue") and node.symbol.kind.name in _SIGNALS
     )
+
+
+def is_type_query(node: Any) -> bool:
+    """Return whether a node is a call such as `$bits(y)`, which names a signal and reads none."""
+    if node.kind.name != "Call" or node.subroutineName not in _TYPE_QUERIES:
+        return False
+    subject, *dimension = node.arguments
+    is_chosen = any(is_signal(part) for each in dimension for part in _evaluated_nodes(each))
+    return bool(subject.type.isFixedSize) and not is_chosen
+
+
+def _evaluated_nodes(expression: Any) -> list[Any]:
+    from pyslang.ast import VisitAction
+
+    nodes = []
+
+    def visit(node: Any) -> Any:
+        if is_type_query(node):
+            return VisitAction.Skip
+        nodes.append(node)
+        return VisitAction.Advance
+
+    expression.visit(visit)
+    return nodes
 
 
 def _is_tracked(symbol: Any) -> bool:

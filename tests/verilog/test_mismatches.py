@@ -108,3 +108,12 @@ def test_code_counts_once_a_parameter_switches_it_on():
 
 def test_a_missing_top_rules_out_a_proof():
     assert simulation_mismatch(module(""), "other", {}) == "cannot be elaborated"
+
+
+@pytest.mark.parametrize("query", ["$bits", "$size", "$left", "$high", "$dimensions"])
+def test_asking_for_the_type_of_a_signal_is_no_read_of_it(query):
+    source = """module m(input [7:0] a, output logic [7:0] y);
+      logic [3:0] unused; always @(a) y = a + {0}(y) + {0}(unused); endmodule"""
+    assert simulation_mismatch(source.format(query), "m", {}) == ""
+    assert lost_in_translation(source.format(query), "m", {}) == ""
+    assert "reads y before it sets it" in lost_in_translation(source.format("$signed"), "m", {})
