@@ -83,6 +83,10 @@ class Program(Protocol):
         """Whether the design has a call that ends the simulation."""
 
     @property
+    def given_files(self) -> Mapping[str, bytes] | None:
+        """The files that its design can read, if it was checked and has a call that reads."""
+
+    @property
     def precision(self) -> int:
         """The power of ten of the seconds that one tick stands for."""
 
@@ -170,11 +174,13 @@ class Simulator(Protocol):
         *,
         checks_calls: bool = True,
         files_are_open: bool = False,
+        given_files: Mapping[str, bytes] | None = None,
     ) -> Program:
         """Compile a text. `parameters` are those of the first top module.
 
         With `checks_calls`, a design is refused if it uses files or an unknown system task. It may
-        print to a file, which it cannot have opened, unless the testbench's `files_are_open`.
+        print to a file, which it cannot have opened, unless the testbench's `files_are_open`. If
+        there are `given_files`, even none, it may read files, and will find only those.
         """
 
     def starting_at_zero(self, program: Program) -> Program:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 ENDS = ("$finish", "$stop", "$finish_and_return")
 FAILS = ("$error", "$fatal")
+# It stands for a side of a decision that has no marks, so that no run is seen to take it.
+UNSEEN_SIDE = "unseen"
 
 
 class Message(NamedTuple):
@@ -29,6 +31,8 @@ class Transcript(NamedTuple):
     reached: set[str]
     # A sum over the times at which it stopped waiting. It changes with a design's timing.
     pace: int = 0
+    # The files that it tried to open, each with its mode, such as "r".
+    opened: tuple[tuple[str, str], ...] = ()
 
 
 class Marks(NamedTuple):
@@ -38,3 +42,10 @@ class Marks(NamedTuple):
     initial_ends: set[str]
     branch_ends: set[str]
     conditions: list[tuple[str, str]]
+    # The calls that say that time passes, with the two sides of the condition of the loop that they
+    # wait in, if they do. No decision in that loop leads to them.
+    timed: dict[str, tuple[str, str] | None]
+    # The calls of $info.
+    informing: set[str]
+    # For a call, the sides of the `if`s whose outcomes its numbers count. UNSEEN_SIDE may be one.
+    counted: dict[str, set[str]]

@@ -6,6 +6,8 @@ from fnmatch import fnmatch
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.config.catalog import ProblemSettings
 from pytest_rtlbench.records import File, Origin
 from pytest_rtlbench.verilog.files import defined_names, in_compile_order, used_words
@@ -25,6 +27,14 @@ class Roles(NamedTuple):
     testbench: list[File]
     # The modules of cocotb tests.
     tests: list[str]
+
+
+def with_only_verilog_given(
+    settings: ProblemSettings, verilog: dict[str, str], data: dict[str, bytes]
+) -> ProblemSettings:
+    """Give the settings without the data files that `given` may name too."""
+    given = tuple(name for name in settings.given if name in verilog or name not in data)
+    return replace(settings, given=given)
 
 
 def roles_of(

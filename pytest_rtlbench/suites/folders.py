@@ -72,9 +72,9 @@ class Folders(DesignSuite):
             try:
                 stated = read_yaml(path, _MOST_SETTINGS_BYTES) if path.exists() else {}
                 settings = self._settings[name] = self._with_defaults(stated, path)
-                parts = name, *read_folder(folder, shared, settings), settings
-                problem = own_problem(*parts)
-                self._facts[name] = folder_facts(*parts)
+                text, verilog, data, further = read_folder(folder, shared, settings)
+                problem = own_problem(name, text, verilog, data | further, settings)
+                self._facts[name] = folder_facts(name, text, verilog, data, further, settings)
             except FatalError:
                 raise
             except RtlbenchError as error:
@@ -156,6 +156,7 @@ class Folders(DesignSuite):
         folder = Path(f"{self.path}.stimulus") if self.has_rows else self.path
         files = sorted(folder.glob("*.txt" if self.has_rows else f"*/{STORED_STIMULUS}"))
         texts = [(path.relative_to(folder).as_posix(), read_text(path)) for path in files]
+        texts += [(key, digest(each.further)) for key, each in self._facts.items() if each.further]
         return digest(texts) if texts else None
 
     def _with_stored_stimulus(self, problem: DesignProblem) -> DesignProblem:

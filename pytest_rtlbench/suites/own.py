@@ -12,8 +12,16 @@ from pytest_rtlbench.judging.harnesses.recorded.harness import GeneratedTestbenc
 from pytest_rtlbench.judging.harnesses.testbench.harness import SelfCheckingTestbench
 from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.records import DESIGN, HEADER, Answer, File, Stimulus
-from pytest_rtlbench.suites.file_roles import Roles, joined, roles_of, shown_files, testbench_text
+from pytest_rtlbench.suites.file_roles import (
+    Roles,
+    joined,
+    roles_of,
+    shown_files,
+    testbench_text,
+    with_only_verilog_given,
+)
 from pytest_rtlbench.suites.gaps import gap_in
+from pytest_rtlbench.suites.given_data import given_data
 from pytest_rtlbench.support.text import suggestion
 from pytest_rtlbench.verilog.definitions import reached
 from pytest_rtlbench.verilog.files import (
@@ -39,6 +47,7 @@ def own_problem(
     # Neither is a part of the test, so the problems of one module share one recording.
     verilog = verilog | {name: gap.filled(gap.code) for name, gap in gaps.items()}
     data = {name: content for name, content in data.items() if name != "problem.yaml"}
+    given_names, settings = settings.given, with_only_verilog_given(settings, verilog, data)
     for name in (*settings.answer, *settings.given, *settings.testbenches):
         if name not in verilog:
             raise RtlbenchError(f"it has no Verilog file {name}.{suggestion(name, verilog)}")
@@ -66,7 +75,13 @@ def own_problem(
         reference = replace(reference, given=(File("problem.yaml", lines), *reference.given))
     writes_several = len(settings.answer) > 1
     names_to_write = tuple(sorted(defined_names(code))) if writes_several else ()
-    comparison = _comparison(reference, top, data, settings)
+    # A header of the testbench is among the data too, and is never named there once it is included.
+    plain = {name: content for name, content in data.items() if name not in verilog}
+    design, bench = joined(roles.given + written), joined(roles.testbench)
+    comparison = replace(
+        _comparison(reference, top, data, settings),
+        design_files=given_data(plain, given_names, description, design, bench, settings),
+    )
     return DesignProblem(
         task_id,
         description,

@@ -14,6 +14,8 @@ from pytest_rtlbench.verilog.includes import includes_in
 _DESCRIPTIONS = ("description.md", "description.txt")
 _SHARED_NAMES = ("shared", "common", "lib", "include", "helpers")
 _MOST_BYTES = 32 << 20
+# Each simulation gets its own copy of the files, and one that nothing mentions may be a leftover.
+_MOST_UNMENTIONED_BYTES, _LEAST_BYTES_OF_A_FILE = 1 << 20, 4 << 10
 
 
 def problem_folders(root: Path) -> tuple[list[Path], list[Path]]:
@@ -32,8 +34,11 @@ def problem_folders(root: Path) -> tuple[list[Path], list[Path]]:
 
 def read_folder(
     folder: Path, shared: list[Path], settings: ProblemSettings
-) -> tuple[str, dict[str, str], dict[str, bytes]]:
-    """A problem's description, its Verilog files and its other files."""
+) -> tuple[str, dict[str, str], dict[str, bytes], dict[str, bytes]]:
+    """A problem's description, its Verilog files, and its other files in two parts.
+
+    The first part is in the suite's digest, so the rule for it never changes.
+    """
     described = [folder / name for name in _DESCRIPTIONS if (folder / name).exists()]
     if not described:
         raise RtlbenchError("it has no description.md or description.txt")
@@ -54,12 +59,13 @@ def read_folder(
     }
     spare = {path: path.relative_to(folder) for path in own if path.parent != folder}
     spare |= {path: path.relative_to(folder.parent) for path in shared}
-    _add_what_is_used(
-        data,
-        {p: name for p, name in spare.items() if p.suffix not in SOURCES + HEADERS},
-        "\n".join(verilog.values()),
-    )
-    return read_text(described[0]), verilog, data
+    spare = {path: name for path, name in spare.items() if path.suffix not in SOURCES + HEADERS}
+    _add_what_is_used(data, spare, "\n".join(verilog.values()))
+    description = read_text(described[0])
+    code = [content.decode() for name, content in data.items() if name.endswith(".py")]
+    texts = [description, repr(settings), *verilog.values(), *code]
+    further = _further_files(spare, "\n".join(texts))
+    return description, verilog, data, {n: each for n, each in further.items() if n not in data}
 
 
 def _add_what_is_included(verilog: dict[str, str], folder: Path, settings: ProblemSettings) -> None:
@@ -76,8 +82,7 @@ def _add_what_is_included(verilog: dict[str, str], folder: Path, settings: Probl
 
 
 def _add_what_is_used(data: dict[str, bytes], spare: dict[Path, Path], verilog: str) -> None:
-    """Add the files of subfolders and shared folders that the tests name. Others may be
-    leftovers."""
+    """Move from `spare` to `data` the files whose stem is a word in the tests."""
     while spare:
         tests = b"\n".join(content for name, content in data.items() if name.endswith(".py"))
         words = set(re.findall(r"\w+", tests.decode() + " ".join(re.findall(r'".*"', verilog))))
@@ -95,6 +100,26 @@ def _add_what_is_used(data: dict[str, bytes], spare: dict[Path, Path], verilog: 
             if path.suffix == ".py" and path.stem != "__init__" and not path.match("test*.py"):
                 # A test may import it by its bare name, after adding its folder to sys.path.
                 data.setdefault(path.name, _content(path))
+
+
+def _further_files(spare: dict[Path, Path], text: str) -> dict[str, bytes]:
+    """Give the other files that may be read, since code can put a path together in any way.
+
+    They are those whose name or folder the text mentions, and the smallest of the rest.
+    """
+    found, room = {}, _MOST_UNMENTIONED_BYTES
+    for size, path in sorted((path.stat().st_size, path) for path in spare):
+        name = spare[path]
+        is_in_a_named_folder = size <= _MOST_BYTES and any(
+            re.search(rf"""["'/]{re.escape(folder)}["'/]""", text) for folder in name.parent.parts
+        )
+        if name.name not in text and not is_in_a_named_folder:
+            room -= max(size, _LEAST_BYTES_OF_A_FILE)
+            if room < 0:
+                continue
+        with reading(path):
+            found[name.as_posix()] = _content(path) if size > _MOST_BYTES else path.read_bytes()
+    return dict(sorted(found.items()))
 
 
 def _files(folder: Path) -> list[Path]:

@@ -128,7 +128,7 @@ def test_a_design_may_take_its_time_but_a_watchdog_is_no_pass(one_problem, rest)
 @pytest.mark.parametrize(
     "log",
     [
-        'if (cycles > 5) $display("slow");',
+        'if (cycles > 5) $info("slow");',
         '$display("%h >>> after <<<", {done, y}); $display("%0d of %0d", cycles - 4);',
         'end always #30 begin $display("at cycle %0d", cycles);',
     ],

@@ -1,13 +1,13 @@
 """Compiling a design together with a testbench, under the guard."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from pytest_rtlbench.judging.harnesses.base import Once, Testbench
 from pytest_rtlbench.judging.ports import require_ports
 from pytest_rtlbench.records import Answer, Verdict
 from pytest_rtlbench.simulators.base import DesignError, Program, Simulator, Source
-from pytest_rtlbench.simulators.icarus.vvp.guard import Guard
+from pytest_rtlbench.simulators.icarus.vvp.guard import Guard, files_read
 
 
 class Builder:
@@ -21,8 +21,13 @@ class Builder:
         tops: Sequence[str],
         *,
         comes_first: bool = False,
+        gives_files: bool = False,
     ) -> None:
-        """`source` is the testbench's Verilog. It is empty where cocotb drives the design."""
+        """`source` is the testbench's Verilog. It is empty where cocotb drives the design.
+
+        Unless it `gives_files`, a design that uses any file is rejected.
+        """
+        self._gives_files = gives_files
         self.testbench, self.simulator = testbench, simulator
         self._source, self._tops, self._comes_first = source, tops, comes_first
         self._own = self._testbench_source()
@@ -51,6 +56,15 @@ class Builder:
         """Compile the reference, or something that we have made of it, with no guard."""
         return self._compile(self._design_source(design))
 
+    def _given_files(self) -> Mapping[str, bytes] | None:
+        if not self._gives_files:
+            return None
+        files, read = self.testbench.files, set[str]()
+        # A testbench may hand the design a file's name, as a parameter.
+        with suppress(DesignError):
+            read = {name for name in files_read(self.reference()) if not name.endswith(".py")}
+        return self.testbench.design_files | {name: files[name] for name in read & files.keys()}
+
     def _compile_reference(self) -> Program:
         if not self.testbench.reference:
             raise DesignError(Verdict("no_code", "the problem has no reference"))
@@ -74,4 +88,5 @@ class Builder:
             self.testbench.parameters,
             checks_calls=checks_calls,
             files_are_open="$fopen" in own,
+            given_files=self._given_files() if checks_calls else None,
         )

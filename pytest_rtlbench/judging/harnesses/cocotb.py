@@ -51,8 +51,16 @@ class CocotbHarness(MonitoredHarness):
             "COCOTB_REWRITE_ASSERTION_FILES": " ".join(f"{name}.py" for name in modules),
             "COCOTB_ANSI_OUTPUT": "0",
         }
-        builder = Builder(testbench, tools.simulator, "", [testbench.design_top])
+        builder = Builder(testbench, tools.simulator, "", [testbench.design_top], gives_files=True)
         super().__init__(builder, Watch("cocotb", environment=environment))
+
+    def verdict(self, design: Answer) -> Verdict:
+        # The reference meets the guard too, since no model could write one that it rejects.
+        if self.builder.testbench.is_reference(design):
+            program = self.builder.build(design)
+            if program.given_files is not None:
+                return self.test(program)
+        return super().verdict(design)
 
     def simulate(self, program: Program, until: float = 0, more: Mapping[str, bytes] = {}) -> Run:
         simulate = super().simulate

@@ -27,6 +27,7 @@ from pytest_rtlbench.simulators.icarus.sandbox import IcarusSandbox, vvp_command
 from pytest_rtlbench.simulators.icarus.vvp.guard import check_calls
 from pytest_rtlbench.simulators.icarus.vvp.image import Image, image_of
 from pytest_rtlbench.simulators.icarus.vvp.processes import starting_at_zero
+from pytest_rtlbench.simulators.icarus.vvp.reading import confined, only_reads
 from pytest_rtlbench.simulators.limits import Limits
 from pytest_rtlbench.simulators.messages import PLACE, Rules, blames_the_code
 
@@ -71,6 +72,7 @@ class Icarus(Preprocessor, Simulator):
         *,
         checks_calls: bool = True,
         files_are_open: bool = False,
+        given_files: Mapping[str, bytes] | None = None,
     ) -> Program:
         files = self._compiler.files(source.text, tops, rules.timescale, parameters)
         seconds = self._limits.compile_seconds
@@ -89,7 +91,9 @@ class Icarus(Preprocessor, Simulator):
         if not image.is_whole:
             raise ToolError("the compiler reported no error, but wrote no whole program")
         if checks_calls:
-            check_calls(image, files_are_open=files_are_open)
+            check_calls(image, files_are_open=files_are_open, given_files=given_files)
+            if any(map(only_reads, image.design_calls)):
+                image.given_files = given_files
         return image
 
     def starting_at_zero(self, program: Program) -> Program:
@@ -104,8 +108,8 @@ class Icarus(Preprocessor, Simulator):
         outputs: Sequence[str] = (),
         until: float = 0,
     ) -> Run:
-        image, limits = image_of(program), self._limits
-        files, job = {**files, IMAGE: image.for_a_warm_vvp}, self._job(image, watch, until)
+        (image, given), limits = confined(image_of(program), self.secret), self._limits
+        files, job = {**files, **given, IMAGE: image.for_a_warm_vvp}, self._job(image, watch, until)
         if watch.kind == "cocotb":
             # cocotb starts pytest, which would look for an ini file in every folder above.
             files, outputs = {**files, "pytest.ini": b"[pytest]\n"}, [*outputs, _COCOTB_RESULTS]

@@ -66,9 +66,10 @@ class RecordedHarness(Harness):
 
     def verdict(self, design: Answer) -> Verdict:
         recording = self.recording()
-        if self._testbench.is_reference(design):
-            return Verdict("pass")
+        # The reference meets the guard too. It was recorded with all of the problem's files.
         program = self._compile(design)
+        if self._testbench.is_reference(design) and program.given_files is None:
+            return Verdict("pass")
         verdict = self._play(recording, program)
         if not verdict.passed and self._testbench.stimulus.starts_at_zero:
             at_zero = self._player.simulator.starting_at_zero(program)

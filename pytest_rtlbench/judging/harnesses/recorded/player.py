@@ -31,7 +31,11 @@ class Player(NamedTuple):
     def compile(self, module: Source, driver: str, *, checks_calls: bool = True) -> Program:
         source, top = module._replace(text=module.text + driver), f"driver{self.simulator.secret}_"
         return self.simulator.compile(
-            source, [top], self.testbench.rules, checks_calls=checks_calls
+            source,
+            [top],
+            self.testbench.rules,
+            checks_calls=checks_calls,
+            given_files=self.testbench.design_files,
         )
 
     def play(

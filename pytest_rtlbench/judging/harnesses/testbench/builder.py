@@ -56,7 +56,8 @@ class SeparateBuilder(Builder):
         text = with_suffix(text, private, secret, owners=instances)
         self._hidden = own._replace(text=text)
         tops = _top_modules(own.text, testbench.design_top, reference) or [testbench.top]
-        super().__init__(testbench, simulator, "", [with_suffix(n, private, secret) for n in tops])
+        tops = [with_suffix(name, private, secret) for name in tops]
+        super().__init__(testbench, simulator, "", tops, gives_files=True)
         # The testbench does share the packages that the model is to write.
         shared = names_outside_modules(simulator.expand(replace(solution, given=())))
         self._used = _words(text) - ports - shared

@@ -1,6 +1,7 @@
 """The harness for a user's testbench: its transcript for a design is held against its profile."""
 
-from collections.abc import Mapping
+import posixpath
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from msgspec import Struct
@@ -70,9 +71,11 @@ class SelfCheckingHarness(Harness):
 
     def verdict(self, design: Answer) -> Verdict:
         study = self._study()
-        if self._testbench.is_reference(design):
+        # The reference meets the guard too. It was studied with all of the problem's files.
+        program = self._builder().build(design)
+        if self._testbench.is_reference(design) and program.given_files is None:
             return Verdict("pass")
-        transcriber = self._transcriber(self._builder().build(design), study.precision)
+        transcriber = self._transcriber(program, study.precision)
         run = self._run(transcriber, study.seconds * LONGEST_RUN_IN_REFERENCE_RUNS).finished()
         transcript, profile = transcriber.transcript(run.stdout), study.profile
         complaint = profile.complaint(transcript)
@@ -95,14 +98,21 @@ class SelfCheckingHarness(Harness):
         transcriber = self._trusted(builder, builder.reference())
         run = self._run(transcriber, 0).finished()
         reference, seconds = transcriber.transcript(run.stdout), run.report["seconds"]
-        profile = first_profile(reference, transcriber.marks, self._testbench.pass_text)
+        if name := _missing_file(reference, self._testbench.files):
+            message = (
+                f"the testbench reads {name}, which the problem does not have. Put it in the "
+                "problem's folder, and name it by its path from there"
+            )
+            raise DesignError(Verdict("mismatch", message))
+        marks = transcriber.marks()
+        profile = first_profile(reference, marks, self._testbench.pass_text)
         if failure := profile.stated_failure(reference):
             raise DesignError(Verdict("mismatch", failure))
         (mutated, mutants), runs = self._compile_mutants(builder), {}
         for mutant in mutants:
             run = self._run(mutated, seconds * PATIENCE, mutant.files)
             runs[mutant] = MutantRun(mutated.transcript(run.stdout), not run.failure)
-        weak = learn(profile, reference, transcriber.marks, runs)
+        weak = learn(profile, reference, marks, runs)
         study = _Study(profile, weak, seconds, builder.reference().precision)
         idle = [
             name for name in builder.inner_names[:_MOST_NAMES_TRIED] if self._is_idle(name, study)
@@ -179,3 +189,14 @@ class SelfCheckingHarness(Harness):
             message = "it ends the simulation before the testbench does"
             return run._replace(failure=Verdict("rejected", message))
         return run
+
+
+def _missing_file(run: Transcript, files: Collection[str]) -> str:
+    """Give a file that the testbench could not read. It may have gone on to check nothing."""
+    present = set(files)
+    for name, mode in run.opened:
+        if not mode.startswith("r"):
+            present.add(posixpath.normpath(name))
+        elif posixpath.normpath(name) not in present:
+            return name or "a file with no name"
+    return ""

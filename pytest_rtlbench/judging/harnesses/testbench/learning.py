@@ -34,7 +34,22 @@ def first_profile(reference: Transcript, marks: Marks, pass_text: str) -> Testbe
     # The text may be printed in several pieces.
     sites = sites or {message.site for message in reference.messages}
     needed, usual = marks.initial_ends & reference.reached, usual_messages(reference)
-    return TestbenchProfile(pass_text, sites, usual, reference.pace, ending_of(reference), needed)
+    counted = {site: sides - reference.reached for site, sides in marks.counted.items()}
+    logs, ending = _logs(reference, marks), ending_of(reference)
+    return TestbenchProfile(pass_text, sites, usual, reference.pace, ending, needed, logs, counted)
+
+
+def _logs(reference: Transcript, marks: Marks) -> set[str]:
+    """The calls of $info, and those that the reference was only too quick to draw.
+
+    Those come at fixed times, or in each turn of a loop in which it did not have to be waited for.
+    """
+    logs, drawn = set(marks.informing), {message.site for message in reference.messages}
+    for site, loop in marks.timed.items():
+        was_skipped = loop and loop[1] in reference.reached and loop[0] not in reference.reached
+        if site not in drawn and (was_skipped or not loop):
+            logs.add(site)
+    return logs
 
 
 def learn(
@@ -63,6 +78,10 @@ def learn(
         if mutant.kind != INVERTED or each.transcript.pace == profile.pace
     ]
     profile.has_verdict = _has_verdict(profile, telling)
+    for run, came_to_an_end in runs.values():
+        if came_to_an_end and not profile.complaint(run):
+            # A log that alone tells of a wrong design may be meant as the complaint.
+            profile.logs -= {message.site for message in profile.new_messages(run)}
     passed = {
         mutant: came_to_an_end and not profile.complaint(run)
         for mutant, (run, came_to_an_end) in runs.items()
@@ -128,7 +147,7 @@ def _learn_the_rest(profile: TestbenchProfile, runs: list[Transcript]) -> None:
 
 
 def _has_verdict(profile: TestbenchProfile, runs: list[MutantRun]) -> bool:
-    """Whether the testbench sums up its complaints, so that an unknown message is likely a log."""
+    """Whether the testbench sums up its complaints, so that other numbers are likely a log's."""
     summed_up = []
     for run, came_to_an_end in runs:
         if came_to_an_end and (profile.new_messages(run) or profile.stated_failure(run)):
@@ -144,9 +163,8 @@ def _has_verdict(profile: TestbenchProfile, runs: list[MutantRun]) -> bool:
 
 
 def _speaks_up(profile: TestbenchProfile, run: Transcript) -> bool:
-    return bool(
-        profile.stated_failure(run) or profile.new_message(run) or profile.changed_number(run)
-    )
+    new = profile.unexplained_messages(run)
+    return bool(profile.stated_failure(run) or new or profile.changed_number(run))
 
 
 def _checks_made(reference: Transcript, marks: Marks) -> set[str]:

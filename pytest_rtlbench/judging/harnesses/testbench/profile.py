@@ -2,7 +2,8 @@
 
 No word has a meaning here. A message is known by its place in the testbench and by its shape,
 which is its text without the numbers. A run that keeps the reference's pace has no excuse for any
-departure. At another pace, logs and counts of cycles may differ too.
+departure. At another pace, logs and counts of cycles may differ too. What the testbench never said
+of the reference is held against a design, unless its code shows that it is such a log or count.
 """
 
 import re
@@ -10,12 +11,16 @@ from collections import Counter
 
 from msgspec import Struct
 
-from pytest_rtlbench.simulators.transcript import ENDS, FAILS, Message, Transcript
+from pytest_rtlbench.simulators.transcript import ENDS, FAILS, UNSEEN_SIDE, Message, Transcript
 from pytest_rtlbench.support.text import clip, digest
 
 _NUMBER = re.compile(r"-?(?:(?:\b|(?<='[bdho]))[0-9a-fxzXZ]+\b|\d+)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 NOT_FINISHED = "the run ended before the testbench had made its checks"
+_CANNOT_TELL = (
+    "The reference's run gave no such output, and nothing shows that it is not a complaint. If a "
+    "right design may cause it, print it with $info. If not, report it with $error."
+)
 
 
 class UsualMessage(Struct):
@@ -45,6 +50,10 @@ class TestbenchProfile(Struct):
     ending: tuple[str, int, str] | None
     # The marks that a run must reach, unless it ends sooner than the reference's.
     needed: set[str]
+    # The places whose messages only log, though the reference may not have drawn them.
+    logs: set[str] = set()
+    # For a place, the sides of `if`s that its numbers count, and that the reference never took.
+    counted: dict[str, set[str]] = {}
     # The messages that wrong designs drew at the reference's pace.
     complaints: set[str] = set()
     # Whether each wrong design that drew a message was also failed in the end.
@@ -54,10 +63,20 @@ class TestbenchProfile(Struct):
 
     def complaint(self, run: Transcript) -> str:
         """Why this run is a wrong design's. Empty if it is not."""
-        found = self.stated_failure(run) or self.new_message(run) or self.failed_in_the_end(run)
-        if not found and self.log and self.log != log_of(run):
+        if stated := self.stated_failure(run):
+            return stated
+        new, in_the_end = self.unexplained_messages(run), self.failed_in_the_end(run)
+        known = [message for message in new if in_the_end or key_of(message) in self.complaints]
+        if known:
+            return f"the testbench printed: {_shown(known[0])}"
+        if in_the_end:
+            return in_the_end
+        if self.log and self.log != log_of(run):
             return "the testbench printed other values than it does for the reference"
-        return found
+        for message in new or self.unexplained_numbers(run):
+            place = f"testbench.sv:{message.line}"
+            return f"the testbench printed, at {place}: {_shown(message)}\n{_CANNOT_TELL}"
+        return ""
 
     def failed_in_the_end(self, run: Transcript) -> str:
         return self.changed_number(run) or self.changed_count(run) or self.unfinished(run)
@@ -72,12 +91,17 @@ class TestbenchProfile(Struct):
             return f"the testbench did not print {self.pass_text!r}{_last_lines(run)}"
         return ""
 
-    def new_message(self, run: Transcript) -> str:
-        is_excused = self.has_verdict and run.pace != self.pace
-        for message in self.new_messages(run):
-            if not is_excused or key_of(message) in self.complaints:
-                return f"the testbench printed: {_shown(message)}"
-        return ""
+    def unexplained_messages(self, run: Transcript) -> list[Message]:
+        return [message for message in self.new_messages(run) if message.site not in self.logs]
+
+    def unexplained_numbers(self, run: Transcript) -> list[Message]:
+        """The messages whose changed numbers count something that never befell the reference."""
+        found = []
+        for message, usual, place in self.changed_numbers(run):
+            sides = self.counted.get(message.site, set())
+            if sides & run.reached or (UNSEEN_SIDE in sides and usual.numbers[place] == "0"):
+                found.append(message)
+        return [message for message in found if message.site not in self.logs]
 
     def new_messages(self, run: Transcript) -> list[Message]:
         return [m for m in run.messages if m.call not in ENDS and key_of(m) not in self.usual]

@@ -5,7 +5,7 @@ image that the reference solution gives.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from pytest_rtlbench.records import Verdict
 from pytest_rtlbench.simulators.base import DesignError, Program, RejectedError
@@ -16,7 +16,9 @@ from pytest_rtlbench.simulators.icarus.vvp.image import (
     Signal,
     image_of,
 )
+from pytest_rtlbench.simulators.icarus.vvp.reading import fixed_name, only_reads
 from pytest_rtlbench.simulators.icarus.vvp.switches import isolated
+from pytest_rtlbench.support.text import some
 from pytest_rtlbench.verilog.layout import blanked, with_suffix
 
 _HARMLESS = re.compile(
@@ -37,7 +39,11 @@ _USES_FILES = re.compile(
 )
 # These write to arguments through VPI, which can reach a part of a net.
 _WRITES_FIRST_ARGUMENT = re.compile(r"\$(swrite\w?|sformat|u?random|mti_\w+|dist_\w+)")
-_WRITES_ANY_ARGUMENT = re.compile(r"\$(sscanf|q_\w+|countdrivers|value\$plusargs)")
+_WRITES_ANY_ARGUMENT = re.compile(
+    r"\$([fs]scanf|q_\w+|countdrivers|value\$plusargs|fgets|fread|ferror|readmem[hb])"
+)
+# The simulator is started with waves switched off, so these do nothing.
+_DUMPS = re.compile(r"\$dump(file|vars|on|off|all|flush|limit)")
 _PRINTS_TO_A_FILE = re.compile(r"\$f(display|write|strobe|monitor)[bho]?")
 _STANDARD_STREAM = re.compile(r"\D*(32's?b10{29}(01|10)|\d+'s?b0*1)\b")
 _ISLAND_PORT = re.compile(r"^(p\w+) \.port ", re.MULTILINE)
@@ -122,7 +128,7 @@ class Guard:
             )
             # Icarus takes $bits of an unknown name for 0, so compiling is not enough.
             if hidden.text.count("\n") == image.text.count("\n"):
-                hidden.hidden_names = frozenset(names)
+                hidden.hidden_names, hidden.given_files = frozenset(names), image.given_files
                 return hidden
         except DesignError as error:
             said = ": " + error.verdict.message.partition("\n")[0]
@@ -181,11 +187,30 @@ def _wiring(signal: Signal) -> tuple[bool, int]:
     return resolved_or_switched, signal.drivers
 
 
-def check_calls(image: Image, *, files_are_open: bool) -> None:
-    """Raise DesignError for file access, a deposit, or a call that cannot be run at all."""
+def files_read(program: Program) -> set[str]:
+    """Give the files that a program's design reads by a name that is known before the run."""
+    image = image_of(program)
+    return {fixed_name(image, call) for call in image.design_calls if only_reads(call)} - {""}
+
+
+def check_calls(
+    image: Image, *, files_are_open: bool, given_files: Collection[str] | None = None
+) -> None:
+    """Raise DesignError for file access, a deposit, or a call that cannot be run at all.
+
+    With `given_files`, which a user's own problem has, reading those is allowed.
+    """
     unknown = None
     for call in image.design_calls:
-        # A design cannot open a file, so it can print to one only where the testbench opens some.
+        if given_files is not None and (only_reads(call) or _DUMPS.fullmatch(call.name)):
+            name = fixed_name(image, call) if only_reads(call) else ""
+            if name and name not in given_files:
+                raise RejectedError(
+                    f"it reads {name} on line {call.line}, which the problem does not give to a "
+                    f"design. It gives {some(sorted(given_files)) if given_files else 'no file'}"
+                )
+            continue
+        # A design cannot open a file to write, so it can print to one only if the testbench has.
         prints = _PRINTS_TO_A_FILE.fullmatch(call.name)
         if prints and (not files_are_open or _STANDARD_STREAM.match(call.arguments)):
             continue

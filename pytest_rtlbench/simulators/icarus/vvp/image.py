@@ -4,6 +4,7 @@ CVDP's own Python imports this too, so it uses nothing but the standard library.
 """
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ _VARIABLE = re.compile(rf"\n(v\w+) \.var\S* {_NAME}")
 _CALLS = [re.compile(rf"{op}\S* (\d+) (\d+) {_NAME}(.*)") for op in ("%vpi_", r"\.sfunc")]
 _DEFINITION = re.compile(r"\n((?:L|LS|RS)_\w+) \.(.*)")
 LABEL = re.compile(r"\b\w*0x[0-9a-f]+\w*")
+ARGUMENT = re.compile(r'"[^"]*"|[&\w]*<(?:[^<>]|<[^<>]*>)*>|[^,\s]+')
 _FORCE = re.compile(r"%(?:force|release|cassign|deassign)\S* (v\w+)")
 _VPI_MODULE = re.compile(r'\n:vpi_module ".*')
 _POPS = re.compile(r"\{\d+ \d+ \d+\}")
@@ -92,12 +94,24 @@ class Call(NamedTuple):
     arguments: str
     start: int
 
+    @property
+    def is_procedural(self) -> bool:
+        """Whether a process makes it, and not a continuous assignment."""
+        return bool(_POPS.fullmatch(self.arguments[self.arguments.rfind("{") : -1]))
+
+    @property
+    def values(self) -> list[str]:
+        """The arguments of a procedural call, one by one."""
+        return ARGUMENT.findall(self.arguments.rpartition("{")[0].partition(",")[2])
+
 
 class Image:
     """The text that the compiler writes for vvp to run. It is Icarus's Program."""
 
     # The testbench's names that carry the secret suffix in this image.
     hidden_names: frozenset[str] = frozenset()
+    # All that its design can read. None for one that reads nothing, or that is trusted.
+    given_files: Mapping[str, bytes] | None = None
 
     def __init__(self, text: str, testbench_file: str, warnings: str = "") -> None:
         self.text, self._testbench_file, self.warnings = text, testbench_file, warnings
@@ -107,7 +121,7 @@ class Image:
 
     def with_text(self, text: str) -> "Image":
         changed = Image(text, self._testbench_file)
-        changed.hidden_names = self.hidden_names
+        changed.hidden_names, changed.given_files = self.hidden_names, self.given_files
         return changed
 
     def with_scope(self, name: str, lines: list[str]) -> "Image":

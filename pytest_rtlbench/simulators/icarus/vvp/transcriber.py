@@ -9,22 +9,31 @@ import zlib
 from collections import Counter
 
 from pytest_rtlbench.simulators.base import Program
-from pytest_rtlbench.simulators.icarus.vvp.image import LABEL, image_of
-from pytest_rtlbench.simulators.transcript import ENDS, FAILS, Marks, Message, Transcript
+from pytest_rtlbench.simulators.icarus.vvp.decisions import UNMARKED, Decisions
+from pytest_rtlbench.simulators.icarus.vvp.image import ARGUMENT, LABEL, image_of
+from pytest_rtlbench.simulators.transcript import (
+    ENDS,
+    FAILS,
+    UNSEEN_SIDE,
+    Marks,
+    Message,
+    Transcript,
+)
 
 _LINE = re.compile(
     r"^(?P<scope>S_\w+) \.scope.*"
     r"|^    \.scope (?P<entered>S_\w+);"
     r'|^    %vpi_call\S* (?P<file>\d+) (?P<line>\d+) "(?P<call>\S+)"'
     r"(?P<arguments>.*) (?P<pops>\{.*\});"
-    r"|^    %jmp/0xz +(?P<target>T_[\d.]+),.*"
+    r'|^    %vpi_func (?P<opened_in>\d+) \d+ "\$fopen" 32,(?P<opens>.*) \{.*\};'
+    r"|^[ \t]+%jmp/0xz +(?P<target>T_[\d.]+), (?P<flag>\d+);.*"
     r"|^    %wait (?P<event>\w+);"
-    r"|^(?P<label>T_\d+\.\d+) ?;"
+    r"|^(?P<label>T_\d+\.\d+) ?;.*"
     r"|^    %end;(?=\n(?:(?P<of_initial>    \.thread T_\d+;)|(?P<of_branch>    \.scope|t_)))",
     re.MULTILINE,
 )
-_ARGUMENT = re.compile(r'"[^"]*"|[&\w]*<(?:[^<>]|<[^<>]*>)*>|[^,\s]+')
 _PRINTS = re.compile(r"\$(f?)(display|write|strobe|monitor)([bho]?)")
+_MODES = {"$readmemh": '"r"', "$readmemb": '"r"', "$writememh": '"w"', "$writememb": '"w"'}
 _TIMES = ("$time", "$stime", "$realtime", "$simtime")
 _PACE = """    %vpi_func 0 0 "$simtime" 64 {{0 0 0}};
     %muli {}, 0, 64;
@@ -52,7 +61,11 @@ class Transcriber:
         self._sites: list[tuple[str, str, int]] = []
         self._marks: list[str] = []
         self._targets: dict[str, str] = {}
-        self.marks = Marks(set(), set(), [])
+        self._initial_ends, self._branch_ends = set[str](), set[str]()
+        self._conditions: list[tuple[str, str]] = []
+        # By their places in the image, the sites of calls and the two sides of decisions.
+        self._site_at: dict[int, str] = {}
+        self._sides_at: dict[int, tuple[str, str]] = {}
         inside = [
             scope for scope in image.scopes if not scope.in_testbench and scope.path[0] != "$"
         ]
@@ -65,8 +78,31 @@ class Transcriber:
         changed = image.with_text(_LINE.sub(self._changed, image.text))
         self.program = changed.with_scope("transcriber", self._own_code(precision))
 
+    def marks(self) -> Marks:
+        """Give the places in the testbench's code, and how they depend on each other."""
+        text = self._image.text
+        lines = {found.end(): number for number, found in enumerate(re.finditer("\n", text), 1)}
+        sites = {lines[start]: site for start, site in self._site_at.items()}
+        sides = {lines[start]: both for start, both in self._sides_at.items()}
+        decisions = Decisions(text)
+        timed = [(call, sides.get(loop)) for call, loop in decisions.in_waiting_loops()]
+        timed += [(call, None) for call in decisions.periodic()]
+        choices: dict[int, tuple[str, ...]] = {**sides, UNMARKED: (UNSEEN_SIDE,)}
+        return Marks(
+            self._initial_ends,
+            self._branch_ends,
+            self._conditions,
+            {sites[call]: loop for call, loop in timed if call in sites},
+            {site for site, call, _ in self._sites if call == "$info"},
+            {
+                sites[call]: {side for each in counted for side in choices.get(each, ())}
+                for call, counted in decisions.counted().items()
+                if call in sites and counted
+            },
+        )
+
     def transcript(self, printed: str) -> Transcript:
-        messages, reached, pace = [], set(), 0
+        messages, reached, pace, opened = [], set(), 0, []
         femtoseconds = 10 ** (self._image.precision + 15)
         for record in printed.split(self._start)[1:]:
             head, *parts = record.partition(self._end)[0].split(self._next)
@@ -76,32 +112,35 @@ class Transcriber:
                 pairs = zip(self._marks, parts[0], strict=False)
                 reached = {mark for mark, bit in pairs if bit == "1"}
                 pace = int(number) * femtoseconds % 2**64
+            elif kind == "opens":
+                opened.append((parts[0], parts[-1]))
             else:
                 signals = parts[1] if len(parts) > 2 else ""
                 site, time = self._sites[int(kind)], int(number) * femtoseconds
                 messages.append(Message(*site, time, parts[0], signals, parts[-1]))
-        return Transcript(messages, reached, pace)
+        return Transcript(messages, reached, pace, tuple(opened))
 
     def _changed(self, found: re.Match[str]) -> str:
         if label := found["scope"] or found["entered"]:
             self._scope = self._scopes.get(label, self._scope)
         elif found["call"]:
             return self._call(found) if self._image.is_testbench_file(found["file"]) else found[0]
+        elif found["opens"] and self._image.is_testbench_file(found["opened_in"]):
+            # With no mode, a file is opened for writing.
+            name, mode, *_ = *ARGUMENT.findall(found["opens"]), '"w"'
+            return self._opening(name, mode) + found[0]
         elif not self._scope.in_testbench:
             pass
         elif found["event"]:
             weight = zlib.crc32(self._place("wait").encode())
             return f"{found[0]}\n{_PACE.format(weight)}"
         elif found["target"]:
-            taken, otherwise = self._place("if"), self._place("else")
-            self.marks.conditions.append((taken, otherwise))
-            self._targets[found["target"]] = otherwise
-            return f"{found[0]}\n{self._mark(taken)}"
+            return self._decision(found)
         elif found["label"] in self._targets:
             return f"{found[0]}\n{self._mark(self._targets[found['label']])}"
         elif found["of_initial"] or (found["of_branch"] and "task" not in self._scope.kind):
             place = self._place("end")
-            ends = self.marks.initial_ends if found["of_initial"] else self.marks.branch_ends
+            ends = self._initial_ends if found["of_initial"] else self._branch_ends
             ends.add(place)
             return f"{self._mark(place)}\n{found[0]}"
         return found[0]
@@ -115,8 +154,24 @@ class Transcriber:
         self._marks.append(place)
         return f"    %pushi/vec4 1, 0, 1;\n    %store/vec4 vmark_{len(self._marks)}, 0, 1;"
 
+    def _decision(self, found: re.Match[str]) -> str:
+        """An `if` with no `else` comes to its target either way, so its jump has a mark too."""
+        taken, otherwise, refused = map(self._place, ("if", "else", "if not"))
+        self._conditions.append((taken, otherwise))
+        self._sides_at[found.start()] = taken, refused
+        self._targets[found["target"]] = otherwise
+        label = f"T_mark_{len(self._marks)}"
+        before = f"    %jmp/1 {label}, {found['flag']};\n{self._mark(refused)}\n{label} ;"
+        return f"{before}\n{found[0]}\n{self._mark(taken)}"
+
+    def _opening(self, name: str, mode: str) -> str:
+        record = f'"{self._start} opens{self._next}%0s{self._next}%0s{self._end}"'
+        return f'    %vpi_call 0 0 "$write", {record}, {name}, {mode} {{0 0 0}};\n'
+
     def _call(self, found: re.Match[str]) -> str:
-        name, arguments = found["call"], _ARGUMENT.findall(found["arguments"])
+        name, arguments = found["call"], ARGUMENT.findall(found["arguments"])
+        if name in _MODES and arguments:
+            return self._opening(arguments[0], _MODES[name]) + found[0]
         prints = _PRINTS.fullmatch(name)
         if not prints and name not in (*ENDS, *FAILS, "$warning", "$info"):
             return found[0]
@@ -135,6 +190,7 @@ class Transcriber:
             pieces += [[f'"{self._next}"'], part or ['""']]
         pieces.append([f'"{self._end}"'])
         self._sites.append((self._place("call"), name, int(found["line"])))
+        self._site_at[found.start()] = self._sites[-1][0]
         # Each piece is a call of its own, so that a format with too few values takes none of ours.
         task = "write"
         if prints and prints[2] in ("strobe", "monitor"):
