@@ -57,6 +57,7 @@ def simulate(judge: Judge, problem: DesignProblem, answer: Answer, source: str) 
     if not module_names(source):
         return Verdict("no_code", "the testbench has no module")
     testbench = ScratchTestbench(source=source, top=top_module(source), design_top=own.design_top)
+    testbench = replace(testbench, design_files=own.design_files)
     # The caller may be trying a helper module by itself, and only the top one can be translated.
     translates = own.translates and declares_module(answer.source, own.design_top)
     return judge.front_end.verdict(replace(testbench, translates=translates), answer)

@@ -32,7 +32,9 @@ class ScratchHarness(Harness):
         testbench, simulator = self._testbench, self._simulator
         own = File("own_testbench.sv", _DUMP.sub(";", testbench.source))
         source = simulator.preprocess(replace(design, written=(*design.written, own)))
-        run = simulator.run(simulator.compile(source, [testbench.top], testbench.rules))
+        given = testbench.design_files or None
+        program = simulator.compile(source, [testbench.top], testbench.rules, given_files=given)
+        run = simulator.run(program)
         printed = _shortened(run.stdout)
         if run.failure:
             return replace(run.failure, message=printed + run.failure.message)
