@@ -24,7 +24,7 @@ def judge_version() -> bytes:
         path
         for part in ("audit", "judging", "sandbox", "simulators", "verilog")
         for path in (package / part).rglob("*")
-        if path.suffix in (".py", ".sv")
+        if path.suffix in (".py", ".sv", ".v")
     ]
     sources = [*sorted(sources), package / "records.py"]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()

@@ -42,10 +42,16 @@ class Yosys:
         self._pool = tools.pool("yosys", lambda: Sandbox([str(folder)]))
 
     def run(
-        self, script: str, texts: Mapping[str, str], cpu_seconds: float, outputs: Sequence[str] = ()
+        self,
+        script: str,
+        texts: Mapping[str, str],
+        cpu_seconds: float,
+        outputs: Sequence[str] = (),
+        data: Mapping[str, bytes] = {},
     ) -> ProcessResult:
         """Run a script among these files. A failure that it returns is the design's."""
-        files = {name: text.encode() for name, text in {**texts, "script.ys": script}.items()}
+        files = dict(data) | {name: text.encode() for name, text in texts.items()}
+        files["script.ys"] = script.encode()
         return self._execute(["yosys", "-Q", "-T", "-s", "script.ys"], files, cpu_seconds, outputs)
 
     def abc(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from pytest_rtlbench.verilog.isolation import parses
@@ -18,6 +19,8 @@ _ENDS = ("$finish", "$stop", "$fatal")
 _NOT_BITS = ("RealType", "RealTimeType", "ShortRealType", "StringType")
 _PROCESSES = ("Initial", "Final", "Always", "AlwaysComb", "AlwaysFF", "AlwaysLatch")
 _FORCES = ("ProceduralForceStatement", "ProceduralAssignStatement")
+_BRANCHES = ("ConditionalStatement", "CaseStatement", "ForLoopStatement", "ForeachLoopStatement")
+_INERT = (*_BRANCHES, "EmptyStatement", "SequentialBlockStatement")
 _CHECKS = (
     *(f"Immediate{kind}Statement" for kind in ("Assert", "Assume", "Cover")),
     *(f"{kind}PropertyStatement" for kind in ("Assert", "Assume", "Cover", "Restrict")),
@@ -61,7 +64,10 @@ def hardware_text(source: str, *, keeps_unique: bool, keeps_checks: bool = True)
         }
         processes = nodes_of(tree.root, *(f"{kind}Block" for kind in _PROCESSES))
         edits |= {span_of(each): ";" for each in processes if _only_checks(each)}
-    return _without_idle_processes(_without_unused_variables(_edited(text, edits)))
+    if "$" not in text and not edits and not nodes_of(tree.root, *_NOT_BITS):
+        return _without_idle_processes(text)
+    text = _without_unused_variables(_without_idle_statements(_edited(text, edits)))
+    return _without_idle_processes(_without_idle_statements(text))
 
 
 def _without_comments(source: str) -> str:
@@ -94,6 +100,38 @@ def _without_unused_variables(text: str) -> str:
         if not (used := unused & {token.text for token in tokens(shorter)}):
             return shorter
         unused -= used
+
+
+def _without_idle_statements(text: str) -> str:
+    """The branches, loops and tasks that only led to a log line, with whatever they looked at."""
+    while True:
+        tree = parse(text)
+        edits = {span_of(n): ";" for n in nodes_of(tree.root, *_BRANCHES) if _does_nothing(n)}
+        routines: dict[str, list[Any]] = {}
+        for node in nodes_of(tree.root, "TaskDeclaration", "FunctionDeclaration"):
+            routines.setdefault(str(node.prototype.name).strip(), []).append(node)
+        for call in nodes_of(tree.root, "ExpressionStatement"):
+            called = routines.get(_task(call), [])
+            if called and not _assigns(call) and all(map(_is_idle_routine, called)):
+                edits[span_of(call)] = ";"
+        if not edits:
+            return text
+        text = _edited(text, edits)
+
+
+def _is_idle_routine(routine: Any) -> bool:
+    gives_back = any(token.text in ("output", "inout", "ref") for token in tokens(str(routine)))
+    return not gives_back and all(map(_does_nothing, routine.items))
+
+
+def _does_nothing(node: Any) -> bool:
+    """A loop's own counter is no effect."""
+    if nodes_of(node, *(kind for kind in _kinds("Statement$") if kind not in _INERT)):
+        return False
+    loops = nodes_of(node, "ForLoopStatement")
+    steps = {span_of(step) for loop in loops for step in loop.steps if hasattr(step, "sourceRange")}
+    own_counters = all(loop.stopExpr and nodes_of(loop, "ForVariableDeclaration") for loop in loops)
+    return own_counters and all(span_of(each) in steps for each in _assignments(node))
 
 
 def _without_idle_processes(text: str) -> str:
@@ -134,10 +172,18 @@ def _waits(process: Any) -> bool:
 
 
 def _assigns(node: Any) -> bool:
+    return bool(_assignments(node))
+
+
+def _assignments(node: Any) -> list[Any]:
+    return nodes_of(node, *_kinds("(Assignment|crement)Expr"))
+
+
+@cache
+def _kinds(pattern: str) -> list[str]:
     from pyslang.syntax import SyntaxKind
 
-    kinds = [kind for kind in SyntaxKind.__members__ if re.search("(Assignment|crement)Expr", kind)]
-    return bool(nodes_of(node, *kinds))
+    return [kind for kind in SyntaxKind.__members__ if re.search(pattern, kind)]
 
 
 def _blank(text: str) -> str:

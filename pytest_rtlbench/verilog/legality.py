@@ -94,6 +94,8 @@ def _errors(diagnostics: Any) -> list[Any]:
         each
         for each in diagnostics
         if severity(each.code, SourceLocation.NoLocation).name in ("Error", "Fatal")
+        # Simulators only warn of a log line whose format does not fit its values.
+        and "Format" not in str(each.code)
     ]
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from pytest_rtlbench.verilog.values import is_type_query
+
 _SIGNALS = ("Variable", "Net", "FormalArgument")
 _INDICES = ("selector", "left", "right")
 
@@ -16,7 +18,7 @@ class Uses(NamedTuple):
 
 def uses_of(node: Any) -> Uses:
     """Return what the code itself uses, in the order of its text."""
-    from pyslang.ast import ExpressionKind, VisitAction
+    from pyslang.ast import ExpressionKind, StatementKind, VisitAction
 
     found = Uses({}, {}, {})
 
@@ -50,18 +52,27 @@ def uses_of(node: Any) -> Uses:
         if expression.op.name.endswith("crement"):
             write(expression.operand)
 
-    def call(expression: Any) -> None:
+    def call(expression: Any) -> Any:
+        if is_type_query(expression):
+            return VisitAction.Skip
         if not expression.isSystemCall:
             found.calls[expression.subroutine] = None
         elif expression.subroutineName[0] != "$":
             # A method, such as an array's sort, may change its object.
             found.writes.update(uses_of(expression.arguments[0]).reads)
+        return VisitAction.Advance
+
+    def foreach(loop: Any) -> Any:
+        # It only takes the array's bounds.
+        loop.body.visit(lookup_table=table)
+        return VisitAction.Skip
 
     table = {
         ExpressionKind.NamedValue: read,
         ExpressionKind.Assignment: assignment,
         ExpressionKind.UnaryOp: unary,
         ExpressionKind.Call: call,
+        StatementKind.ForeachLoop: foreach,
     }
     node.visit(lookup_table=table)
     return found

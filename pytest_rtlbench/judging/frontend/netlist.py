@@ -1,6 +1,7 @@
 """Running Yosys on a legal design, and giving its netlists the design's own header."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,13 +12,14 @@ from pytest_rtlbench.records import Answer, File
 from pytest_rtlbench.verilog.hardware import hardware_text
 from pytest_rtlbench.verilog.mismatches import lost_in_translation
 from pytest_rtlbench.verilog.ports import port_names, settable_parameters
+from pytest_rtlbench.verilog.two_state import with_two_states_kept
 
 # No module has this name, so a test that sets other parameters than were foreseen cannot compile.
 OTHER_PARAMETERS = "rtlbench_not_translated_for_these_parameters"
 # Icarus sends a whole vector on whenever one bit moves. A tree of 64 inputs that is kept in one
 # vector runs 150 times as fast once that is split by its drivers.
 _WRITE = (
-    "proc; tee -q -o check.log check\n"
+    "proc; tee -q -o check.log check; techmap -max_iter 1 -map branches.v c:$procmux*\n"
     "opt_clean; bwmuxmap; bmuxmap; demuxmap; opt_expr -keepdc; opt_merge -keepdc\n"
     "splitnets -driver; opt_clean -purge\n"
     "hierarchy -auto-top; rename -top {name}; write_verilog -noattr netlist.v\n"
@@ -51,12 +53,18 @@ class _Netlist(NamedTuple):
 
 
 def translation(
-    yosys: Yosys, source: str, top: str, sets: list[dict[str, str]], cpu_seconds: float
+    yosys: Yosys,
+    source: str,
+    top: str,
+    sets: list[dict[str, str]],
+    cpu_seconds: float,
+    data: Mapping[str, bytes],
 ) -> str:
-    """Plain Verilog for the module `top`. `source` must be legal, and free of macros."""
+    """Plain Verilog for the module `top`. `source` must be legal, and free of macros.
+
+    `data` has the files that it may read.
+    """
     text = hardware_text(source, keeps_unique=False, keeps_checks=False)
-    # slang refuses an always_comb that leaves a signal unassigned, which simulation accepts.
-    relaxed = re.sub(r"\balways_comb\b", "always @*", text)
     defaults, netlists = settable_parameters(text, top, {}), []
     for number, parameters in enumerate(sets):
         if construct := lost_in_translation(text, top, parameters):
@@ -64,7 +72,12 @@ def translation(
         name = f"rtlbench_translation{number}"
         overrides = "".join(f" -G {key}={value}" for key, value in parameters.items())
         script = f"{READ}{overrides} --top {top} source.sv\n{_WRITE.format(name=name)}"
-        ran = yosys.run(script, {"source.sv": relaxed}, cpu_seconds, ["netlist.v", "check.log"])
+        # slang refuses an always_comb that leaves a signal unassigned, which simulation accepts.
+        relaxed = re.sub(
+            r"\balways_comb\b", "always @*", with_two_states_kept(text, top, parameters)
+        )
+        texts = {"source.sv": relaxed, "branches.v": render("branches.v")}
+        ran = yosys.run(script, texts, cpu_seconds, ["netlist.v", "check.log"], data)
         if ran.status:
             raise UntranslatableError(reason(ran))
         netlist, log = (content.decode(errors="replace") for content in ran.files.values())

@@ -129,7 +129,9 @@ class Translator:
         source, top = self.preprocessed(answer), testbench.design_top
         sets, seconds = self.parameter_sets(testbench, answer), self._tools.limits.cpu_seconds
         try:
-            netlist = translation(Yosys(self._tools), source, top, sets, seconds)
+            netlist = translation(
+                Yosys(self._tools), source, top, sets, seconds, testbench.design_files
+            )
         except (UntranslatableError, ParserError) as error:
             return Attempt(limit=limit(_with_construct(said, source), _in_own_lines(error, source)))
         # A testbench may use the design's packages, and the modules that it was given.
@@ -156,7 +158,9 @@ class Translator:
         source, tops, rules = Source(text), [testbench.design_top], Rules(testbench.rules.timescale)
         for parameters in sets:
             try:
-                program = self._simulator.compile(source, tops, rules, parameters)
+                program = self._simulator.compile(
+                    source, tops, rules, parameters, given_files=testbench.design_files
+                )
             except RejectedError:
                 return ""
             except DesignError as error:
@@ -187,7 +191,7 @@ def _has_macros(answer: Answer) -> bool:
 
 
 def _bare(testbench: Testbench) -> Testbench:
-    """Stimulus and data files have no part in a translation."""
+    """Stimulus and the test's own files have no part in a translation."""
     return replace(
         testbench, files={}, seed=0, stimulus=Stimulus(), parameter_sets=(), rereads_passes=False
     )
