@@ -7,16 +7,18 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
+from queue import LifoQueue
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pytest_rtlbench.errors import RtlbenchError, ToolError
 from pytest_rtlbench.sandbox.evidence import require_usual_limits
+from pytest_rtlbench.support.machine import cores
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,7 +35,7 @@ _SERVE = (
 
 _is_serving = False
 # By process id: a forked child must not speak to its parent's helper.
-_helpers: dict[int, "_Helper"] = {}
+_helpers: dict[int, "LifoQueue[_Helper]"] = {}
 
 
 class ParserError(RtlbenchError):
@@ -57,9 +59,9 @@ def _isolated(function: Reader[P, T], safe_characters: int) -> Reader[P, T]:
             # `from pyslang.syntax import` would fail, not wait, while another thread loads pyslang.
             import_module("pyslang")
             return function(source, *arguments, **keywords)
-        helper = _helpers.setdefault(os.getpid(), _Helper())
         name = f"{function.__module__}:{function.__name__}"
-        result: T = helper.ask((name, (source, *arguments), keywords))
+        with _idle_helper() as helper:
+            result: T = helper.ask((name, (source, *arguments), keywords))
         if isinstance(result, ParserError):
             require_usual_limits()
         if isinstance(result, Exception):
@@ -69,28 +71,43 @@ def _isolated(function: Reader[P, T], safe_characters: int) -> Reader[P, T]:
     return call
 
 
+@contextmanager
+def _idle_helper() -> Iterator["_Helper"]:
+    """The one that was used last, so that another starts only when threads have to share."""
+    if os.getpid() not in _helpers:
+        new = LifoQueue[_Helper]()
+        # slang has less than half of a judge's work.
+        for _ in range(max(cores() // 2, 1)):
+            new.put(_Helper())
+        _helpers.setdefault(os.getpid(), new)
+    idle = _helpers[os.getpid()]
+    helper = idle.get()
+    try:
+        yield helper
+    finally:
+        idle.put(helper)
+
+
 class _Helper:
-    """The process that runs slang. It starts on first use, and again after it has died."""
+    """A process that runs slang. It starts on first use, and again after it has died."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
     def ask(self, request: object) -> Any:
-        with self._lock:
-            for _ in range(2):
-                try:
-                    return self._exchange(request)
-                except (EOFError, OSError, pickle.UnpicklingError) as error:
-                    if not self._process:
-                        raise ToolError(f"the parser could not be started: {error}") from None
-                    status = self._end(wait=True)
-                except BaseException:
-                    # Its answer would be taken for that of the next request.
-                    self._end(wait=False)
-                    raise
-                if status == -signal.SIGPROF:
-                    raise ParserError(f"the parser took more than {_CPU_SECONDS} s of CPU time")
+        for _ in range(2):
+            try:
+                return self._exchange(request)
+            except (EOFError, OSError, pickle.UnpicklingError) as error:
+                if not self._process:
+                    raise ToolError(f"the parser could not be started: {error}") from None
+                status = self._end(wait=True)
+            except BaseException:
+                # Its answer would be taken for that of the next request.
+                self._end(wait=False)
+                raise
+            if status == -signal.SIGPROF:
+                raise ParserError(f"the parser took more than {_CPU_SECONDS} s of CPU time")
         require_usual_limits()
         if status < 0 and -status not in (signal.SIGKILL, signal.SIGTERM):
             raise ParserError(f"the parser crashed with signal {-status}")

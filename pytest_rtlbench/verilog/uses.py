@@ -14,13 +14,15 @@ class Uses(NamedTuple):
     reads: dict[Any, None]
     writes: dict[Any, None]
     calls: dict[Any, None]
+    # The signals of which an assignment sets all bits.
+    whole_writes: dict[Any, None]
 
 
 def uses_of(node: Any) -> Uses:
     """Return what the code itself uses, in the order of its text."""
     from pyslang.ast import ExpressionKind, StatementKind, VisitAction
 
-    found = Uses({}, {}, {})
+    found = Uses({}, {}, {}, {})
 
     def read(name: Any) -> None:
         if name.symbol.kind.name in _SIGNALS:
@@ -43,6 +45,8 @@ def uses_of(node: Any) -> Uses:
 
     def assignment(expression: Any) -> Any:
         write(expression.left)
+        if expression.left.kind.name == "NamedValue":
+            found.whole_writes[expression.left.symbol] = None
         for part in (expression.right, *([expression.left] if expression.isCompound else [])):
             part.visit(lookup_table=table)
         return VisitAction.Skip

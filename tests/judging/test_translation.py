@@ -88,7 +88,8 @@ def test_illegal_code_never_passes_by_translation(one_problem, body, words):
     ],
 )
 def test_what_a_translation_would_lose_is_a_limit_and_no_pass(one_problem, body, words):
-    result = one_problem({"m.sv": SHIFT}).check("p", f"{HEADER}\n{TABLE}\n{body}\nendmodule\n")
+    suite = one_problem({"m.sv": SHIFT, "tb.sv": TESTS["testbench"]["tb.sv"]})
+    result = suite.check("p", f"{HEADER}\n{TABLE}\n{body}\nendmodule\n")
     assert not result.passed and "a limit of the simulator" in result.message, result
     assert words in result.message and "localparam logic [7:0] T [4]" in result.message, result
 
@@ -177,9 +178,6 @@ def test_a_testbench_keeps_the_package_of_a_translated_design(one_problem):
 
 
 def test_a_built_in_suite_translates_only_when_asked_and_says_so(project):
-    from pytest_rtlbench.judging.yosys import yosys_folder
-
-    project.env["RTLBENCH_CACHE"] = str(yosys_folder().parent)
     body = "localparam logic T [8] = '{0, 0, 0, 1, 0, 1, 1, 1}; assign y = T[{a, b, c}]; endmodule"
     rows = completions("majority3", body, body.replace("1, 1, 1", "1, 1, 0"))
     project.replay(rows, *ONLY_MAJORITY, "--rtlbench-out=plain")
@@ -216,3 +214,61 @@ def test_a_callers_own_testbench_runs_a_translation_too(one_problem):
     assert wrong.verdict == "mismatch" and "wrong" in wrong.message
     typo = suite.simulate("p", LOOKUP, bench.replace("a = n;", "a = nowhere;"))
     assert typo.verdict == "compile_error" and "own_testbench.sv:6" in typo.message
+
+
+def translated_verdict(one_problem, reference, body):
+    """With a testbench, where the evaluator cannot stand in for a translation that fails."""
+    bench = f"""{CLOCKED.replace("module m", "module golden")}\n{reference}\nendmodule
+module tb;
+  reg clk = 0; reg [7:0] a = 0; wire [7:0] y, right;
+  m dut(clk, 1'b1, a, y); golden wanted(clk, 1'b1, a, right);
+  initial repeat (20) begin
+    #1 clk = 1; #1 clk = 0; a += 5; #1 if (y !== right) $error("wrong");
+  end
+endmodule"""
+    suite = one_problem({"m.sv": f"{CLOCKED}\n{reference}\nendmodule\n", "tb.sv": bench})
+    return suite.check("p", f"{CLOCKED}\n{TABLE}\n{body}\nendmodule\n")
+
+
+COUNTS = "always @(posedge clk) if (y < 9) y <= y + 1; else y <= 0;"
+REGISTER = "always @(posedge clk) y <= a;"
+
+
+@pytest.mark.parametrize(
+    ("reference", "body"),
+    [
+        (COUNTS, COUNTS),
+        ("assign y = a < 3 ? 7 : 0;", "localparam bit [7:0] P [3] = '{7, 7, 7}; assign y = P[a];"),
+        ("assign y = a;", "logic [7:0] u; bit [7:0] b; assign b = u; assign y = a | b;"),
+        ("assign y = a ? 99 / a : 0;", "int q; always_comb q = 99 / int'(a); assign y = q;"),
+        (
+            "assign y = a[3:0];",
+            "function int f(logic [3:0] v); bit [7:0] r; r[3:0] = v; return r; endfunction "
+            "assign y = f(a);",
+        ),
+        (
+            "assign y = a[0] ? 5 : 0;",
+            "function automatic int f(logic v); int t; if (v) t += 5; return t; endfunction "
+            "assign y = f(a[0]);",
+        ),
+        ("assign y = ~a;", "always_comb foreach (y[i]) y[i] = !a[i];"),
+    ],
+    ids=["if on x", "past the end", "x into bits", "by zero", "static", "automatic", "foreach"],
+)
+def test_a_translation_is_known_where_its_source_is(one_problem, reference, body):
+    result = translated_verdict(one_problem, reference, body)
+    assert result.passed, result.message
+
+
+@pytest.mark.parametrize(
+    ("beside", "inside"),
+    [
+        ("", 'if ($rose(a[0]) && y != $past(y)) $display("from %0d", $past(y));'),
+        ("", 'for (int i = 0; i < 8; i++) if (a[i] === 1\'bx) $error("bit %0d of %d", i);'),
+        ("task log(string s); $display(s); endtask", 'log($sformatf("%d", $past(a)));'),
+    ],
+)
+def test_a_log_line_stops_no_translation(one_problem, beside, inside):
+    body = f"{beside} always @(posedge clk) begin y <= a; {inside} end"
+    result = translated_verdict(one_problem, REGISTER, body)
+    assert result.passed, result.message

@@ -10,12 +10,11 @@ from pytest_rtlbench.judging.harnesses.recorded.harness import RecordedHarness
 from pytest_rtlbench.judging.harnesses.recorded.stimulus import reset_phase
 from pytest_rtlbench.records import Answer, Verdict
 from pytest_rtlbench.simulators.base import DesignError
-from pytest_rtlbench.verilog.evaluator.playing import Evaluation, Playback, evaluate
+from pytest_rtlbench.verilog.evaluator.playing import Effort, Evaluation, Playback, evaluate
 from pytest_rtlbench.verilog.isolation import ParserError
 
 # In runs of a process, each of a few microseconds. A glance costs a part of a simulation in Icarus.
-_GLANCE_WORK, _MISMATCH_WORK = 600, 4000
-LOOK_WORK, RULING_WORK = 20_000, 1_500_000
+_GLANCE_WORK, _MISMATCH_WORK, _LOOK_WORK = 600, 4000, 10_000
 _STEPS_BEFORE_A_MISMATCH = 4
 
 
@@ -34,7 +33,7 @@ class Readers:
         if verdict.passed:
             # With no state, the steps can be taken from all over the recording.
             chosen = range(0, steps, 1 if has_state else steps // _GLANCE_WORK * 8 + 1)
-            outputs, obstacle = self._evaluate(chosen[:_GLANCE_WORK], _GLANCE_WORK, 0)
+            outputs, obstacle = self._evaluate(chosen[:_GLANCE_WORK], Effort(_GLANCE_WORK), 0)
             return (
                 not obstacle and departure(outputs, self._expected(chosen[:_GLANCE_WORK])) is None
             )
@@ -46,39 +45,54 @@ class Readers:
             start = end - len(self.recording.since_reset(verdict.waveform.time))
         if end - start > _MISMATCH_WORK:
             return False
-        outputs = self._evaluate(range(start, end), _MISMATCH_WORK, 0).outputs
+        outputs = self._evaluate(range(start, end), Effort(_MISMATCH_WORK), 0).outputs
         expected = self._expected(range(start, end))
         if conflict(outputs, expected) is not None:
             return True
         # An x may come from the steps that were left out.
         return not start and departure(outputs, expected) is not None
 
-    def rule(self, as_written: Answer | None, translated: Answer | None, work: int) -> Ruling:
+    def rule(self, as_written: Answer | None, translated: Answer | None) -> Ruling:
         """Find which reading is right. Icarus reads the first design, and simulates the second."""
-        translation = self._simulated(translated)
+        translation, expected = self.simulated(translated), self.recording.expected
         # The recording is Icarus's reading of the reference, apart from the bits that do not count.
-        is_recorded = as_written and self._testbench.is_reference(as_written)
-        expected = self.recording.expected
-        if (
-            is_recorded
-            and translation
-            and departure(expected, self._after_reset(translation)) is None
-        ):
+        if as_written and self._testbench.is_reference(as_written) and translation == expected:
             return Ruling("any")
-        icarus = self._simulated(as_written)
-        return ruling(
-            icarus and self._after_reset(icarus),
-            translation and self._after_reset(translation),
-            partial(self._whole_evaluation, work),
-        )
+        icarus = self.simulated(as_written)
+        if not (first := icarus or translation):
+            return Ruling("any")
+        places = [departure(first, expected)]
+        if icarus and translation:
+            places += [departure(icarus, translation), conflict(icarus, translation)]
+        steps = max(place or 0 for place in places) // self._width + 1
+        found = ruling(icarus, translation, partial(self.evaluated, steps))
+        if as_written and not icarus and found.obstacle:
+            # Icarus hangs on it, and only the evaluator could have said that this is a mistake.
+            return Ruling("unknown", found.obstacle)
+        return found
 
-    def _simulated(self, design: Answer | None) -> bytes | None:
+    def verdict(self) -> Verdict | None:
+        """Give the evaluator's own verdict. None if it gives up, or if a race decides."""
+        recording = self.recording
+        look = self.evaluated(0, 0).outputs
+        steps = 0 if recording.first_mismatch(look) else recording.steps
+        one, other = (self.evaluated(steps, seed).outputs for seed in (0, 1))
+        mismatches = recording.first_mismatch(one), recording.first_mismatch(other)
+        if all(mismatches):
+            return mismatches[0]
+        is_whole = len(one) == len(other) == len(recording.expected)
+        return Verdict("pass") if is_whole and not any(mismatches) else None
+
+    def simulated(self, design: Answer | None) -> bytes | None:
+        """Give Icarus's reading of a design or a netlist. None if it does not run to the end."""
         with suppress(DesignError):
-            return self._harness.outputs(design, self.recording.steps) if design else None
+            if design and (outputs := self._harness.outputs(design, self.recording.steps)):
+                return self._after_reset(outputs)
         return None
 
-    def _whole_evaluation(self, work: int, seed: int) -> Evaluation:
-        found = self._evaluate(range(self.recording.steps), work, seed)
+    def evaluated(self, steps: int, seed: int) -> Evaluation:
+        """Give the evaluator's reading of these first steps, and of more while that is cheap."""
+        found = self._evaluate(range(self.recording.steps), Effort(_LOOK_WORK, steps), seed)
         return found._replace(outputs=self._after_reset(found.outputs))
 
     def _after_reset(self, outputs: bytes) -> bytes:
@@ -93,10 +107,10 @@ class Readers:
         expected, width = self.recording.expected, self._width
         return b"".join(expected[step * width : (step + 1) * width] for step in steps)
 
-    def _evaluate(self, steps: Sequence[int], work: int, seed: int) -> Evaluation:
+    def _evaluate(self, steps: Sequence[int], effort: Effort, seed: int) -> Evaluation:
         interface, stimulus = self._interface, self.recording.stimulus
         size, testbench = interface.word_bytes, self._testbench
-        words = [int.from_bytes(stimulus[n * size : (n + 1) * size]) for n in steps[:work]]
+        words = [int.from_bytes(stimulus[n * size : (n + 1) * size]) for n in steps[: max(effort)]]
         firsts = {name: 0 for name in interface.clocks if "[" not in name}
         if not interface.powers_up_apart:
             firsts |= interface.resets
@@ -104,6 +118,6 @@ class Readers:
         playback = Playback(interface.inputs, interface.outputs, firsts, early, words)
         try:
             top, parameters = testbench.design_top, testbench.parameters
-            return evaluate(self._source, top, parameters, playback, work, seed)
+            return evaluate(self._source, top, parameters, playback, effort, seed)
         except ParserError as error:
             return Evaluation(b"", str(error))

@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 from pytest_rtlbench.verilog.evaluator.playing import Evaluation
 
 _KNOWN = bytes.maketrans(b"01xz", b"\xff\xff\0\0")
-_RACE = "its outputs depend on the order of events within one moment"
 
 
 class Ruling(NamedTuple):
@@ -21,9 +20,7 @@ class Ruling(NamedTuple):
     """
 
     right: Literal["any", "icarus", "translation", "evaluator", "unknown"]
-    # The evaluator's reading, as far as it came.
-    outputs: bytes = b""
-    # Why the evaluator could not tell.
+    # Why the evaluator gave up, if it did.
     obstacle: str = ""
 
 
@@ -48,34 +45,26 @@ def _first_difference(one: bytes, other: bytes, known: tuple[bytes, ...]) -> int
 def ruling(
     icarus: bytes | None, translation: bytes | None, evaluate: Callable[[int], Evaluation]
 ) -> Ruling:
-    """Rule on the two readings, of which either may be lacking.
+    """Rule on the two readings, of which one may be lacking.
 
     Where they agree, that stands. Elsewhere the evaluator decides. `evaluate` runs it with a seed.
     """
-    disputed = None
-    if icarus and translation:
-        # A netlist may be unknown where its source is not, and that says nothing against Icarus.
-        disputed = departure(icarus, translation)
-        if disputed is None:
-            return Ruling("any" if icarus == translation else "icarus")
-    truth, obstacle = evaluate(0)
     first = icarus or translation
-    misread = departure(first, truth) if first else 0
-    if misread is not None and evaluate(1).outputs[: len(truth)] != truth:
+    assert first
+    if icarus == translation:
+        return Ruling("any")
+    usual = Ruling("icarus" if icarus else "translation")
+    disputed = conflict(icarus, translation) if icarus and translation else None
+    truth, obstacle = evaluate(0)
+    misread = departure(first, truth)
+    if misread is None:
+        is_settled = disputed is None or truth[disputed : disputed + 1] in (b"0", b"1")
+        return usual._replace(obstacle=obstacle) if is_settled else Ruling("unknown", obstacle)
+    if any(a != b for a, b in zip(evaluate(1).outputs, truth, strict=False)):
         # The order of events decides, and a simulator may choose any.
-        return Ruling(
-            "icarus" if icarus else "translation" if translation else "unknown", b"", _RACE
-        )
-    if not icarus:
-        is_right = translation and misread is None
-        return Ruling("translation" if is_right else "evaluator", truth, obstacle)
-    if not translation:
-        return Ruling("icarus" if misread is None else "evaluator", truth, obstacle)
-    if misread is not None and translation[misread] != icarus[misread]:
-        is_right = departure(translation, truth) is None
-        return Ruling("translation" if is_right else "evaluator", truth, obstacle)
-    # The evaluator must have sided with Icarus on a known value, if there is a conflict over one.
-    place = conflict(icarus, translation)
-    if place is None or truth[place : place + 1] in (icarus[place : place + 1], b"x"):
-        return Ruling("icarus", truth, obstacle)
-    return Ruling("unknown", truth, obstacle)
+        return usual
+    if icarus and translation and translation[misread] == icarus[misread]:
+        return usual if disputed is None else Ruling("unknown")
+    if icarus and translation and departure(translation, truth) is None:
+        return Ruling("translation")
+    return Ruling("evaluator", obstacle)

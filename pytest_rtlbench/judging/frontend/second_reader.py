@@ -11,7 +11,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
-from pytest_rtlbench.judging.frontend.readers import LOOK_WORK, RULING_WORK, Readers
+from pytest_rtlbench.judging.frontend.readers import Readers
 from pytest_rtlbench.judging.frontend.readings import Ruling
 from pytest_rtlbench.judging.frontend.translator import Attempt, Translator, limit
 from pytest_rtlbench.judging.harnesses.base import Harness, Testbench
@@ -69,51 +69,38 @@ class SecondReader:
         self, testbench: Testbench, answer: Answer, first: Answer | None, verdict: Verdict
     ) -> Verdict:
         """Give the verdict that stands. `verdict` is from simulating `first`, if anything ran."""
-        if not _rests_on_a_reading(verdict):
+        if not (_rests_on_a_reading(verdict) if first else verdict.cause == SIMULATOR_LIMIT):
             return verdict
-        is_thorough = testbench.rereads_passes or bool(testbench.stimulus.trace)
         readers = self._readers(testbench, answer) if _is_replayable(testbench) else None
-        if readers and first and not is_thorough and readers.confirms(verdict):
+        if not first:
+            return (readers and _by_the_evaluator(readers)) or verdict
+        is_thorough = testbench.rereads_passes or bool(testbench.stimulus.trace)
+        if not is_thorough and (readers.confirms(verdict) if readers else verdict.passed):
             return verdict
-        if not readers and (not first or (verdict.passed and not is_thorough)):
+        translated = None if first.is_netlist else self._translator.forced(testbench, answer)
+        second = self._harnesses.test_translation(testbench, translated) if translated else None
+        if second and not _rests_on_a_reading(second):
+            translated = second = None
+        if second and second.passed == verdict.passed:
             return verdict
-        translated = second = None
-        if first and not first.is_netlist:
-            translated = self._translator.forced(testbench, answer)
-        if translated:
-            second = self._harnesses.test_translation(testbench, translated)
-            if not second.passed and second.verdict != "mismatch" and not _hangs(second):
-                translated = second = None
-            elif second.passed == verdict.passed:
-                return verdict
         if not readers:
-            assert first
-            return self._under_its_own_test(testbench, answer, first, verdict, second)
-        as_written = None if not first or first.is_netlist else first
-        # With no dispute so far, the evaluator is only asked because no one else can be.
-        work = LOOK_WORK if verdict.passed and not second else RULING_WORK
-        found = readers.rule(as_written, translated if as_written else first, work)
+            return self._under_its_own_test(testbench, answer, verdict, second)
+        found = readers.rule(*((None, first) if first.is_netlist else (first, translated)))
         if found.right == "evaluator":
-            return _by_the_evaluator(readers, found) or (_undecided(found) if first else verdict)
-        if found.right == "translation" and second:
-            return second
-        if found.right == "unknown" and first and not self._is_explained(testbench, answer):
+            return _by_the_evaluator(readers) or _undecided(found)
+        if found.right == "translation":
+            return second or verdict
+        if found.right == "unknown" and not self._is_explained(testbench, answer):
             return _undecided(found)
         return verdict
 
     def _under_its_own_test(
-        self,
-        testbench: Testbench,
-        answer: Answer,
-        first: Answer,
-        verdict: Verdict,
-        second: Verdict | None,
+        self, testbench: Testbench, answer: Answer, verdict: Verdict, second: Verdict | None
     ) -> Verdict:
         """The evaluator cannot run a testbench, so it rules on generated stimulus."""
         comparison, found = self._comparison(testbench, answer), Ruling("any")
         if readers := self._readers(comparison, answer):
-            work = RULING_WORK if second else LOOK_WORK
-            found = readers.rule(*self._forms(comparison, answer), work)
+            found = readers.rule(*self._forms(comparison, answer))
         if found.right == "evaluator":
             return _undecided(found)
         if not second or found.right == "icarus":
@@ -147,8 +134,7 @@ class SecondReader:
         for recorded in filter(None, (as_written, translated)):
             ready = replace(comparison, reference=recorded)
             if readers := self._readers_with(ready, comparison.reference):
-                work = RULING_WORK if as_written and translated else LOOK_WORK
-                return readers.rule(as_written, translated, work)
+                return readers.rule(as_written, translated)
         return Ruling("any")
 
     def _forms(self, testbench: Testbench, answer: Answer) -> tuple[Answer | None, Answer | None]:
@@ -185,13 +171,8 @@ class SecondReader:
 
 
 def _rests_on_a_reading(verdict: Verdict) -> bool:
-    """A limit counts too, since the evaluator may be able to run what the others cannot."""
-    is_limit = verdict.cause == SIMULATOR_LIMIT
-    return verdict.verdict in ("pass", "mismatch") or _hangs(verdict) or is_limit
-
-
-def _hangs(verdict: Verdict) -> bool:
-    return verdict.reason == "endless wait" or verdict.cause == ZERO_DELAY_LOOP
+    hangs = verdict.reason == "endless wait" or verdict.cause == ZERO_DELAY_LOOP
+    return verdict.verdict in ("pass", "mismatch") or hangs
 
 
 def _is_replayable(testbench: Testbench) -> bool:
@@ -200,13 +181,9 @@ def _is_replayable(testbench: Testbench) -> bool:
     return testbench.compares_outputs and stimulus.exact and not stimulus.starts_at_zero
 
 
-def _by_the_evaluator(readers: Readers, found: Ruling) -> Verdict | None:
-    """None if it gave up before it came to a mismatch or to the end."""
-    recording = readers.recording
-    if mismatch := recording.first_mismatch(found.outputs):
-        return replace(mismatch, translated=True)
-    is_whole = len(found.outputs) == len(recording.expected)
-    return Verdict("pass", translated=True) if is_whole else None
+def _by_the_evaluator(readers: Readers) -> Verdict | None:
+    verdict = readers.verdict()
+    return replace(verdict, translated=True) if verdict else None
 
 
 def _undecided(found: Ruling, failure: str = "") -> Verdict:

@@ -12,6 +12,15 @@ from pytest_rtlbench.verilog.parser import elaborate
 from pytest_rtlbench.verilog.ports import Port
 from pytest_rtlbench.verilog.static_variables import remembering_function
 
+_MOST_WORK = 1_500_000
+
+
+class Effort(NamedTuple):
+    """How far to go: until processes have run `work` times, but at least for so many `steps`."""
+
+    work: int
+    steps: int = 0
+
 
 class Playback(NamedTuple):
     """Stimulus, with the ports that it is for. A word holds all inputs, the first on top."""
@@ -34,9 +43,14 @@ class Evaluation(NamedTuple):
 
 @elaborates
 def evaluate(
-    source: str, top: str, parameters: Mapping[str, str], playback: Playback, work: int, seed: int
+    source: str,
+    top: str,
+    parameters: Mapping[str, str],
+    playback: Playback,
+    effort: Effort,
+    seed: int,
 ) -> Evaluation:
-    """Play the stimulus until it ends, or until processes have run `work` times.
+    """Play the stimulus until it ends, or until the effort is spent.
 
     `source` must be free of macros. With an odd `seed`, processes miss the inputs' first values,
     which the standard allows.
@@ -50,13 +64,13 @@ def evaluate(
             raise UnsupportedError(f"slang cannot elaborate {top}")
         if remembers := remembering_function(instances[0]):
             raise UnsupportedError(f"it {remembers}")
-        _play(instances[0], playback, work, seed, rows)
+        _play(instances[0], playback, effort, seed, rows)
     except UnsupportedError as error:
         return Evaluation("".join(rows).encode(), str(error))
     return Evaluation("".join(rows).encode())
 
 
-def _play(top: Any, playback: Playback, work: int, seed: int, rows: list[str]) -> None:
+def _play(top: Any, playback: Playback, effort: Effort, seed: int, rows: list[str]) -> None:
     signals = _signals_of_ports(top, [*playback.inputs, *playback.outputs])
     firsts = {signals[name]: _constant(signals[name], v) for name, v in playback.firsts.items()}
     unknown = {signals[p.name]: signals[p.name].type.defaultValue for p in playback.inputs}
@@ -87,7 +101,9 @@ def _play(top: Any, playback: Playback, work: int, seed: int, rows: list[str]) -
         scheduler.require_no_conflict()
         rows.append("".join(map(bits_of, outputs)))
         last = word
-        if scheduler.work + len(rows) > work:
+        if scheduler.work > _MOST_WORK:
+            raise UnsupportedError("it takes the evaluator too long")
+        if scheduler.work + len(rows) > effort.work and len(rows) >= effort.steps:
             return
 
 

@@ -174,7 +174,9 @@ class Scheduler:
         run, used = self._statements.action(body), uses_with_calls(body)
         process = _Process(run, self._declared(used.writes), is_continuous=False)
         if not timing:
-            self._wait(process, () if kind == "Initial" else used.reads)
+            # An always_comb does not wait for what it sets itself.
+            reads = [each for each in used.reads if each not in used.whole_writes]
+            self._wait(process, () if kind == "Initial" else reads)
             self._start(process)
         elif timing.kind.name == "ImplicitEvent":
             self._wait(process, uses_of(body).reads)

@@ -19,7 +19,7 @@ from pytest_rtlbench.verilog.evaluator.signals import (
 from pytest_rtlbench.verilog.mismatches import is_short_delay
 from pytest_rtlbench.verilog.uses import uses_of, uses_with_calls
 
-# It gives None, or where execution goes on: "Break", "Continue", "Return" or a disabled block.
+# It gives None, or where execution goes on: "Break", "Continue", "Return" or a block's end.
 Action = Callable[[], Any]
 _MOST_TURNS = 1 << 16
 # slang would pass over these in silence, or execute them in another way than a simulator.
@@ -31,8 +31,9 @@ class Statements:
 
     def __init__(self, signals: Signals) -> None:
         self._signals, self._context = signals, signals.context
-        # The subroutines whose bodies are being made, innermost last.
+        # The subroutines whose bodies are being made, and the blocks with the jumps to their ends.
         self._calls: list[Any] = []
+        self._blocks: list[tuple[Any, object]] = []
 
     def action(self, statement: Any) -> Action:
         if _slang_can_execute(statement):
@@ -147,14 +148,19 @@ class Statements:
     def _block(self, statement: Any) -> Action:
         if statement.blockKind.name != "Sequential":
             raise UnsupportedError("it forks")
-        body, own = self.action(statement.body), statement.blockSymbol
-        if not own:
+        own = object()
+        self._blocks.append((statement.blockSymbol, own))
+        body = self.action(statement.body)
+        self._blocks.pop()
+        if statement.blockSymbol is None:
             return body
         return lambda: None if (jump := body()) is own else jump
 
     def _disable(self, statement: Any) -> Action:
-        block = statement.target.symbol
-        return lambda: block
+        jump = dict(self._blocks).get(statement.target.symbol)
+        if not jump:
+            raise UnsupportedError("it disables a block from outside")
+        return lambda: jump
 
     def _return(self, statement: Any) -> Action:
         if not statement.expr:
