@@ -13,7 +13,7 @@ from pytest_rtlbench.simulators.base import DesignError
 from pytest_rtlbench.verilog.evaluator.playing import Effort, Evaluation, Playback, evaluate
 from pytest_rtlbench.verilog.isolation import ParserError
 
-# In runs of a process, each of a few microseconds. A glance costs a part of a simulation in Icarus.
+# A unit of work takes some microseconds. A glance costs a part of a simulation in Icarus.
 _GLANCE_WORK, _MISMATCH_WORK, _LOOK_WORK = 600, 4000, 10_000
 _STEPS_BEFORE_A_MISMATCH = 4
 

@@ -15,7 +15,11 @@ from pytest_rtlbench.judging.frontend.readers import Readers
 from pytest_rtlbench.judging.frontend.readings import Ruling
 from pytest_rtlbench.judging.frontend.translator import Attempt, Translator, limit
 from pytest_rtlbench.judging.harnesses.base import Harness, Testbench
-from pytest_rtlbench.judging.harnesses.recorded.harness import RecordedHarness, comparison_for
+from pytest_rtlbench.judging.harnesses.recorded.harness import (
+    GeneratedTestbench,
+    RecordedHarness,
+    comparison_for,
+)
 from pytest_rtlbench.records import SIMULATOR_LIMIT, ZERO_DELAY_LOOP, Answer, Verdict
 from pytest_rtlbench.simulators.base import DesignError
 from pytest_rtlbench.verilog.hardware import hardware_text
@@ -50,7 +54,7 @@ class SecondReader:
             return attempt
         first = attempt.translated or reference
         translated = None if first.is_netlist else translator.forced(testbench, reference)
-        if not testbench.compares_outputs:
+        if not isinstance(testbench, GeneratedTestbench):
             # Such a test has its own idea of what is right, so a reference must only pass it.
             as_it_is = replace(testbench, reference=first)
             readings = filter(None, (first, translated))
@@ -147,7 +151,7 @@ class SecondReader:
 
     def _comparison(self, testbench: Testbench, answer: Answer) -> Testbench:
         """A generated comparison, with parameters that the test uses."""
-        if testbench.compares_outputs:
+        if isinstance(testbench, GeneratedTestbench):
             return testbench
         parameters = self._translator.parameter_sets(testbench, answer)[0]
         stimulus = replace(testbench.stimulus, searches=False, exact=True, starts_at_zero=False)
@@ -178,7 +182,9 @@ def _rests_on_a_reading(verdict: Verdict) -> bool:
 def _is_replayable(testbench: Testbench) -> bool:
     """Whether outputs alone decide its verdict, so that the evaluator can give one too."""
     stimulus = testbench.stimulus
-    return testbench.compares_outputs and stimulus.exact and not stimulus.starts_at_zero
+    return (
+        isinstance(testbench, GeneratedTestbench) and stimulus.exact and not stimulus.starts_at_zero
+    )
 
 
 def _by_the_evaluator(readers: Readers) -> Verdict | None:

@@ -16,7 +16,7 @@ _MOST_WORK = 1_500_000
 
 
 class Effort(NamedTuple):
-    """How far to go: until processes have run `work` times, but at least for so many `steps`."""
+    """How far to go: until this much `work` is done, but at least for so many `steps`."""
 
     work: int
     steps: int = 0
@@ -101,9 +101,9 @@ def _play(top: Any, playback: Playback, effort: Effort, seed: int, rows: list[st
         scheduler.require_no_conflict()
         rows.append("".join(map(bits_of, outputs)))
         last = word
-        if scheduler.work > _MOST_WORK:
+        if scheduler.signals.work > _MOST_WORK:
             raise UnsupportedError("it takes the evaluator too long")
-        if scheduler.work + len(rows) > effort.work and len(rows) >= effort.steps:
+        if scheduler.signals.work + len(rows) > effort.work and len(rows) >= effort.steps:
             return
 
 

@@ -40,8 +40,6 @@ class Scheduler:
     def __init__(self, top: Any, seed: int, inputs: dict[Any, Any]) -> None:
         """`inputs` has the value of each input before any process starts."""
         self.signals = Signals(top)
-        # How many processes have run, which stands for CPU time.
-        self.work = 0
         self._statements, self._draw = Statements(self.signals), Random(seed).random
         self._ready: list[_Process] = []
         self._drivers: dict[Any, list[_Process]] = {}
@@ -67,22 +65,23 @@ class Scheduler:
     def settle(self) -> None:
         """Run until nothing is left to do in this moment."""
         ready, (updates, delayed) = self._ready, self.signals.pending
-        most = self.work + _MOST_RUNS_IN_A_MOMENT
+        runs = 0
         while ready or updates or delayed:
             while ready:
                 process = ready.pop(int(self._draw() * len(ready)))
                 process.is_ready = False
                 process.run()
                 self._wake(process.targets, None if process.is_continuous else process)
-                self.work += 1
-                if self.work > most:
+                runs += 1
+                if runs > _MOST_RUNS_IN_A_MOMENT:
                     raise UnsupportedError("its signals do not settle")
             due = updates or delayed
             for place, value, targets in due:
                 place.store(value)
                 self._wake(targets, None)
-            self.work += len(due)
+            self.signals.work += len(due)
             due.clear()
+        self.signals.work += runs
 
     def require_no_conflict(self) -> None:
         """Drivers of one net's bits need strengths, unless each still finds its own value there."""
@@ -92,7 +91,7 @@ class Scheduler:
             driver.run()
             if before != [hash(values[target]) for target in driver.targets]:
                 raise UnsupportedError("one of its signals has two drivers")
-        self.work += len(self._shared)
+        self.signals.work += len(self._shared)
 
     def _wake(self, signals: tuple[Any, ...], running: _Process | None) -> None:
         """A process that is running is not waiting, so it cannot wake itself."""

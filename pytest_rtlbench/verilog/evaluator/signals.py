@@ -15,6 +15,8 @@ class Signals:
 
         self.context = EvalContext(top.body, EvalFlags.IsScript)
         self.context.pushEmptyFrame()
+        # A count of processes, updates, turns of loops and lines of code. It stands for CPU time.
+        self.work = 0
         # Each value is changed in place, so these stay current.
         self.values: dict[Any, Any] = {}
         # The nonblocking assignments that wait: those with no delay, and those with one.

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import count, product
 from typing import Any
 
+from pytest_rtlbench.verilog.evaluator.division import is_walked_call, slang_can_execute
 from pytest_rtlbench.verilog.evaluator.signals import (
     Signals,
     UnsupportedError,
@@ -17,13 +18,12 @@ from pytest_rtlbench.verilog.evaluator.signals import (
     unconverted,
 )
 from pytest_rtlbench.verilog.mismatches import is_short_delay
-from pytest_rtlbench.verilog.uses import uses_of, uses_with_calls
+from pytest_rtlbench.verilog.parser import span_of
+from pytest_rtlbench.verilog.uses import uses_of
 
 # It gives None, or where execution goes on: "Break", "Continue", "Return" or a block's end.
 Action = Callable[[], Any]
-_MOST_TURNS = 1 << 16
-# slang would pass over these in silence, or execute them in another way than a simulator.
-_NOT_FOR_SLANG = ("Timed", "Disable", "Return", "ProceduralAssign", "ProceduralDeassign")
+_MOST_TURNS, _CHARACTERS_IN_A_UNIT_OF_WORK = 1 << 16, 400
 
 
 class Statements:
@@ -36,7 +36,7 @@ class Statements:
         self._blocks: list[tuple[Any, object]] = []
 
     def action(self, statement: Any) -> Action:
-        if _slang_can_execute(statement):
+        if slang_can_execute(statement):
             return self._by_slang(statement)
         make = getattr(self, f"_{statement.kind.name.lower()}", None)
         if not make:
@@ -47,19 +47,19 @@ class Statements:
     def expression(self, expression: Any) -> Action:
         """Make the action of an expression that stands as a statement."""
         signals, kind = self._signals, expression.kind.name
-        if _is_walked_call(expression):
+        if is_walked_call(expression):
             call = self._call(unconverted(expression))
             return lambda: call() and None
         if kind == "Call" and expression.isSystemCall and expression.subroutineName[0] == "$":
             raise UnsupportedError(f"it calls {expression.subroutineName}")
-        if kind == "Assignment" and (expression.isNonBlocking or _is_walked_call(expression.right)):
+        if kind == "Assignment" and (expression.isNonBlocking or is_walked_call(expression.right)):
             return self._assignment(expression)
         if kind == "Assignment" and expression.timingControl:
             raise UnsupportedError("it has a delay")
         return lambda: signals.value_of(expression) and None
 
     def value(self, expression: Any) -> Callable[[], Any]:
-        if _is_walked_call(expression):
+        if is_walked_call(expression):
             call = self._call(unconverted(expression))
             return lambda: converted(call(), expression)
         value_of = self._signals.value_of
@@ -69,8 +69,11 @@ class Statements:
         from pyslang.ast import EvalResult
 
         execute, context, success = statement.eval, self._context, EvalResult.Success
+        signals, (start, end) = self._signals, span_of(statement)
+        work = (end - start) // _CHARACTERS_IN_A_UNIT_OF_WORK
 
         def run() -> Any:
+            signals.work += work
             result = execute(context)
             if result is success:
                 return None
@@ -282,6 +285,7 @@ class Statements:
 
         def run() -> Any:
             for number, _ in zip(count(), turns()):
+                self._signals.work += 1
                 if number > _MOST_TURNS:
                     raise UnsupportedError("one of its loops does not end")
                 if (jump := body()) and jump != "Continue":
@@ -311,46 +315,3 @@ def _copy(value: Any) -> Any:
 
 def _indices(left: int, right: int) -> range:
     return range(left, right + 1) if left <= right else range(left, right - 1, -1)
-
-
-def _is_walked_call(expression: Any) -> bool:
-    """slang hides a module's signals from a function, and gives nothing back in arguments."""
-    call = unconverted(expression)
-    if call.kind.name != "Call" or call.isSystemCall:
-        return False
-    subroutine = call.subroutine
-    if subroutine.subroutineKind.name == "Task" or subroutine.returnType.isVoid:
-        return True
-    if any(each.direction.name != "In" for each in subroutine.arguments):
-        return True
-    used = uses_with_calls(subroutine.body)
-    owners = tuple(f"{each.hierarchicalPath}." for each in (subroutine, *used.calls))
-    return not all(each.hierarchicalPath.startswith(owners) for each in used.reads | used.writes)
-
-
-def _slang_can_execute(statement: Any) -> bool:
-    from pyslang.ast import ExpressionKind, StatementKind, VisitAction
-
-    obstacles = []
-
-    def stop_if(is_obstacle: Callable[[Any], object]) -> Callable[[Any], Any]:
-        def visit(node: Any) -> Any:
-            if not is_obstacle(node):
-                return VisitAction.Advance
-            obstacles.append(node)
-            return VisitAction.Interrupt
-
-        return visit
-
-    def is_system_task(each: Any) -> bool:
-        return bool(each.expr.kind.name == "Call" and each.expr.isSystemCall)
-
-    table: dict[Any, Any] = {StatementKind[name]: stop_if(bool) for name in _NOT_FOR_SLANG}
-    table |= {
-        StatementKind.ExpressionStatement: stop_if(is_system_task),
-        StatementKind.VariableDeclaration: stop_if(lambda n: n.symbol.lifetime.name == "Static"),
-        ExpressionKind.Assignment: stop_if(lambda n: n.isNonBlocking or n.timingControl),
-        ExpressionKind.Call: stop_if(_is_walked_call),
-    }
-    statement.visit(lookup_table=table)
-    return not obstacles
