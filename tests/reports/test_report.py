@@ -5,7 +5,17 @@ import shutil
 from importlib.util import find_spec
 
 import pytest
-from harness import BOTH, ONLY_MAJORITY, ONLY_STARTER, RIGHT, SAVED, WRONG, WRONG_LATE, completions
+from harness import (
+    BOTH,
+    ONLY_MAJORITY,
+    ONLY_STARTER,
+    RIGHT,
+    SAVED,
+    WRONG,
+    WRONG_LATE,
+    completions,
+    wait_until,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -169,6 +179,11 @@ def test_the_digits_that_differ_on_a_wide_bus_are_marked_and_in_view(project, br
     assert 0 < page.locator("tspan.differs").first.bounding_box()["x"] < page.viewport_size["width"]
 
 
+def wait_for(page, condition):
+    """Playwright's own polling uses eval, which the page's security policy forbids."""
+    wait_until(lambda: page.evaluate(condition), 30)
+
+
 def top_of(locator):
     return round(locator.bounding_box()["y"])
 
@@ -185,7 +200,7 @@ def test_back_and_reload_keep_the_place_in_a_lengthened_list(project, shared, br
     page.locator("#items pre").first.wait_for()
     for move, open_items in ((page.reload, 1), (page.go_back, 0)):
         move()
-        page.wait_for_function("shownStep === history.state")
+        wait_for(page, "shownStep === history.state")
         assert page.locator("#items > details[open]").count() == open_items
         assert page.locator("#items > details").count() == 400 and abs(top_of(row) - place) <= 1
 
@@ -202,7 +217,7 @@ def test_a_reload_keeps_everything_that_was_open(project, browse):
     sample.scroll_into_view_if_needed()
     place = top_of(sample)
     page.reload()
-    page.wait_for_function("shownStep === history.state")
+    wait_for(page, "shownStep === history.state")
     assert page.locator("[data-sample][open]").count() == 4 and abs(top_of(sample) - place) <= 1
 
 
@@ -242,7 +257,7 @@ def test_a_summary_link_works_twice_and_takes_the_keyboard_along(project, browse
     for _ in range(2):
         page.locator(".verdicts a").first.focus()
         page.keyboard.press("Enter")
-        page.wait_for_function("document.activeElement.id === 'items-title'")
+        wait_for(page, "document.activeElement.id === 'items-title'")
         assert 0 <= top_of(page.locator("#items-title")) < 60
 
 

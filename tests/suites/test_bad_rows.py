@@ -19,7 +19,9 @@ def test_a_row_with_a_very_long_expression(project, terms):
 
 @pytest.mark.slow
 def test_a_folder_that_crashes_the_parser_is_an_error_of_that_item(project):
-    for name, code in (("good", GOOD), ("deep", GOOD.replace("~a", "+".join("a" * 6_000_000)))):
+    # The search for instances goes down the whole expression.
+    deep = GOOD.replace("assign y = ~a;", f"n inner({'+'.join('a' * 6_000_000)}, y);")
+    for name, code in (("good", GOOD), ("deep", deep)):
         project.write(f"problems/{name}/m.v", code)
         project.write(f"problems/{name}/description.md", "x")
     project.write("benchmarks.yaml", "suites: {own: {kind: folders, path: problems}}")
