@@ -1,4 +1,4 @@
-"""Mutants of a reference whose outputs are inverted or stuck, with which a user's test is tried."""
+"""Mutants of a reference, with outputs inverted, stuck or late, to try a user's test with."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from pytest_rtlbench.verilog.tokens import tokens
 PATIENCE = 4
 # In the order of templates/mutant.sv.
 INVERTED, STUCK, _UNKNOWN, _TOP_BIT = "inverted", ("stuck at 0", "stuck at 1"), "at x", "top bit"
-_KINDS = (INVERTED, *STUCK, _UNKNOWN, _TOP_BIT)
+_LATE = ("a cycle late", "two cycles late")
+_KINDS = (INVERTED, *STUCK, _UNKNOWN, _TOP_BIT, *_LATE)
 _MOST_OUTPUTS_STUCK_ALONE = 16
 _FILE, _TWIN = "rtlbench-mutant", "rtlbench_twin_module"
 
@@ -32,6 +33,10 @@ class OutputMutant(NamedTuple):
         return {_FILE: f"{_KINDS.index(self.kind)} {self.number}\n".encode()}
 
 
+# The same program can be these. They need not be wrong, since a test may allow other timing.
+LATE = tuple(map(OutputMutant, _LATE))
+
+
 def compiled(builder: Builder) -> tuple[Program, list[OutputMutant]]:
     """Give one program that can be any of these mutants. There are none if it cannot be made."""
     source, module, instance = _reference(builder)
@@ -42,7 +47,8 @@ def compiled(builder: Builder) -> tuple[Program, list[OutputMutant]]:
     outputs = [name for name, port in ports.items() if port[0] == "output" and name in signals]
     inputs = [name for name, port in ports.items() if port[0] != "output"]
     values = {"inputs": inputs, "outputs": outputs, "parameters": instance.parameters}
-    added = render("mutant.sv", twin=_TWIN, file=_FILE, **values)
+    bits = [name for name in inputs if ports[name] == ("input", 1) and name in signals]
+    added = render("mutant.sv", twin=_TWIN, file=_FILE, bits=bits, **values)
     body, twin = _body_and_twin(source[module.start : module.end], module.name)
     text = f"{source[: module.start]}{body}\n{added}\nendmodule\n{twin}{source[module.end :]}"
     try:

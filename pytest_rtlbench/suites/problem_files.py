@@ -64,7 +64,7 @@ def read_folder(
     description = read_text(described[0])
     code = [content.decode() for name, content in data.items() if name.endswith(".py")]
     texts = [description, repr(settings), *verilog.values(), *code]
-    further = _further_files(spare, "\n".join(texts))
+    further = _further_files(folder, spare, "\n".join(texts))
     return description, verilog, data, {n: each for n, each in further.items() if n not in data}
 
 
@@ -102,21 +102,22 @@ def _add_what_is_used(data: dict[str, bytes], spare: dict[Path, Path], verilog: 
                 data.setdefault(path.name, _content(path))
 
 
-def _further_files(spare: dict[Path, Path], text: str) -> dict[str, bytes]:
+def _further_files(folder: Path, spare: dict[Path, Path], text: str) -> dict[str, bytes]:
     """Give the other files that may be read, since code can put a path together in any way.
 
-    They are those whose name or folder the text mentions, and the smallest of the rest.
+    They are those whose name or folder the text mentions, and the smallest of the rest in the
+    problem's own folder.
     """
     found, room = {}, _MOST_UNMENTIONED_BYTES
     for size, path in sorted((path.stat().st_size, path) for path in spare):
         name = spare[path]
         is_in_a_named_folder = size <= _MOST_BYTES and any(
-            re.search(rf"""["'/]{re.escape(folder)}["'/]""", text) for folder in name.parent.parts
+            re.search(rf"""["'/]{re.escape(part)}["'/]""", text) for part in name.parent.parts
         )
         if name.name not in text and not is_in_a_named_folder:
-            room -= max(size, _LEAST_BYTES_OF_A_FILE)
-            if room < 0:
+            if size > room or not path.is_relative_to(folder):
                 continue
+            room -= max(size, _LEAST_BYTES_OF_A_FILE)
         with reading(path):
             found[name.as_posix()] = _content(path) if size > _MOST_BYTES else path.read_bytes()
     return dict(sorted(found.items()))

@@ -129,7 +129,7 @@ def test_a_test_finds_its_file_whatever_the_name(one_problem, name, test):
 def test_a_testbench_whose_file_is_missing_passes_nothing(one_problem, loading):
     written = 'f = $fopen("log"); $fclose(f); f = $fopen("log", "r");'
     own = one_problem({"rom.sv": COMPUTES, "tb.sv": bench(written + loading)})
-    with pytest.raises(RtlbenchError, match="the testbench reads in/lost.hex, which the problem"):
+    with pytest.raises(RtlbenchError, match=r"the testbench reads in/lost\.hex, which the"):
         own.check("p", rom(""))
 
 

@@ -19,7 +19,7 @@ endmodule"""
 def bench(waiting, end="", beside=""):
     """A testbench that sends 8 requests, and sums up the wrong results."""
     return f"""module tb;
-  reg clk = 0, go = 0; reg [7:0] a = 0; wire [7:0] y; wire done; int errors, waited, n, ticks;
+  reg clk = 0, go = 0; reg [7:0] a = 0; wire [7:0] y; wire done; int errors, waited, n, m, ticks;
   inc dut(.*);
   always #5 clk = ~clk;
   always @(posedge clk) begin ticks++; if (ticks == 400) $fatal(1, "watchdog"); end
@@ -44,6 +44,8 @@ endmodule"""
 
 WAIT = "while (done !== 1) tick;"
 WAIT_A_WHILE = "while (done !== 1 && waited < 6) tick;"
+# The testbench then keeps its own pace, whatever the design does.
+WINDOW = "n = 0; repeat (6) begin if (done === 1) n = waited + 1; tick; end if (!n) errors++;"
 COUNT = '$display("count: %0d", n);'
 
 
@@ -83,6 +85,8 @@ def cases(quick, **named):
         count_in_a_task=bench(WAIT + "if (waited) note;", COUNT),
         count_by_a_case=bench(WAIT + "case (waited) 0: ; default: n++; endcase", COUNT),
         count_by_a_sum=bench(WAIT + "n += waited > 0;", COUNT),
+        cycles_overdue=bench(WINDOW + "if (n > 1) m++;", '$display("%0d", m);'),
+        sum_overdue=bench(WINDOW + "for (int k = 1; k < 6; k++) m += k < n;", "$display(m);"),
         flag=bench(WAIT + "if (waited) n = 1;", 'say($sformatf("flag %0d", n + errors));'),
     ),
 )
@@ -94,8 +98,7 @@ def test_a_complaint_that_the_summary_leaves_out_is_no_pass(problem, testbench):
 
 
 def test_a_timeout_for_one_value_is_no_pass_and_the_message_says_what_to_do(problem):
-    starts = '#1 wait (done) #1; if (done !== 1) $display("ERROR: timeout");'
-    testbench = bench(f'if (i == 0) begin {starts} end {WAIT_A_WHILE} if (!done) $display("none");')
+    testbench = bench(f'if (i == 0) {WAIT} {WAIT_A_WHILE} if (!done) $display("none");')
     said = problem(testbench).check("p", design(1, answers="a != 111")).message
     assert said.startswith("the testbench printed, at tb.sv:14: none\n") and ADVICE in said
 
@@ -104,7 +107,7 @@ def test_a_timeout_for_one_value_is_no_pass_and_the_message_says_what_to_do(prob
 @pytest.mark.parametrize(
     "testbench",
     cases(
-        ["waiting"],
+        ["waiting", "window_total"],
         waiting=bench('while (done !== 1) begin $display("waiting"); tick; end'),
         with_a_limit=bench(
             'for (n = 0; done !== 1; n++) begin tick; if (n > 9) $fatal; $write("."); end'
@@ -116,6 +119,8 @@ def test_a_timeout_for_one_value_is_no_pass_and_the_message_says_what_to_do(prob
         info_of_a_count=bench(WAIT + "if (waited) n++;", '$info("%0d stalls", n);'),
         heartbeat=bench(WAIT, "", 'always #350 $display("still running at %0t", $time);'),
         each_latency=bench(WAIT + '$display("%0d took %0d cycles", a, waited + 1);'),
+        window=bench(WINDOW + '$display("latency %0d", n);').replace("errors++;", "$error;"),
+        window_total=bench(WINDOW + "m += n;", '$display("%0d errors in %0d", errors, m);'),
         total=bench(WAIT + "n += waited;", '$display("%0d errors, %0d waits", errors, n);'),
         guarded_total=bench("if (done !== 1) while (done !== 1) begin tick; n++; end", COUNT),
         longest=bench(WAIT + "if (waited > n) n = waited;", COUNT),

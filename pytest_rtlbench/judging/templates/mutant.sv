@@ -1,10 +1,11 @@
 {# This goes at the end of the reference's top module, and spoils its outputs as a file orders. A twin
-   of the module still gives the right values, to be inverted. #}
+   of the module still gives the right values, to be inverted or delayed. #}
 if (1) begin : rtlbench_mutant
 {% for name in outputs %}
   wire [$bits({{ name }})-1:0] rtlbench_right{{ loop.index }};
   wire [$bits({{ name }})-1:0] rtlbench_inverted{{ loop.index }} = ~rtlbench_right{{ loop.index }};
   wire [$bits({{ name }})-1:0] rtlbench_top{{ loop.index }} = rtlbench_right{{ loop.index }} ^ ~({$bits({{ name }}){1'b1}} >> 1);
+  bit [$bits({{ name }})-1:0] rtlbench_late{{ loop.index }}, rtlbench_later{{ loop.index }};
 {% endfor %}
   {{ twin }} {% if parameters %}#({% for name in parameters %}.{{ name }}({{ name }}){{ ", " if not loop.last }}{% endfor %}){% endif %} rtlbench_twin (
     {% for name in inputs %}.{{ name }}({{ name }}), {% endfor %}
@@ -22,6 +23,27 @@ initial begin
       2: force {{ name }} = '1;
       3: force {{ name }} = 'x;
       4: force {{ name }} = rtlbench_mutant.rtlbench_top{{ loop.index }};
+      5: force {{ name }} = rtlbench_mutant.rtlbench_late{{ loop.index }};
+      6: force {{ name }} = rtlbench_mutant.rtlbench_later{{ loop.index }};
     endcase
 {% endfor %}
 end
+{# The late ones give the right values after one or two cycles. The clock is the input that has risen
+   most often. #}
+int rtlbench_cycles;
+{% for bit in bits %}
+int rtlbench_rises{{ loop.index }};
+initial begin
+  wait (rtlbench_kind >= 5);
+  forever @(posedge ({{ bit }} != 0)) begin
+    rtlbench_rises{{ loop.index }}++;
+    if (rtlbench_rises{{ loop.index }} > rtlbench_cycles) begin
+      rtlbench_cycles++;
+{% for name in outputs %}
+      rtlbench_mutant.rtlbench_late{{ loop.index }} <= rtlbench_mutant.rtlbench_right{{ loop.index }};
+      rtlbench_mutant.rtlbench_later{{ loop.index }} <= rtlbench_mutant.rtlbench_late{{ loop.index }};
+{% endfor %}
+    end
+  end
+end
+{% endfor %}

@@ -16,14 +16,19 @@ from pytest_rtlbench.judging.harnesses.base import (
     VerilogTestbench,
 )
 from pytest_rtlbench.judging.harnesses.testbench.builder import SeparateBuilder
-from pytest_rtlbench.judging.harnesses.testbench.learning import MutantRun, first_profile, learn
+from pytest_rtlbench.judging.harnesses.testbench.learning import (
+    MutantRun,
+    first_profile,
+    learn,
+    learn_durations,
+)
 from pytest_rtlbench.judging.harnesses.testbench.profile import (
     NOT_FINISHED,
     TestbenchProfile,
     counts_of,
     ending_of,
 )
-from pytest_rtlbench.judging.output_mutants import PATIENCE, STUCK, OutputMutant
+from pytest_rtlbench.judging.output_mutants import LATE, PATIENCE, STUCK, OutputMutant
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.records import Answer, Assessment, Verdict
 from pytest_rtlbench.simulators.base import DesignError, Program, Run
@@ -96,15 +101,15 @@ class SelfCheckingHarness(Harness):
     def _new_study(self) -> _Study:
         builder = self._as_written
         transcriber = self._trusted(builder, builder.reference())
-        run = self._run(transcriber, 0).finished()
-        reference, seconds = transcriber.transcript(run.stdout), run.report["seconds"]
+        run = self._run(transcriber, 0)
+        reference = transcriber.transcript(run.stdout)
         if name := _missing_file(reference, self._testbench.files):
             message = (
                 f"the testbench reads {name}, which the problem does not have. Put it in the "
                 "problem's folder, and name it by its path from there"
             )
             raise DesignError(Verdict("mismatch", message))
-        marks = transcriber.marks()
+        seconds, marks = run.finished().report["seconds"], transcriber.marks()
         profile = first_profile(reference, marks, self._testbench.pass_text)
         if failure := profile.stated_failure(reference):
             raise DesignError(Verdict("mismatch", failure))
@@ -112,6 +117,9 @@ class SelfCheckingHarness(Harness):
         for mutant in mutants:
             run = self._run(mutated, seconds * PATIENCE, mutant.files)
             runs[mutant] = MutantRun(mutated.transcript(run.stdout), not run.failure)
+        if any(profile.changed_numbers(each.transcript) for each in runs.values()):
+            late = [self._run(mutated, seconds * PATIENCE, each.files).stdout for each in LATE]
+            learn_durations(profile, *map(mutated.transcript, late))
         weak = learn(profile, reference, marks, runs)
         study = _Study(profile, weak, seconds, builder.reference().precision)
         idle = [

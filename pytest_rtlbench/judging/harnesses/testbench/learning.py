@@ -8,6 +8,7 @@ from pytest_rtlbench.judging.harnesses.testbench.profile import (
     ending_of,
     key_of,
     log_of,
+    numbers_of,
     times_printed,
     usual_messages,
 )
@@ -52,6 +53,20 @@ def _logs(reference: Transcript, marks: Marks) -> set[str]:
     return logs
 
 
+def learn_durations(profile: TestbenchProfile, late: Transcript, later: Transcript) -> None:
+    """Find the numbers that grow by the same amount with each cycle that the outputs are late."""
+    first, second = (
+        {key_of(message): numbers_of(message) for message in reversed(run.messages)}
+        for run in (late, later)
+    )
+    for key, usual in profile.usual.items():
+        rows = zip(usual.numbers, first.get(key, ()), second.get(key, ()), strict=False)
+        for place, row in enumerate(rows):
+            values = [int(each) for each in row if each and each.isdecimal() and len(each) < 20]
+            if len(values) == 3 and 0 < values[1] - values[0] == values[2] - values[1]:
+                usual.durations.add(place)
+
+
 def learn(
     profile: TestbenchProfile,
     reference: Transcript,
@@ -80,8 +95,10 @@ def learn(
     profile.has_verdict = _has_verdict(profile, telling)
     for run, came_to_an_end in runs.values():
         if came_to_an_end and not profile.complaint(run):
-            # A log that alone tells of a wrong design may be meant as the complaint.
+            # What alone tells of a wrong design may be meant as the complaint.
             profile.logs -= {message.site for message in profile.new_messages(run)}
+            for _, usual, place in profile.changed_numbers(run):
+                usual.durations.discard(place)
     passed = {
         mutant: came_to_an_end and not profile.complaint(run)
         for mutant, (run, came_to_an_end) in runs.items()

@@ -32,6 +32,8 @@ class UsualMessage(Struct):
     numbers: list[str | None]
     # The places of the numbers that tell of a wrong design at any pace.
     telling: set[int] = set()
+    # The places of those that measure how long a design takes, which tell nothing.
+    durations: set[int] = set()
     # Whether it told of a wrong design by being printed less often, or more often.
     fewer_is_wrong: bool = False
     more_is_wrong: bool = False
@@ -117,6 +119,8 @@ class TestbenchProfile(Struct):
 
     def changed_number(self, run: Transcript) -> str:
         for message, usual, place in self.changed_numbers(run):
+            if place in usual.durations:
+                continue
             if place in usual.telling or (run.pace == self.pace and not self.has_verdict):
                 return f"the testbench printed: {_shown(message)}\nfor the reference: {usual.text}"
         return ""
