@@ -133,6 +133,14 @@ def test_a_testbench_whose_file_is_missing_passes_nothing(one_problem, loading):
         own.check("p", rom(""))
 
 
+def test_so_does_one_whose_file_has_a_name_that_icarus_cannot_open(one_problem):
+    own = one_problem(
+        {"rom.sv": COMPUTES, "tb.sv": bench('$readmemh("é.hex", m);'), "é.hex": TABLE}
+    )
+    with pytest.raises(RtlbenchError, match="in ASCII"):
+        own.check("p", rom(""))
+
+
 def test_a_file_that_was_once_dropped_changes_the_test_and_not_the_digest(one_problem):
     files = {"rom.sv": COMPUTES, "tb.sv": bench('$readmemh("in/a-b.hex", m);')}
     found = []

@@ -106,7 +106,7 @@ class SelfCheckingHarness(Harness):
         if name := _missing_file(reference, self._testbench.files):
             message = (
                 f"the testbench reads {name}, which the problem does not have. Put it in the "
-                "problem's folder, and name it by its path from there"
+                "problem's folder, and name it by its path from there, in ASCII"
             )
             raise DesignError(Verdict("mismatch", message))
         seconds, marks = run.finished().report["seconds"], transcriber.marks()
@@ -205,6 +205,6 @@ def _missing_file(run: Transcript, files: Collection[str]) -> str:
     for name, mode in run.opened:
         if not mode.startswith("r"):
             present.add(posixpath.normpath(name))
-        elif posixpath.normpath(name) not in present:
+        elif posixpath.normpath(name) not in present or not name.isascii():
             return name or "a file with no name"
     return ""
