@@ -8,6 +8,7 @@ from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.records import Answer
 from pytest_rtlbench.replies.code_items import STATEMENT, CodeItem, find_items
 from pytest_rtlbench.replies.markers import ReplyText, final_text
+from pytest_rtlbench.replies.outlines import is_outline_of
 from pytest_rtlbench.replies.reasoning import STRIPPED_WITH_NO_END
 from pytest_rtlbench.verilog.files import defined_names
 from pytest_rtlbench.verilog.names import undefined_names
@@ -33,7 +34,9 @@ _TAKES_IT_BACK = re.compile(
     r"|second thought|does(?: not|n't) work)\b",
     re.I,
 )
-_ABRIDGED = re.compile(r"\.\.\.|\u2026|^-.*\n\+|^@@ ", re.MULTILINE)
+_MARKER = re.compile(r"`{3,}\w*|\[\w+\]")
+# Each is held against each other one, and a model that is caught in a loop writes hundreds.
+_MOST_VERSIONS = 16
 # Icarus needs these before their first use.
 _DECLARED_FIRST = ("directive", "package", "import", "class", "typedef", "localparam", "parameter")
 
@@ -69,9 +72,9 @@ def find_design(
     """
     text = final_text(reply[-_MOST_REPLY_CHARACTERS:], wants_module=True)
     items = [item for item in find_items(text) if not (item.names and item.names[0] in given)]
+    items = _without_outlines(items, module if header else "")
     if shown:
         items = _without_quotes(items, shown)
-    items = _giving_way(items, [item for item in items if _is_abridged(item)])
     versions = [item for item in items if item.kind in ("module", "body")]
     if not versions:
         return Design(Answer.of(""))
@@ -111,9 +114,29 @@ def _without_quotes(items: list[CodeItem], shown: str) -> list[CodeItem]:
     return _giving_way(items, [m for m in modules if "".join(m.masked.split()) in quoted])
 
 
-def _is_abridged(item: CodeItem) -> bool:
-    """A module with an ellipsis in its code, or with a diff's marks, only illustrates something."""
-    return item.kind == "module" and bool(_ABRIDGED.search(item.masked))
+def _without_outlines(items: list[CodeItem], continued: str) -> list[CodeItem]:
+    """Without what only outlines another version. A body is a version of the module `continued`."""
+    versions: dict[str, list[CodeItem]] = {}
+    for item in items:
+        if item.kind == "module":
+            versions.setdefault(item.names[0], []).append(item)
+        elif item.kind == "body":
+            versions.setdefault(continued, []).append(item)
+    outlines = {
+        item
+        for alike in versions.values()
+        for item in alike[:_MOST_VERSIONS]
+        for other in alike[:_MOST_VERSIONS]
+        if other is not item and other.closed and is_outline_of(_as_module(item), _as_module(other))
+    }
+    # An `ifdef needs all its arms, and what follows a base model's body answers a made-up problem.
+    needed = {x for x in outlines if x.condition is not None or (x.kind, x.start) == ("body", 0)}
+    return [item for item in items if item not in outlines or item in needed]
+
+
+def _as_module(item: CodeItem) -> ReplyText:
+    header = "" if item.kind == "module" else "module body;\n"
+    return ReplyText(header + item.text, header + item.masked)
 
 
 def _giving_way(items: list[CodeItem], lesser: list[CodeItem]) -> list[CodeItem]:
@@ -124,12 +147,20 @@ def _giving_way(items: list[CodeItem], lesser: list[CodeItem]) -> list[CodeItem]
 
 def corrects(prose: str) -> bool:
     """Whether these words between two versions of some code withdraw the first one."""
-    prose = re.sub(r"`{3,}\w*|\[\w+\]", " ", prose)
-    lead_in = re.split(r"[.!?]\s+(?=\w)|\n\s*\n", prose.strip())[-1]
-    takes_it_back = _TAKES_IT_BACK.search(prose) or _IS_THE_CORRECTION.search(prose)
-    if _IS_THE_CORRECTION.search(lead_in):
+    if _IS_THE_CORRECTION.search(_lead_in(prose)):
         return True
-    return bool(takes_it_back and not _IS_AN_ASIDE.search(lead_in))
+    words = _MARKER.sub(" ", prose)
+    takes_it_back = _TAKES_IT_BACK.search(words) or _IS_THE_CORRECTION.search(words)
+    return bool(takes_it_back) and not is_an_aside(prose)
+
+
+def is_an_aside(prose: str) -> bool:
+    """Whether these words bring in the code after them as an alternative or an example."""
+    return bool(_IS_AN_ASIDE.search(_lead_in(prose)))
+
+
+def _lead_in(prose: str) -> str:
+    return re.split(r"[.!?]\s+(?=\w)|\n\s*\n", _MARKER.sub(" ", prose).strip())[-1]
 
 
 def _corrected(

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_rtlbench.replies.reasoning import THOUGHT_ENDS, THOUGHT_STARTS
+from pytest_rtlbench.replies.stray_comments import stray_openings
 from pytest_rtlbench.verilog.tokens import tokens
 
 _SPECIAL_TOKEN = re.compile(
@@ -112,15 +113,22 @@ def _masked(raw: str) -> str:
     if not re.search(r'/[/*]|"', raw):
         return raw
     lexed = _NOT_A_COMMENT.sub(lambda found: "?" * len(found[0]), raw) if '\\"' not in raw else raw
-    # A block comment that never ends is prose too.
-    last_end = lexed.rfind("*/") + 1
-    lexed = lexed[:last_end] + lexed[last_end:].replace("/*", "/?")
+    strays = stray_openings(lexed)
     masked = list(re.sub(r"[^\n]", " ", raw))
-    for token in tokens(lexed):
+    for token in tokens(_disarmed(lexed, strays)):
         is_string = token.kind == "StringLiteral" and len(token.text) > 1 and token.text[-1] == '"'
         if not is_string:
             masked[token.start : token.end] = raw[token.start : token.end]
-    return "".join(masked)
+    # The masked text is read as tokens again.
+    return _disarmed("".join(masked), strays)
+
+
+def _disarmed(text: str, openings: list[int]) -> str:
+    """The text with `/?` for the `/*` at each of these positions."""
+    characters = list(text)
+    for start in openings:
+        characters[start + 1] = "?"
+    return "".join(characters)
 
 
 def _is_expression(found: re.Match[str]) -> bool:

@@ -8,6 +8,7 @@ from pytest_rtlbench.records import Answer
 from pytest_rtlbench.replies.design import Design, design_for
 from pytest_rtlbench.replies.line import extract_line
 from pytest_rtlbench.replies.markers import ENDS_AS_CODE, final_text
+from pytest_rtlbench.replies.outlines import does_nothing
 from pytest_rtlbench.replies.reasoning import THOUGHT_ENDS, THOUGHT_STARTS
 from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.names import undefined_names
@@ -91,6 +92,9 @@ def _is_whole(reply: str, problem: DesignProblem, *, is_in_code: bool) -> bool:
     source = _with_given_files(design.answer, problem)
     source = re.sub(r"`(?:timescale|default_nettype)\b.*", "", source)
     if len(source) > MOST_CHARACTERS or re.search(r"`|\.\.\.", blanked(source)):
+        return False
+    # A reply may first show the ports alone.
+    if not design.answer.header and does_nothing(design.answer.code):
         return False
     # A repair may first quote the faulty module.
     is_a_quote = "".join(design.answer.code.split()) in "".join(problem.question.split())

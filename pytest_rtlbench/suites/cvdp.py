@@ -18,8 +18,8 @@ from pytest_rtlbench.records import Answer, File, Prompt, Reply
 from pytest_rtlbench.replies.design import design_for
 from pytest_rtlbench.replies.files import (
     fences,
-    files_in_fences,
     files_in_json,
+    files_in_text,
     first_fence,
     without_path,
 )
@@ -187,7 +187,7 @@ class Cvdp(DesignSuite):
         text = final_text(reply.text).raw if reply.raw else reply.text
         files = files_in_json(text, paths, problem.files_to_write if reply.raw else ())
         if files is None and len(problem.files_to_write) > 1:
-            files = files_in_fences(reply.text, paths)
+            files = files_in_text(reply, paths, problem.shown_files)
         elif files is None:
             files = {paths[0]: _only_file(problem, reply)}
         written = tuple(File(path, encodable(files[path])) for path in paths if path in files)

@@ -185,6 +185,7 @@ def test_several_files_as_json_or_as_named_fences(suite_of):
     assert suite.check("doubler", fenced).passed
     assert suite.check("doubler", f"```\n{helper}{top}```").passed
     assert suite.check("doubler", f"It uses twice.sv:\n```\n{top}```\n```\n{helper}```").passed
+    assert suite.check("doubler", helper + top, extract=False).passed
     lacking = suite.check("doubler", f"```\n{top}```")
     assert (lacking.verdict, lacking.message) == (
         "no_code",
