@@ -10,6 +10,7 @@ from pytest_rtlbench.replies.design import corrects, is_an_aside
 from pytest_rtlbench.replies.markers import ReplyText
 from pytest_rtlbench.replies.outlines import is_abridged
 from pytest_rtlbench.replies.snippets import Snippet, bare, effects_in, words_in
+from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.names import undefined_names
 
@@ -52,10 +53,14 @@ class GapChoice:
     def is_complete(self, snippets: list[Snippet]) -> bool:
         """Return whether they set all that is missing, and use no name that nothing declares."""
         parts = {name for each in snippets for name in self._parts(each)}
-        code = self._gap.filled("".join(each.code for each in snippets))
-        return parts == self._wanted and _undefined(code) <= _undefined(
-            self._gap.filled(self._gap.code)
-        )
+        if parts != self._wanted:
+            return False
+        codes = "".join(each.code for each in snippets), self._gap.code
+        try:
+            own, allowed = (undefined_names(self._gap.filled(code)).others for code in codes)
+        except ParserError:
+            return False
+        return own <= allowed
 
     def _parts(self, snippet: Snippet) -> frozenset[str]:
         """Those of the missing signals that it sets."""
@@ -65,9 +70,8 @@ class GapChoice:
 
     def _is_an_example(self, snippet: Snippet) -> bool:
         """Whether it instantiates the module, which the missing lines do not."""
-        return self._instantiates(snippet.words) and not self._instantiates(
-            words_in(self._gap.code)
-        )
+        is_recursive = self._instantiates(words_in(self._gap.code))
+        return self._instantiates(snippet.words) and not is_recursive
 
     def _instantiates(self, words: list[str]) -> bool:
         after = (then for first, then in pairwise(words) if first == self._module)
@@ -129,11 +133,10 @@ class GapChoice:
         return bool(effects.assigned & unset or effects.connected & (unset - undeclared))
 
     def _is_an_aside(self, snippet: Snippet, earlier: Snippet) -> bool:
-        return earlier.block.end <= snippet.block.start and is_an_aside(
-            self._prose(earlier, snippet)
-        )
+        return is_an_aside(self._prose(earlier, snippet))
 
     def _prose(self, earlier: Snippet, later: Snippet) -> str:
+        """Empty if `later` comes first."""
         return self._text.masked[earlier.block.end : later.block.start]
 
 
@@ -143,7 +146,3 @@ def _masked(snippet: Snippet) -> str:
 
 def _acts(snippet: Snippet) -> bool:
     return bool(snippet.effects.actions)
-
-
-def _undefined(source: str) -> set[str]:
-    return undefined_names(source).others

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from pytest_rtlbench.replies.markers import ReplyText
 from pytest_rtlbench.verilog.effects import effects_of
+from pytest_rtlbench.verilog.parser import MOST_CHARACTERS
 from pytest_rtlbench.verilog.tokens import tokens
 
 ELLIPSIS = re.compile(r"\.{3,}|\u2026")
@@ -21,6 +22,8 @@ def is_abridged(masked: str) -> bool:
 
 def does_nothing(code: str) -> bool:
     """Return whether a module has only ports, declarations and empty processes."""
+    if len(code) > MOST_CHARACTERS:
+        return False
     effects = effects_of(code)
     # A macro may stand for any logic.
     has_macros = any(token.kind == "Directive" for token in tokens(code))
@@ -33,6 +36,8 @@ def is_outline_of(module: ReplyText, other: ReplyText) -> bool:
         return False
     if is_abridged(module.masked) or does_nothing(module.raw):
         return True
+    if max(len(module.raw), len(other.raw)) > MOST_CHARACTERS:
+        return False
     # A design may have an empty branch too, so the other version must fill it and change nothing.
     if _placeholders(module.raw) <= _placeholders(other.raw):
         return False

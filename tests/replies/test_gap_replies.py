@@ -99,3 +99,10 @@ def test_a_gap_inside_a_process():
     for other in (context(HOLE), context(lines), "n <= n + 1;\n", "make SIM=icarus\n"):
         for reply in (fenced(other) + fenced(lines), fenced(lines) + fenced(other)):
             assert filled(reply, gap) == words_in(gap.filled(lines)), reply
+
+
+@pytest.mark.parametrize("name", ["shell", "stimulus"])
+def test_missing_lines_that_the_module_has_elsewhere_too(name):
+    gap = Gap(f"{HEADER}if (0) begin\n{SETS_DONE}end else begin\n", SETS_DONE, "end\nendmodule\n")
+    for other in (OTHERS[name], fenced(gap.filled(HOLE))):
+        assert filled(other + fenced(SETS_DONE), gap) == words_in(gap.filled(SETS_DONE))
