@@ -115,6 +115,8 @@ class Watch(NamedTuple):
     environment: Mapping[str, str] = {}
     # Where time moves as regularly as a clock, a look every so many ticks is quicker.
     coarse_ticks: int = 0
+    # Whether "counters" runs on past the first error, and gives the values of all samples.
+    whole_history: bool = False
 
 
 class Run(NamedTuple):

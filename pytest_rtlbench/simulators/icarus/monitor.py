@@ -21,6 +21,8 @@ simulator = import_module("cocotb.simulator")
 _flush = libc.fflush
 
 SAMPLES_AFTER_FAILURE = 3
+# Well below what the sandbox lets through.
+_MOST_BITS_REPORTED = 4 << 20
 
 job: dict[str, Any] = {}
 if "RTLBENCH_JOB" in os.environ:
@@ -41,6 +43,8 @@ def load_entry() -> None:
     top = simulator.get_root_handle(job["top"])
     if job["watch"] == "flag":
         _watch_flag(top)
+    elif job["whole_history"]:
+        _watch_all_samples(top)
     else:
         _watch_counters(top)
 
@@ -97,6 +101,37 @@ def _watch_counters(top: Any) -> None:
     simulator.set_sim_event_callback(report)
     if since_failure and not job["to_the_end"]:
         changed()
+
+
+def _watch_all_samples(top: Any) -> None:
+    """Copy each sample from the testbench's ring. A run with too many of them reports none."""
+    stats, since_failure, ring = (
+        top.get_handle_by_name(job["names"][key]) for key in ("stats", "since_failure", "history")
+    )
+    words = [ring.get_handle_by_index(number) for number in range(ring.get_num_elems())]
+    widths = [len(top.get_handle_by_name(name).get_signal_val_binstr()) for name in job["signals"]]
+    history: list[str] = []
+
+    def copy(unwritten: int) -> None:
+        clocks = int(stats.get_signal_val_binstr()[-32:], 2)
+        if clocks * sum(widths) > _MOST_BITS_REPORTED:
+            _report(history_is_too_long=True)
+        while len(history) < clocks - unwritten:
+            history.append(words[(len(history) + 1) % len(words)].get_signal_val_binstr())
+
+    def changed() -> None:
+        # The testbench counts a sample before it keeps it.
+        copy(unwritten=1)
+        simulator.register_value_change_callback(stats, changed, simulator.VALUE_CHANGE)
+
+    def report() -> None:
+        copy(unwritten=0)
+        failed_at = len(history) - since_failure.get_signal_val_long() - 1
+        time = int(stats.get_signal_val_binstr()[32:64], 2)
+        _report(history=history, widths=widths, failed_at=failed_at, time=time)
+
+    simulator.set_sim_event_callback(report)
+    changed()
 
 
 def _now() -> float:

@@ -131,6 +131,7 @@ class Icarus(Preprocessor, Simulator):
             "signals": list(map(hidden, watch.signals)),
             "environment": {**watch.environment, "COCOTB_RESULTS_FILE": _COCOTB_RESULTS},
             "to_the_end": self._limits.to_the_end,
+            "whole_history": watch.whole_history,
             "final_blocks": watch.kind == "counters" and image.design_has_calls,
             "until": until,
         }
