@@ -8,7 +8,7 @@ from harness import ALLOW, ONLY_MAJORITY, RIGHT, SAVED, STARTER, completions, ma
 
 from pytest_rtlbench import load_suite
 from pytest_rtlbench.judging.causes import with_cause
-from pytest_rtlbench.records import Answer, Verdict, Waveform
+from pytest_rtlbench.records import Answer, Verdict
 
 MAJORITY = {
     "assign y = a\nendmodule": "missing semicolon",
@@ -37,16 +37,37 @@ def test_causes(project):
 
 
 @pytest.mark.parametrize(
-    ("signals", "cause"),
+    ("code", "cause"),
     [
-        ({"clk": "01010101", "q_ref": "00110011", "q_dut": "00001100"}, "one cycle late"),
-        ({"clk": "01010101", "q_ref": "00001100", "q_dut": "00110000"}, "one cycle early"),
-        ({"rst_n": "11001111", "q_ref": "11000000", "q_dut": "11110000"}, "wrong around reset"),
+        ("assign y = a nor b;", None),
+        ("assign y = a assign z = b;", "missing semicolon"),
+        ("always @* if (a) begin y = 1; else y = 0;", "unbalanced begin and end"),
+        ("always @* begin if (a) y = 1; y = b; else y = 0; end", None),
+        ("always @* begin y = a; wire w; end", "declaration or module item inside a block"),
+        ("always @* case (a) 0: y = 0; z = 1; endcase", None),
+        ("assign y = {2{a}, b};", "unbalanced brackets or a malformed replication"),
+        ("reg byte;", "keyword or symbol where a name belongs"),
+        ("assign y = a // ```\n", "missing semicolon"),
+        ("module helper; endmodule", "module inside a module"),
     ],
 )
-def test_what_a_waveform_shows(signals, cause):
-    waveform = Waveform(0, 2, {name: list(values) for name, values in signals.items()})
-    assert with_cause(Verdict("mismatch", waveform=waveform), Answer.of("")).cause == cause
+def test_a_syntax_error_has_a_cause_only_if_the_text_shows_it(code, cause):
+    answer = Answer.of(f"{code}\nendmodule", "module m(input a, b, output reg y, z);")
+    assert with_cause(Verdict("syntax_error"), answer).cause == cause
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        ("warning: implicit definition of wire 'w'.\ndesign.sv:4: error: Unheard of.", None),
+        ("warning: implicit definition of wire 'w'.", "undeclared name"),
+        ("error: q Unable to assign to unresolved wires.", "signal with conflicting drivers"),
+        ("error: 'w' has already been declared.\nheader.sv:1: error: No.", "name declared twice"),
+    ],
+)
+def test_a_warning_or_a_later_message_does_not_give_the_cause(message, cause):
+    verdict = Verdict("compile_error", f"design.sv:2: {message}")
+    assert with_cause(verdict, Answer.of("")).cause == cause
 
 
 def test_a_repeated_header_is_named(project):
