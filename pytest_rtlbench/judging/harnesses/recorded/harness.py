@@ -14,6 +14,7 @@ from pytest_rtlbench.judging.harnesses.recorded.recorder import Recorder
 from pytest_rtlbench.judging.harnesses.recorded.recording import Recording
 from pytest_rtlbench.judging.harnesses.recorded.reference import Reference
 from pytest_rtlbench.judging.harnesses.recorded.stored_stimulus import never_played
+from pytest_rtlbench.judging.harnesses.recorded.whole_run import with_seen_cause
 from pytest_rtlbench.judging.ports import require_ports
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.records import Answer, Assessment, Stimulus, Verdict
@@ -74,7 +75,7 @@ class RecordedHarness(Harness):
             at_zero = self._player.simulator.starting_at_zero(program)
             if self._play(recording, at_zero).passed:
                 return Verdict("pass", f"unless its registers power up at 0, {verdict.message}")
-        return verdict
+        return with_seen_cause(verdict, recording, self._player, program)
 
     def assessment(self) -> Assessment:
         with suppress(DesignError):

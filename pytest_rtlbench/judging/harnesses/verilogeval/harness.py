@@ -13,6 +13,7 @@ from pytest_rtlbench.judging.harnesses.verilogeval.history import (
     with_history,
 )
 from pytest_rtlbench.judging.harnesses.verilogeval.stimulus import deepened, length
+from pytest_rtlbench.judging.harnesses.verilogeval.whole_run import CauseFinder
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.judging.waveform import describe
 from pytest_rtlbench.records import Verdict
@@ -81,6 +82,7 @@ class VerilogEvalHarness(MonitoredHarness):
             Builder(testbench, tools.simulator, source, [testbench.top], comes_first=self._is_v1),
             Watch("counters", testbench.top, WATCHED, self._signals, coarse_ticks=_COARSE_TICKS),
         )
+        self._causes = CauseFinder(testbench, tools, self._watch)
 
     def read(self, run: Run, program: Program) -> Verdict:
         report, output = run.report, run.stdout + run.stderr
@@ -90,7 +92,8 @@ class VerilogEvalHarness(MonitoredHarness):
         if report["errors"]:
             waveform = read_waveform(report, self._signals)
             message = describe(waveform) if waveform else f"first mismatch at time {report['time']}"
-            return Verdict("mismatch", message, waveform=waveform, counts=counts)
+            cause = self._causes.cause(program, waveform) if waveform else None
+            return Verdict("mismatch", message, cause=cause, waveform=waveform, counts=counts)
         if not self._is_v1 and "TIMEOUT" in output:
             return Verdict("timeout", "TIMEOUT was printed before the stimulus ended")
         if not self._is_v1 and self._rules.fails_on(output):
