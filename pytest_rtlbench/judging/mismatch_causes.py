@@ -97,7 +97,7 @@ def _is_shifted(
     expected: list[str], actual: list[str], shift: int, clock: list[str], in_reset: set[int]
 ) -> bool:
     """Whether the design always gives what the reference has `shift` samples later."""
-    values, explains_a_mismatch = [], False
+    values, explained, excused = [], 0, 0
     for number in range(max(-shift, 0), len(expected) - max(shift, 0)):
         first, last = sorted((number, number + shift))
         is_a_cycle = clock[first] != clock[first + 1] != clock[last]
@@ -105,11 +105,13 @@ def _is_shifted(
             continue
         if matches(expected[number + shift], actual[number]):
             values.append(expected[number + shift])
-            explains_a_mismatch |= not matches(expected[number], actual[number])
+            explained += not matches(expected[number], actual[number])
         # A reset acts on both at the same time, so it excuses the samples around it.
         elif in_reset.isdisjoint(range(first - _SAMPLES_IN_A_CYCLE, last + 1)):
             return False
-    return explains_a_mismatch and len(_known(values)) > 1
+        else:
+            excused += 1
+    return explained > excused and len(_known(values)) > 1
 
 
 def _known(values: list[str]) -> set[str]:
