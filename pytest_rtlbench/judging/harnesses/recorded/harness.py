@@ -75,7 +75,7 @@ class RecordedHarness(Harness):
             at_zero = self._player.simulator.starting_at_zero(program)
             if self._play(recording, at_zero).passed:
                 return Verdict("pass", f"unless its registers power up at 0, {verdict.message}")
-        return with_seen_cause(verdict, recording, self._player, program)
+        return verdict
 
     def assessment(self) -> Assessment:
         with suppress(DesignError):
@@ -137,7 +137,7 @@ class RecordedHarness(Harness):
                     f"it ends the simulation after {done} of {recording.steps} steps"
                 )
             if is_exact and (mismatch := recording.first_mismatch(written)):
-                return mismatch
+                return with_seen_cause(mismatch, recording, written, self._player, program)
         if not is_exact and (undriven := recording.never_driven(written)):
             return Verdict("mismatch", f"its output {undriven}")
         return Verdict("pass")

@@ -11,14 +11,19 @@ from pytest_rtlbench.simulators.base import Program
 
 
 def with_seen_cause(
-    verdict: Verdict, recording: Recording, player: Player, program: Program
+    verdict: Verdict, recording: Recording, written: bytes, player: Player, program: Program
 ) -> Verdict:
-    """Return the verdict with the cause of its mismatch, if the whole recording shows one."""
+    """Return the verdict with the cause of its mismatch, if the whole recording shows one.
+
+    `written` has the design's outputs so far, which may be those of all steps already.
+    """
     window, interface = verdict.waveform, recording.interface
     if not window:
         return verdict
 
     def whole_run() -> Waveform | None:
+        if len(written) == recording.steps * interface.output_bits:
+            return _all_steps(recording, written, window)
         run = player.play(program, interface, recording.stimulus)
         return None if run.failure else _all_steps(recording, run.outputs["outputs"], window)
 
