@@ -239,7 +239,9 @@ def test_a_recording_is_saved_for_the_next_run(project, one_problem):
     one_problem({"add.sv": ADDER})
     options = ["--rtlbench-suite=own", "--log-cli-level=DEBUG", "--show-capture=no"]
     project.pytest("reference", *options)
-    ran = project.replay([{"task_id": "p", "completion": f"{HEADER} endmodule"}], *options)
+    # It suggests no cause, which would take another run to confirm.
+    wrong = f"{HEADER} assign y = 1; endmodule"
+    ran = project.replay([{"task_id": "p", "completion": wrong}], *options)
     assert (ran.out.count("/ivl "), ran.out.count("/vvp ")) == (1, 1), ran.out
 
 
