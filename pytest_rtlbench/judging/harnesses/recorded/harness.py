@@ -14,6 +14,7 @@ from pytest_rtlbench.judging.harnesses.recorded.recorder import Recorder
 from pytest_rtlbench.judging.harnesses.recorded.recording import Recording
 from pytest_rtlbench.judging.harnesses.recorded.reference import Reference
 from pytest_rtlbench.judging.harnesses.recorded.stored_stimulus import never_played
+from pytest_rtlbench.judging.harnesses.recorded.whole_run import with_seen_cause
 from pytest_rtlbench.judging.ports import require_ports
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.records import Answer, Assessment, Stimulus, Verdict
@@ -137,7 +138,7 @@ class RecordedHarness(Harness):
                     f"it ends the simulation after {done} of {recording.steps} steps"
                 )
             if is_exact and (mismatch := recording.first_mismatch(written)):
-                return mismatch
+                return with_seen_cause(mismatch, recording, written, self._player, program)
         if not is_exact and (undriven := recording.never_driven(written)):
             return Verdict("mismatch", f"its output {undriven}")
         return Verdict("pass")
