@@ -46,6 +46,10 @@ class FrontEnd:
         """Give the answer as one text with no macro in it, for slang and Yosys."""
         return self._translator.preprocessed(answer)
 
+    def parameter_sets(self, testbench: Testbench, answer: Answer) -> list[dict[str, str]]:
+        """Give each set of parameters that a test gives to this design."""
+        return self._translator._parameter_sets(testbench, self.preprocessed(answer))
+
     def verdict(self, testbench: Testbench, answer: Answer) -> Verdict:
         """Test a design. Most compile as they stand, so that is tried before a translation."""
         if not testbench.translates:
