@@ -86,19 +86,21 @@ suites:
     path: data/VerilogEval_Human.jsonl
     descriptions: descriptions/VerilogDescription_Human.jsonl
     sha256: 19052615158c96722e53f43a250178bd54dd9ad3f2f6a5349c198348c8759122
+    weak: [m2014_q4d]
   verilogeval_machine:
     kind: verilogeval_v1
     source: verilog-eval-v1
     path: data/VerilogEval_Machine.jsonl
     descriptions: descriptions/VerilogDescription_Machine.jsonl
     sha256: 01b47682cb45249a86fbf3151f818d09478a4b1ec8419780c168166bb4a5827a
-    weak: [fsm_ps2]
+    weak: [2012_q2fsm, fsm_ps2, m2014_q4d]
   verilogeval_v2_spec:
     kind: verilogeval_v2
     source: verilog-eval-v2
     path: dataset_spec-to-rtl
     examples: scripts/verilog-example-prefix_spec-to-rtl_{shots}-shot.txt
     sha256: bb853b6cdc86e20aaa54aae7f37a533befb9a35b4de90b5564a2c85e188a9274
+    weak: [Prob053_m2014_q4d]
     unwinnable: [Prob082_lfsr32, Prob099_m2014_q6c, Prob141_count_clock, Prob156_review2015_fancytimer]
   verilogeval_v2_complete:
     kind: verilogeval_v2
@@ -106,13 +108,21 @@ suites:
     path: dataset_code-complete-iccad2023
     examples: scripts/verilog-example-prefix_code-complete-iccad2023_{shots}-shot.txt
     sha256: 1d900b25fdadfa4fd2ea61a58ca76835d33e212773d8357243550dc9e9e70c7f
+    weak: [Prob053_m2014_q4d]
     unwinnable: [Prob082_lfsr32, Prob141_count_clock, Prob156_review2015_fancytimer]
   rtllm:
     kind: rtllm
     source: rtllm
     path: .
     sha256: 0ef98d4777dbe82725bb29f3131244708a669c3866b90e9706b68f19bb52ff29
-    weak: [comparator_3bit, comparator_4bit, edge_detect, sequence_detector, square_wave]
+    weak:
+      - comparator_3bit
+      - comparator_4bit
+      - edge_detect
+      - fixed_point_adder
+      - fixed_point_substractor
+      - sequence_detector
+      - square_wave
     unwinnable:
       asyn_fifo: its testbench uses break, which Icarus 12 lacks
       clkgenerator: its testbench reads the clock as it changes

@@ -10,7 +10,7 @@ from pytest_rtlbench.suites.known_faults import ERRATA, Edits, Erratum
 from pytest_rtlbench.suites.official import official_suites, plain_name
 
 # Stored with repaired scores. Raise it with any change, and give the changed errata that version.
-VERSION = 3
+VERSION = 4
 
 _DUMP = re.compile(r"\binitial\s+begin\s+\$dumpfile\b")
 _MATCH_WIRES = re.compile(r"wire\s+tb_match\s*;[^\n]*\s+wire\s+tb_mismatch\s*=\s*~tb_match\s*;")

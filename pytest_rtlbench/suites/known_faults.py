@@ -42,6 +42,26 @@ def _starts_at_zero(problem: str, suites: tuple[str, ...]) -> Erratum:
     return Erratum(problem, suites, 3, fault, addition="Every flip-flop starts with the value 0.")
 
 
+def _drives_only_x(problem: str, operands: str, sign_of_b: str, addition: str) -> Erratum:
+    """Repair a fixed-point testbench, whose expected values were never tried and are wrong too.
+
+    The operands are small enough not to overflow. `operands` is code that changes them further.
+    """
+    small = "a = $random; b = $random; a[N-2] = 0; b[N-2] = 0;"
+    expected = (
+        f"if (a[N-1] == {sign_of_b}) expected_result = {{a[N-1], a[N-2:0] + b[N-2:0]}};\n"
+        "else if (a[N-2:0] > b[N-2:0]) expected_result = {a[N-1], a[N-2:0] - b[N-2:0]};\n"
+        "else if (a[N-2:0] < b[N-2:0]) expected_result = {!a[N-1], b[N-2:0] - a[N-2:0]};\n"
+        "else expected_result = 0;\n"
+    )
+    edits = {
+        r"a = \$random % \(1 << N\);\s*b = \$random % \(1 << N\);": f"{small}\n{operands}",
+        r"(?s)if \(+a\[N-1\] == b\[N-1\]\).*(?=if \(c !== expected_result\))": expected,
+    }
+    fault = "its testbench drives only x, since it takes its operands modulo 0"
+    return Erratum(problem, _RTLLM, 4, fault, addition=addition, testbench=edits)
+
+
 _Y1_AND_Y3 = {"Y2": "Y1", "Y4": "Y3"}
 _RESET_N = {r"\brst_n\b": "reset_n"}
 _FREQ_DIVEVEN = {r"\bfreq_divbyeven\b": "freq_diveven"}
@@ -226,6 +246,20 @@ ERRATA = [
         "its test waits for ever unless the output comes a cycle later than its description says",
         addition="The outputs are set at the clock edge after the one that takes the eighth bit, "
         "and that edge takes no bit. A cycle in which din_valid is 0 starts the count again.",
+    ),
+    _drives_only_x(
+        "fixed_point_adder",
+        "if (i % 10 == 0) b[N-2:0] = a[N-2:0];",
+        "b[N-1]",
+        "Each number is a sign bit and an absolute value. If the signs differ, the result has the "
+        "sign of the operand whose absolute value is larger, and a result of zero is positive.",
+    ),
+    # With a smaller a, its description and its reference both depart from arithmetic.
+    _drives_only_x(
+        "fixed_point_substractor",
+        "if (a[N-2:0] < b[N-2:0]) {a, b} = {b, a};",
+        "!b[N-1]",
+        "Each number is a sign bit and an absolute value.",
     ),
     Erratum(
         "div_16bit",

@@ -51,7 +51,7 @@ def test_a_design_as_described_passes_with_errata_and_its_fault_is_named_without
     assert "2 failed" in ran.out and "known fault: its testbench wires the ports by" in ran.out
     assert "known fault: its description asks for the name freq_diveven" in ran.out
     ran = with_data.replay(rows, *options, "--rtlbench-errata", "--rtlbench-deep")
-    assert "errata v3" in ran.out and "deep_pass@1 100.00" in ran.out, ran.text
+    assert "errata v4" in ran.out and "deep_pass@1 100.00" in ran.out, ran.text
 
 
 @pytest.mark.parametrize(("errata", "word"), [(False, "lower"), (True, "higher")])

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from pytest_rtlbench.errors import FatalError, RtlbenchError
+from msgspec.structs import replace
+
+from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.frontend.builder import Builder
 from pytest_rtlbench.judging.harnesses.base import Harness, LazyDesign, Testbench, VerilogTestbench
 from pytest_rtlbench.judging.harnesses.monitored import MonitoredHarness
@@ -11,8 +13,8 @@ from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.records import Answer, Verdict
 from pytest_rtlbench.simulators.base import Program, RejectedError, Run, Watch
 from pytest_rtlbench.simulators.messages import Rules
-from pytest_rtlbench.verilog.modules import emptied, find_module
-from pytest_rtlbench.verilog.ports import ports_of
+from pytest_rtlbench.verilog.modules import find_module
+from pytest_rtlbench.verilog.ports import parameters_given
 
 _PRINTS_PASS = re.compile(r'\$display\s*\(\s*"[^"]*Your Design Passed[^"]*"\s*\)')
 _DESIGN_ENDED = re.compile(r"design\.sv:\d+: \$(finish|stop)|FATAL: design")
@@ -32,21 +34,17 @@ class RtllmTestbench(VerilogTestbench, frozen=True, kw_only=True):
         # Only the deep check should pay for this import.
         from pytest_rtlbench.judging.harnesses.recorded.harness import comparison_for
 
-        return [comparison_for(self)]
+        assert self.reference
+        both = f"{self.reference.source}\n{self.source}"
+        given = parameters_given(both, self.top, {}, self.design_top)
+        return [replace(comparison_for(self), parameter_sets=tuple(given) if any(given) else ())]
 
     def lazy_designs(self, passing: Answer | None) -> Iterator[LazyDesign]:
-        for empty in super().lazy_designs(passing):
-            yield empty
-            try:
-                ports = ports_of(empty.design.code, self.design_top, {})
-            except FatalError:
-                raise
-            except RtlbenchError:
-                return
-            for value in ("'0", "'1"):
-                ties = "".join(f"assign {p.name} = {value};\n" for p in ports if not p.is_input)
-                design = empty.design.with_code(emptied(empty.design.code, self.design_top, ties))
-                yield LazyDesign(self, design, "a module whose outputs are constant passes")
+        # Only a problem that is tried should pay for this import.
+        from pytest_rtlbench.judging.harnesses.constant_outputs import constant_designs
+
+        yield from super().lazy_designs(passing)
+        yield from constant_designs(self, "01x")
 
 
 class RtllmHarness(MonitoredHarness):

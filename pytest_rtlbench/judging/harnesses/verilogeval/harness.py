@@ -1,11 +1,12 @@
 """Reading a VerilogEval testbench's counters. Its two versions fail a design on other messages."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 from msgspec.structs import replace
 
 from pytest_rtlbench.judging.frontend.builder import Builder
-from pytest_rtlbench.judging.harnesses.base import Harness, Testbench, VerilogTestbench
+from pytest_rtlbench.judging.harnesses.base import Harness, LazyDesign, Testbench, VerilogTestbench
 from pytest_rtlbench.judging.harnesses.monitored import MonitoredHarness
 from pytest_rtlbench.judging.harnesses.verilogeval.history import (
     WATCHED,
@@ -15,7 +16,7 @@ from pytest_rtlbench.judging.harnesses.verilogeval.history import (
 from pytest_rtlbench.judging.harnesses.verilogeval.stimulus import deepened, length
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.judging.waveform import describe
-from pytest_rtlbench.records import Verdict
+from pytest_rtlbench.records import Answer, Verdict
 from pytest_rtlbench.simulators.base import Program, Run, Watch
 from pytest_rtlbench.simulators.messages import DECISIVE, Rules
 from pytest_rtlbench.support.text import clip
@@ -63,6 +64,14 @@ class VerilogEvalTestbench(VerilogTestbench, frozen=True, kw_only=True):
     def harder(self) -> list[Testbench]:
         source = deepened(self.source, self.reference.source if self.reference else "")
         return [replace(self, source=source)] if source else []
+
+    def lazy_designs(self, passing: Answer | None) -> Iterator[LazyDesign]:
+        """Any value matches an x, so a reference that soon turns x lets a constant pass."""
+        # Most runs try no problem, and should not pay for this import.
+        from pytest_rtlbench.judging.harnesses.constant_outputs import constant_designs
+
+        yield from super().lazy_designs(passing)
+        yield from constant_designs(self, "01")
 
     def is_long(self) -> bool:
         return length(self.source) > _LONG_STIMULUS
