@@ -14,7 +14,7 @@ class FormalCheck(Check):
 
     name = "formal"
     title = "the formal check"
-    version = 2
+    version = 3
     measures = ("formal_pass", "proven")
     facts = ("formal",)
 
@@ -35,7 +35,11 @@ class FormalCheck(Check):
         from pytest_rtlbench.judging.checks.proof import prove
 
         def examine(answer: Answer) -> Finding:
-            findings = [prove(judge, variant, answer) for variant in testbench.variants()]
+            findings = [
+                finding
+                for variant in testbench.variants()
+                for finding in prove(judge, variant, answer)
+            ]
             return min(findings, key=lambda finding: PROOF_RESULTS.index(finding.facts["formal"]))
 
         return judge.findings(self.name, testbench, answers, examine)

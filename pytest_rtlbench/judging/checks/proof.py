@@ -34,27 +34,41 @@ def _found(result: str, message: str = "") -> Finding:
     return Finding(True, message, facts={"formal": result})
 
 
-def prove(judge: Judge, testbench: Testbench, answer: Answer) -> Finding:
-    """Give the formal check's finding for one set of parameters."""
+def prove(judge: Judge, testbench: Testbench, answer: Answer) -> list[Finding]:
+    """Give a finding for each set of parameters that one variant of a test gives the design."""
     if not testbench.reference:
-        return _found("unsupported", "the problem has no reference")
+        return [_found("unsupported", "the problem has no reference")]
     if not testbench.stimulus.exact:
-        return _found(
-            "unsupported", "the description allows designs that differ from the reference"
-        )
+        why = "the description allows designs that differ from the reference"
+        return [_found("unsupported", why)]
     try:
-        # What Icarus shows needs no proof, and no proof may contradict it.
-        comparison = comparison_for(testbench)
-        if not (own := judge.verdict(comparison, testbench.reference)).passed:
-            return _found("unsupported", f"the reference cannot be compared with: {own.message}")
-        verdict = judge.verdict(comparison, answer)
-        if verdict.verdict == "mismatch":
-            return _counterexample(verdict)
-        finding = _proof(judge, testbench, answer)
+        sets = judge.front_end.parameter_sets(testbench, testbench.reference)
+        if judge.front_end.parameter_sets(testbench, answer) != sets:
+            return [_found("unsupported", "the testbench sets other parameters in the reference")]
+        findings = []
+        for parameters in sets:
+            comparison = replace(comparison_for(testbench), parameters=parameters)
+            finding = _compared_and_proven(judge, comparison, answer)
+            if parameters and finding.message:
+                values = ", ".join(f"{name}={value}" for name, value in parameters.items())
+                finding = replace(finding, message=f"with {values}: {finding.message}")
+            findings.append(finding)
     except FatalError:
         raise
     except RtlbenchError as error:
-        return _found("unsupported", str(error))
+        return [_found("unsupported", str(error))]
+    return findings
+
+
+def _compared_and_proven(judge: Judge, comparison: Testbench, answer: Answer) -> Finding:
+    """What Icarus shows needs no proof, and no proof may contradict it."""
+    assert comparison.reference
+    if not (own := judge.verdict(comparison, comparison.reference)).passed:
+        return _found("unsupported", f"the reference cannot be compared with: {own.message}")
+    verdict = judge.verdict(comparison, answer)
+    if verdict.verdict == "mismatch":
+        return _counterexample(verdict)
+    finding = _proof(judge, comparison, answer)
     if finding.facts["formal"] == "proven" and not verdict.passed:
         return _found("undecided", f"it cannot be compared in Icarus: {verdict.message}")
     return finding
@@ -81,8 +95,6 @@ def _proof(
     if interface.powers_up_apart:
         # No reset leads to the reference's first state, so the proof must start from that.
         interface = replace(interface, resets={})
-        stated = replace(testbench.stimulus, resets={})
-        testbench = replace(testbench, stimulus=stated)
     files = {"miter.sv": render("miter.sv", testbench=testbench, interface=interface)}
     script, texts, yosys = "", {}, Yosys(judge.tools)
     for name, each in {"gold": reference, "gate": answer}.items():
@@ -107,12 +119,7 @@ def _proof(
     on_trace(
         trace := _trace(joined.files["m.map"].decode(), ran.files["m.cex"].decode(), interface)
     )
-    finding = _replayed(judge, testbench, answer, trace)
-    wave = finding.waveform
-    actual = [bits for name, bits in wave.signals.items() if name.endswith("_dut")] if wave else []
-    if interface.powers_up_apart and any("x" in "".join(bits) for bits in actual):
-        return _found("undecided", "the reference has a first state, and the design none")
-    return finding
+    return _replayed(judge, testbench, answer, trace)
 
 
 def _counterexample(verdict: Verdict) -> Finding:

@@ -4,6 +4,8 @@ takes."""
 import json
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.judging.checks.base import Check
 from pytest_rtlbench.judging.harnesses.base import Once, Testbench
 from pytest_rtlbench.judging.judge import Judge
@@ -35,7 +37,7 @@ class SynthesisCheck(Check):
 
     name = "synth"
     title = "synthesis"
-    version = 2
+    version = 3
     measures = ("synth_pass",)
     facts = ("cells", "reference_cells")
 
@@ -43,31 +45,43 @@ class SynthesisCheck(Check):
         yosys_folder()
 
     def run(self, judge: Judge, testbench: Testbench, answers: list[Answer]) -> list[Finding]:
-        testbench = testbench.variants()[0]
         own = testbench.reference
         of_the_reference = Once(
-            lambda: _synthesize(judge, testbench, own) if own else _Netlist(0, [])
+            lambda: _netlists(judge, testbench, own) if own else [_Netlist(0, [])]
         )
 
         def examine(answer: Answer) -> Finding:
-            reference, netlist = of_the_reference(), _synthesize(judge, testbench, answer)
-            flaws = [flaw for flaw in netlist.flaws if flaw not in reference.flaws]
-            if netlist.cells is None:
-                # A check that could not run has not passed, even if the reference fares no better.
-                flaws = netlist.flaws
-            facts = {"cells": netlist.cells, "reference_cells": reference.cells}
+            references, netlists = of_the_reference(), _netlists(judge, testbench, answer)
+            allowed = {flaw for reference in references for flaw in reference.flaws}
+            # A check that could not run has not passed, even if the reference fares no better.
+            flaws = dict.fromkeys(
+                flaw
+                for netlist in netlists
+                for flaw in netlist.flaws
+                if netlist.cells is None or flaw not in allowed
+            )
+            facts = {"cells": netlists[0].cells, "reference_cells": references[0].cells}
             return Finding(not flaws, "; ".join(f"it has {flaw}" for flaw in flaws), facts=facts)
 
         return judge.findings(self.name, testbench, answers, examine)
 
 
+def _netlists(judge: Judge, testbench: Testbench, design: Answer) -> list[_Netlist]:
+    """Synthesize a design with each set of parameters that its test gives it."""
+    try:
+        return [
+            _synthesize(judge, replace(variant, parameters=parameters), design)
+            for variant in testbench.variants()
+            for parameters in judge.front_end.parameter_sets(variant, design)
+        ]
+    except ParserError as error:
+        return [_Netlist(None, [f"no netlist: {error}"])]
+
+
 def _synthesize(judge: Judge, testbench: Testbench, design: Answer) -> _Netlist:
     from pytest_rtlbench.verilog.hardware import hardware_text
 
-    try:
-        source = hardware_text(judge.front_end.preprocessed(design), keeps_unique=True)
-    except ParserError as error:
-        return _Netlist(None, [f"no netlist: {error}"])
+    source = hardware_text(judge.front_end.preprocessed(design), keeps_unique=True)
     script, files = reading("design", testbench, source)
     ran = Yosys(judge.tools).run(
         script + _SYNTHESIZE, files, _CPU_SECONDS, ["cells.json", "check.log"]
