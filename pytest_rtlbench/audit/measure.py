@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pytest_rtlbench.audit.mutants import Mutant, mutants_of, tested_parameters
+from pytest_rtlbench.audit.mutants import Mutant, mutants_of
 from pytest_rtlbench.judging.checks import CHECKS
 from pytest_rtlbench.judging.judge import Judge
 from pytest_rtlbench.problems import DesignProblem
@@ -69,8 +69,7 @@ def _audit(judge: Judge, problem: DesignProblem, count: int, seed: int) -> Audit
 def _proofs(judge: Judge, problem: DesignProblem, survivors: list[Answer]) -> dict[Answer, Outcome]:
     # A mutant is equivalent or not, whatever the description allows.
     stimulus = replace(problem.testbench.stimulus, exact=True, stored="")
-    sets = tuple(tested_parameters(judge, problem.testbench))
-    exact = replace(problem.testbench, stimulus=stimulus, parameter_sets=sets)
+    exact = replace(problem.testbench, stimulus=stimulus)
     outcomes: dict[Answer, Outcome] = dict.fromkeys(survivors, "unknown")
     formal = CHECKS["formal"]
     # A design that is too large to be proven equal to itself would only cost time for each mutant.
