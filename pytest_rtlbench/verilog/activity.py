@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from pytest_rtlbench.verilog.counters import COMPARISONS, Counter, counters_of
 from pytest_rtlbench.verilog.dataflow import Dataflow, Write, tested_by
 from pytest_rtlbench.verilog.isolation import ParserError, elaborates
 from pytest_rtlbench.verilog.parser import elaborate
 from pytest_rtlbench.verilog.values import is_signal
 
-_COMPARISONS = ("Equality", "Inequality", "GreaterThan", "LessThan")
 _MOST_FIELDS = 1024
 
 
@@ -34,8 +34,7 @@ class Activity(Struct, frozen=True):
     has_logic: bool = True
     # For a bus that is put together from single flags, their places, counted from its top bit.
     flags: dict[str, list[int]] = {}
-    # The signals that only count, up to a constant or down from one.
-    counters: tuple[str, ...] = ()
+    counters: dict[str, Counter] = {}
 
 
 def plain_path(path: str) -> str:
@@ -72,15 +71,14 @@ def _activity(source: str, top: str, parameters: Mapping[str, str]) -> Activity:
     parts = [part for each in sources for part in flow.live_parts(each)]
     fields = {field for node in (*controls, *parts) for field in _fields(flow, node)}
     has_logic = bool(controls) or any(_is_logic(flow, part) for part in parts)
-    counters = []
     for path, width in _counter_widths(flow, writes, [*controls, *parts]).items():
         bits = movable[plain_path(path)]
-        if width <= len(bits):
-            counters.append(plain_path(path))
         movable[plain_path(path)] = bits[-width:].zfill(len(bits))
-    flags = {plain_path(path): found for w in writes if (found := _flags(w)) for path in w.targets}
+    flags = {plain_path(path): own for w in writes if (own := _flags(w)) for path in w.targets}
     kept = tuple(sorted(fields)[:_MOST_FIELDS])
-    return Activity(movable, kept, has_logic, flags, tuple(sorted(counters)))
+    found = counters_of(flow, writes)
+    counters = {plain_path(path): found[path] for path in sorted(found)}
+    return Activity(movable, kept, has_logic, flags, counters)
 
 
 def _counter_widths(flow: Dataflow, writes: list[Write], nodes: list[Any]) -> dict[str, int]:
@@ -139,7 +137,7 @@ def _compared(flow: Dataflow, node: Any) -> Iterator[tuple[Any, str]]:
     pairs = []
     if node.kind.name == "Case":
         pairs = [(node.expr, label) for item in node.items for label in item.expressions]
-    elif node.kind.name == "BinaryOp" and any(name in node.op.name for name in _COMPARISONS):
+    elif node.kind.name == "BinaryOp" and any(name in node.op.name for name in COMPARISONS):
         pairs = [(node.left, node.right), (node.right, node.left)]
     for signal, constant in pairs:
         bits = flow.value(constant)

@@ -21,6 +21,8 @@ class Write(NamedTuple):
     sources: list[Any]
     # The `if`s, cases, loops and events around it that can go either way.
     controls: tuple[Any, ...]
+    # Whether it is a ++ or a --.
+    is_step: bool = False
 
 
 class Dataflow(Values):
@@ -48,7 +50,8 @@ class Dataflow(Values):
             if number >= _FIRST_ROUNDS and before == self.snapshot():
                 break
         outputs = [port.internalSymbol for port in ports if port.direction.name != "In"]
-        self.observable = self._upstream({symbol.hierarchicalPath for symbol in outputs})
+        self.outputs: set[str] = {symbol.hierarchicalPath for symbol in outputs}
+        self.observable = self._upstream(self.outputs)
 
     def reads(self, write: Write) -> set[str]:
         """Return the signals that decide what a write assigns, and whether it is executed."""
@@ -67,7 +70,7 @@ class Dataflow(Values):
         for write in writes:
             for source in self.reads(write):
                 feeds.setdefault(source, set()).update(write.targets)
-        return _reached(signals, feeds)
+        return reached(signals, feeds)
 
     def never_changes(self, write: Write) -> bool:
         """Return whether all that a write sets is constant in any case."""
@@ -83,7 +86,7 @@ class Dataflow(Values):
             reads = self.reads(write)
             for target in write.targets:
                 needs.setdefault(target, set()).update(reads)
-        return outputs | _reached(outputs, needs)
+        return outputs | reached(outputs, needs)
 
     def _reads(self, expression: Any) -> set[str]:
         if isinstance(expression, NamedSignal):
@@ -200,7 +203,7 @@ class Dataflow(Values):
             self.writes.append(Write(targets, expression, [expression.right, *indices], controls))
         elif expression.kind.name == "UnaryOp" and expression.op.name in _STEPS:
             targets, indices = self.assign(expression.operand, None)
-            self.writes.append(Write(targets, None, indices, controls))
+            self.writes.append(Write(targets, None, indices, controls, is_step=True))
         else:
             self._calls_in(expression, controls)
 
@@ -239,11 +242,12 @@ def tested_by(control: Any) -> list[Any]:
     return [each for each in found if each]
 
 
-def _reached(start: set[str], edges: dict[str, set[str]]) -> set[str]:
-    reached: set[str] = set()
+def reached(start: set[str], edges: dict[str, set[str]]) -> set[str]:
+    """Return what one or more edges lead to from `start`."""
+    found: set[str] = set()
     pending = list(start)
     while pending:
-        new = edges.get(pending.pop(), set()) - reached
-        reached |= new
+        new = edges.get(pending.pop(), set()) - found
+        found |= new
         pending += new
-    return reached
+    return found

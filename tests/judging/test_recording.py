@@ -104,7 +104,7 @@ def test_a_first_state_to_which_no_reset_returns_is_compared(one_problem):
     seeded = counter("rst", "initial q = 9; always @(posedge clk) q <= rst ? 0 : q + 1;")
     own = one_problem({"m.sv": seeded})
     assert own.check("p", seeded.replace("q = 9", "q = 3")).verdict == "mismatch"
-    assert own.check("p", seeded.replace("initial q = 9;", "")).passed
+    assert "expected: q=8'h09" in own.check("p", seeded.replace("initial q = 9;", "")).message
 
 
 TWO_DOMAINS = """module m(input a_clk, b_clk, a_rst, b_rst, output reg [3:0] a, b);

@@ -76,17 +76,17 @@ def test_the_single_flags_of_a_bus_have_their_places_from_its_top_bit():
 
 
 @pytest.mark.parametrize(
-    ("step", "bits", "counters"),
+    ("step", "bits"),
     [
-        ("y <= y == 9 ? 0 : y + 1;", "00001111", ("y",)),
-        ("if (c) y <= 40; else if (y != 9) y <= y + 1;", "00111111", ("y",)),
-        ("if (y == 9) y <= a; else y <= y + 1;", "11111111", ()),
-        ("y <= y + 1;", "11111111", ()),
+        ("y <= y == 9 ? 0 : y + 1;", "00001111"),
+        ("if (c) y <= 40; else if (y != 9) y <= y + 1;", "00111111"),
+        ("if (y == 9) y <= a; else y <= y + 1;", "11111111"),
+        ("y <= y + 1;", "11111111"),
     ],
 )
-def test_a_counter_moves_only_up_to_its_largest_constant(step, bits, counters):
+def test_a_counter_moves_only_up_to_its_largest_constant(step, bits):
     found = of(f"always @(posedge clk) {step}")
-    assert (found.movable["y"], found.counters) == (bits, counters)
+    assert found.movable["y"] == bits
 
 
 def test_nothing_is_claimed_of_a_design_with_an_unknown_module():

@@ -1,5 +1,6 @@
 """Which of a reference's branches and signals some stimulus has moved, as a set of features."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
@@ -20,6 +21,14 @@ class Register(NamedTuple):
     # Its bits that can move, and those of them that were seen at both levels.
     movable: int
     moved: int
+
+
+class Levels(NamedTuple):
+    """The bits of one register that were seen at 1, and those that were seen at 0."""
+
+    width: int
+    ones: int
+    zeros: int
 
 
 class Coverage:
@@ -67,6 +76,17 @@ class Coverage:
         either = line[: -self._width].translate(_ONES) + line[-self._width :].translate(_ZEROS)
         return int(either, 2) & self.everything
 
+    def levels(self, line: bytes) -> dict[str, Levels]:
+        """From such a line, all bits of each register. An array's first word stands for it."""
+        ones = int(line[-2 * self._width : -self._width].translate(_ONES), 2)
+        zeros, found = int(line[-self._width :].translate(_ZEROS), 2), {}
+        for signal, _ in reversed(self._watched):
+            if signal.label in self._clocked and not signal.word:
+                mask = 2**signal.width - 1
+                found[_name(signal)] = Levels(signal.width, ones & mask, zeros & mask)
+            ones, zeros = ones >> signal.width, zeros >> signal.width
+        return found
+
     def moving_bits(self, features: int) -> int:
         """How many bits of signals were seen at both levels."""
         return (features & features >> self._width & (1 << self._width) - 1).bit_count()
@@ -86,6 +106,7 @@ class Coverage:
         return counting_work(self.program)
 
 
+@lru_cache(maxsize=4096)
 def _name(signal: Variable) -> str:
     """Its path starts with the driver's name, and then comes the reference's."""
     return plain_path(signal.name.partition(".")[2])

@@ -20,8 +20,10 @@ class Interface(Struct, frozen=True):
     resets: dict[str, int] = {}
     # The inputs that a reset needs, with their levels.
     reset_enables: dict[str, int] = {}
-    # Whether the reference has a first state of its own, to which no reset returns.
+    # Whether a register has a first value, and a reset gives it another.
     powers_up_apart: bool = False
+    # Whether a register has a first value, and no reset gives it any.
+    has_unreset_values: bool = False
     # Inputs that clear only some of what a reset does.
     partial_resets: dict[str, int] = {}
     # In a design with no clock, the inputs that open a latch.

@@ -4,16 +4,20 @@ import zlib
 from random import Random
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.judging.harnesses.recorded.coverage import Coverage
+from pytest_rtlbench.judging.harnesses.recorded.coverage import Coverage, Levels
 from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
+from pytest_rtlbench.judging.harnesses.recorded.long_runs import LongRuns
+from pytest_rtlbench.judging.harnesses.recorded.power_up import first_values, power_up_stimulus
+from pytest_rtlbench.judging.harnesses.recorded.ranges import Range, ranges_of
 from pytest_rtlbench.judging.harnesses.recorded.recording import Recording, columns, moves
 from pytest_rtlbench.judging.harnesses.recorded.reference import Reference
 from pytest_rtlbench.judging.harnesses.recorded.search import Budget, Search
 from pytest_rtlbench.judging.harnesses.recorded.stimulus import (
     Phase,
     is_exhaustive,
-    power_up_stimulus,
     random_phase,
     random_stimulus,
     reset_phase,
@@ -28,7 +32,7 @@ from pytest_rtlbench.support.text import suggestion
 # A recording has fewer steps where its ports are so wide that it would be larger than this.
 _MOST_BITS = 48 << 20
 # In instructions of the simulator, which stand for CPU time and are the same on any machine.
-_SEARCH_WORK, _KEPT_WORK = 50_000_000, 25_000_000
+_SEARCH_WORK, _KEPT_WORK, _LONG_WORK = 50_000_000, 25_000_000, 150_000_000
 _DRIVER_LINES = 100
 _MOST_KEPT_STEPS = 40_000
 
@@ -59,9 +63,15 @@ class Recorder:
         self._ports = next(iter(program.design_ports.values()))
         self._coverage = Coverage(program, interface, reference.player.simulator.secret)
         self._work_in_a_step = 0
-        is_traced = bool(testbench.stimulus.trace)
-        self._power_up = [] if is_traced else power_up_stimulus(interface, testbench.seed)
         self._reports = 1 << 8 * interface.word_bytes - 1
+        # The counters that a long run takes through their ranges.
+        self._finished: set[str] = set()
+        if trace := testbench.stimulus.trace:
+            # The proof of such a reference starts at power-up, and any other with a reset.
+            self._power_up = traced_words(trace, interface) if interface.powers_up_apart else []
+        else:
+            self._power_up = power_up_stimulus(interface, testbench.seed, self._outputs)
+        self._first_values = b""
 
     def record(self) -> Recording:
         recording = self._with_all_stimulus()
@@ -79,22 +89,44 @@ class Recorder:
             return self._recording(traced_words(stimulus.trace, interface))[0]
         words = random_stimulus(interface, min(stimulus.steps, room), self._testbench.seed)
         words = self._power_up + words
-        recording, reached = self._recording(words)
+        recording, reached, counters = self._recording(words)
         if recording.steps < len(words):
             return recording
         # Stored stimulus comes last and does not steer the search, so it can only add to a test.
         more = stored_words(stimulus.stored, interface, self._testbench.parameters)
+        long: list[int] = []
         if stimulus.searches and not is_exhaustive(interface):
             search = Search(interface, self._coverage, self._measure, self._testbench.seed)
             found = search.run(reached, self._budget(room - len(words), bool(recording.weak)))
             more = words_of(interface, found) + more
-        return self._recording(words + more)[0] if more else recording
+            if counters and interface.clocks and stimulus.exact:
+                long = self._long_runs(counters, reached | search.reached, room - len(words + more))
+        if more or long:
+            recording = self._recording(words + more + long)[0]
+        return replace(recording, long_steps=max(recording.steps - len(words + more), 0))
+
+    def _long_runs(self, counters: dict[str, Range], reached: int, room: int) -> list[int]:
+        runs = LongRuns(
+            self._interface, counters, self._sample, min(room, _LONG_WORK // self._work)
+        )
+        registers = self._coverage.registers(reached)
+        runs.find({each.name for each in registers if each.moved < each.movable})
+        self._finished = runs.finished
+        return runs.words
+
+    @property
+    def _lines(self) -> int:
+        return max(self._coverage.lines - _DRIVER_LINES, 1)
+
+    @property
+    def _work(self) -> int:
+        """The instructions in one step."""
+        # Continuous assignments and the measuring itself are not counted, and grow with size.
+        return self._work_in_a_step + self._lines // 2 + 120
 
     def _budget(self, room: int, is_weak: bool) -> Budget:
         """A small reference gets little, and a large one as much as a few seconds allow."""
-        lines = max(self._coverage.lines - _DRIVER_LINES, 1)
-        # Continuous assignments and the measuring itself are not counted, and grow with size.
-        work = self._work_in_a_step + lines // 2 + 120
+        lines, work = self._lines, self._work
         in_all = min(max(lines * lines, 12_000), _SEARCH_WORK // work)
         kept = min(in_all, _KEPT_WORK // work, _MOST_KEPT_STEPS, room)
         return Budget(in_all, in_all if is_weak else min(lines * lines // 6, in_all), kept)
@@ -105,7 +137,7 @@ class Recorder:
         for phase in (phase for episode in episodes for phase in episode):
             words += words_of(self._interface, [phase])
             words[-1] |= self._reports
-        features = iter(self._play(words)[1])
+        features = map(self._coverage.features, self._play(words)[1])
         results = [
             [found for _, found in zip(phases, features, strict=False)] for phases in episodes
         ]
@@ -115,24 +147,29 @@ class Recorder:
             if len(found) == len(phases)
         ]
 
-    def _play(self, words: list[int]) -> tuple[Run, list[int]]:
+    def _sample(self, words: list[int], steps: list[int]) -> list[dict[str, Levels]]:
+        """A report tells of all steps since the last, so the step before each has one too."""
+        for step in steps:
+            words[step - 1] |= self._reports
+            words[step] |= self._reports
+        return list(map(self._coverage.levels, self._play(words)[1][1::2])) if words else []
+
+    def _play(self, words: list[int], *, counts_work: bool = False) -> tuple[Run, list[bytes]]:
+        """Also a line of coverage for each word that asks for a report."""
         coverage = self._coverage
         stimulus = self._others + self._interface.packed(self._as_allowed(words))
-        program = coverage.program if self._work_in_a_step else coverage.counting_work()
+        program = coverage.counting_work() if counts_work else coverage.program
         run = self._reference.player.play(program, self._interface, stimulus, self._testbench.files)
-        if not self._work_in_a_step and run.report:
+        if counts_work and run.report:
             self._work_in_a_step = int(run.stdout.split()[-1]) // len(words) + 1
-        return run, list(map(coverage.features, run.outputs["coverage"].split(b"\n")[:-1]))
+        return run, run.outputs["coverage"].split(b"\n")[:-1]
 
-    def _recording(self, words: list[int]) -> tuple[Recording, int]:
-        """Also the features that it reaches."""
+    def _recording(self, words: list[int]) -> tuple[Recording, int, dict[str, Range]]:
+        """Also the features that it reaches, and what it shows of the counters."""
         interface, rules = self._interface, self._rules
-        run, features = self._play([*words[:-1], words[-1] | self._reports])
-        written = run.finished().outputs["outputs"]
-        # With rules, each row starts with whether its inputs were legal, and what they became.
-        start = 1 + 8 * interface.word_bytes if rules else 0
-        width = start + interface.output_bits
-        rows = [written[at : at + width] for at in range(0, len(written), width)]
+        reporting = [*words[:-1], words[-1] | self._reports]
+        run, reports = self._play(reporting, counts_work=not self._work_in_a_step)
+        rows, start = self._rows(run.finished())
         ended = ""
         if len(rows) < len(words):
             ended = f"the reference ends the simulation after {len(rows)} of {len(words)} steps"
@@ -143,18 +180,47 @@ class Recorder:
             for row, counts in zip(rows, self._steps_that_count(words), strict=True)
         )
         expected = _floating_only_where_driven(expected, interface.output_bits)
-        reached = features[0] if features else 0
+        expected = self._with_first_values(words, expected)
+        reached = self._coverage.features(reports[0]) if reports else 0
+        levels = self._coverage.levels(reports[0]) if reports else {}
+        counters = ranges_of(interface.activity.counters, levels)
+        registers = self._coverage.registers(reached)
         weak = ended and f"{ended}: rule that input out with `legal`"
-        weak = weak or weakness(interface, words, expected, self._coverage.registers(reached))
+        weak = weak or weakness(interface, words, expected, registers, counters, self._finished)
         packed, optional = zlib.compress(expected, 1), self._optional_steps(expected)
-        return Recording(
-            interface, self._ports, interface.packed(words), packed, weak, optional
-        ), reached
+        stimulus, first = interface.packed(words), self._first_values
+        recording = Recording(interface, self._ports, stimulus, packed, weak, optional, first)
+        return recording, reached, counters
+
+    def _rows(self, run: Run) -> tuple[list[bytes], int]:
+        """What the driver wrote at each step, and where the outputs start in such a row."""
+        # With rules, each row starts with whether its inputs were legal, and what they became.
+        start = 1 + 8 * self._interface.word_bytes if self._rules else 0
+        written, width = run.outputs["outputs"], start + self._interface.output_bits
+        return [written[at : at + width] for at in range(0, len(written), width)], start
+
+    def _outputs(self, words: list[int]) -> bytes:
+        rows, start = self._rows(self._play(words)[0])
+        return b"".join(row[start:] for row in rows)
+
+    def _with_first_values(self, words: list[int], expected: bytes) -> bytes:
+        """Find the first values. Those that show during a reset count there too."""
+        interface, steps = self._interface, len(self._power_up)
+        if steps and not self._first_values:
+            found = first_values(interface, words[:steps], self._outputs)
+            # They must not count where the inputs were illegal, or where no output is read.
+            pairs = zip(found, expected, strict=False)
+            self._first_values = bytes(bit if bit == wanted else ord("x") for bit, wanted in pairs)
+        if not steps or interface.powers_up_apart:
+            return expected
+        in_reset = self._first_values[: (reset_phase(interface).steps - 1) * interface.output_bits]
+        return in_reset + expected[len(in_reset) :]
 
     def _optional_steps(self, expected: bytes) -> int:
         """The steps before the first reset, unless an output can only be seen to move with them."""
-        interface, steps = self._interface, len(self._power_up)
-        for port in interface.outputs if steps else ():
+        interface = self._interface
+        steps = len(self._power_up) if interface.powers_up_apart else 0
+        for port in interface.outputs if steps and not self._testbench.stimulus.trace else ():
             bits = columns(interface, expected, port)
             if any(map(moves, bits)) and not any(moves(bit[steps:]) for bit in bits):
                 return 0

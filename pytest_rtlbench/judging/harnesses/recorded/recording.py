@@ -29,8 +29,12 @@ class Recording(Struct, frozen=True):
     packed_outputs: bytes
     # Why a pass cannot be trusted, if a reason was found.
     weak: str = ""
-    # The first steps, before any reset. They count only for a design that has a first state too.
+    # The first steps, before any reset. They count in full only for a design that is never x then.
     optional_steps: int = 0
+    # For those steps, the bits that count for any design, since no reset gives them.
+    first_values: bytes = b""
+    # The steps at the end that take counters through their ranges.
+    long_steps: int = 0
 
     @property
     def steps(self) -> int:
@@ -77,7 +81,7 @@ class Recording(Struct, frozen=True):
         end = min(self.optional_steps * self.interface.output_bits, len(actual))
         pairs = zip(expected[:end], actual[:end], strict=True)
         if any(given == ord("x") != wanted for wanted, given in pairs):
-            return b"x" * end + expected[end:]
+            return self.first_values[:end] + expected[end:]
         return expected
 
     def _waveform(self, expected: bytes, actual: bytes, step: int) -> Waveform:

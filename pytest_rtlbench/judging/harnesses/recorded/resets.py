@@ -54,8 +54,17 @@ def with_resets(interface: Interface, probe: Probe) -> Interface:
         return interface
     levels = {each.name: each.level for each in effects if each in resets}
     partial = {each.name: each.level for each in effects if each not in resets}
-    apart = _powers_up_apart(interface, probe, resets, trials)
-    return replace(opened, resets=levels, partial_resets=partial, powers_up_apart=apart)
+    idle = interface.mask(*(each.name for each in resets if not each.level))
+    first = "".join(probe.run([(idle, LOOK)], probe.registers))
+    # The second half of a trial's state is that after all its cycles.
+    settled = {place - len(first) for each in resets for place in each.settled}
+    return replace(
+        opened,
+        resets=levels,
+        partial_resets=partial,
+        powers_up_apart=_powers_up_apart(interface, 2 * first, resets, trials),
+        has_unreset_values=any(bit in "01" and n not in settled for n, bit in enumerate(first)),
+    )
 
 
 def _strongest(effects: list[_Effect], probe: Probe) -> list[_Effect]:
@@ -94,11 +103,9 @@ def _clock_enables(
 
 
 def _powers_up_apart(
-    interface: Interface, probe: Probe, resets: list[_Effect], trials: list[tuple[int, str]]
+    interface: Interface, first: str, resets: list[_Effect], trials: list[tuple[int, str]]
 ) -> bool:
     """Whether some register has a first value, and a reset gives it another."""
-    idle = interface.mask(*(each.name for each in resets if not each.level))
-    first = 2 * "".join(probe.run([(idle, LOOK)], probe.registers))
     for reset in resets if first else ():
         offset = interface.offset(reset.name)
         state = next(state for word, state in trials if word >> offset & 1 == reset.level)

@@ -68,6 +68,11 @@ class Search:
         # Episodes that have just found something, and may find more if they go on for longer.
         self._promising: list[Episode] = []
 
+    @property
+    def reached(self) -> int:
+        """The features that it has found."""
+        return self._seen
+
     def run(self, reached: int, budget: Budget) -> list[Phase]:
         """The phases to play after stimulus that has `reached` some features."""
         spent = last_find = 0

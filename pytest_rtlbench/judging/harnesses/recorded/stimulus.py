@@ -10,7 +10,7 @@ from pytest_rtlbench.verilog.ports import Port
 # A design with no clock and at most this many input bits is given every input.
 _EXHAUSTIVE_BITS = 12
 _SHORT_PHASE, _LONG_PHASE = 64, 320
-_RESET_CYCLES, _POWER_UP_PHASES = 4, 4
+_RESET_CYCLES = 4
 
 
 class Style(NamedTuple):
@@ -74,13 +74,6 @@ def random_stimulus(interface: Interface, steps: int, seed: int) -> list[int]:
     last = reset_phase(interface, seed + 1)
     phases += [last, random_phase(interface, chance, max(_SHORT_PHASE - last.steps, 2))]
     return words_of(interface, phases)
-
-
-def power_up_stimulus(interface: Interface, seed: int) -> list[int]:
-    """What is played before the first reset, if there is anything to see then."""
-    chance = Random(-seed)
-    phases = [random_phase(interface, chance, _SHORT_PHASE) for _ in range(_POWER_UP_PHASES)]
-    return words_of(interface, phases) if interface.powers_up_apart else []
 
 
 def random_phase(interface: Interface, chance: Random, steps: int) -> Phase:

@@ -1,0 +1,173 @@
+"""Finding a design's counters: the signals that come back to themselves with a small step added."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from pytest_rtlbench.verilog.dataflow import Dataflow, Write, reached, tested_by
+from pytest_rtlbench.verilog.values import NamedSignal, is_signal
+
+COMPARISONS = ("Equality", "Inequality", "GreaterThan", "LessThan")
+_SELECTS = ("ElementSelect", "RangeSelect", "MemberAccess")
+
+
+class Counter(Struct, frozen=True):
+    """What the parser can tell of one counter."""
+
+    # The largest value that it is compared with or given. It may yet count beyond that.
+    limit: int
+    # Whether it can be given a value other than a constant.
+    is_loaded: bool
+    # If only some of its bits are ever read, the number of bits up to the highest of those.
+    bits_read: int | None = None
+
+
+class _Origin(NamedTuple):
+    """Something whose value an expression hands on: a signal, a constant or other logic."""
+
+    # Empty unless it is a signal.
+    path: str
+    largest: int
+    is_constant: bool = False
+    # Whether a step is added to it, or taken from it, on the way.
+    is_stepped: bool = False
+
+
+def counters_of(flow: Dataflow, writes: list[Write]) -> dict[str, Counter]:
+    """Return the counters by path. The wires that hold one's next value are among them."""
+    origins: dict[str, list[_Origin]] = defaultdict(list)
+    feeds: dict[str, set[str]] = defaultdict(set)
+    for write in writes:
+        for target in write.targets - flow.loop_counters:
+            for origin in _origins_of(flow, write, target):
+                origins[target].append(origin)
+                feeds[origin.path].add(target)
+    needs = {target: {each.path for each in found} - {""} for target, found in origins.items()}
+    counters: dict[str, Counter] = {}
+    for target, found in origins.items():
+        stepped = {origin.path for origin in found if origin.is_stepped}
+        if target in counters or not stepped or not stepped & (copies := reached({target}, feeds)):
+            continue
+        loop = copies & reached({target}, needs)
+        given = [each for path in loop for each in origins[path] if each.path not in loop]
+        compared = list(_compared_with(flow, writes, copies))
+        limit = max([0, *compared, *(each.largest for each in given)])
+        is_loaded = any(not each.is_constant and each.largest > 1 for each in given)
+        bits_read = None if compared or loop & flow.outputs else _bits_read(flow, loop)
+        counters |= dict.fromkeys(loop, Counter(limit, is_loaded, bits_read))
+    return counters
+
+
+def _origins_of(flow: Dataflow, write: Write, target: str) -> list[_Origin]:
+    # What a loop adds up within one cycle, such as a number of ones, is no count of cycles.
+    is_summed = flow.values[target] != "x" and any(
+        control.kind.name.endswith("Loop") for control in write.controls
+    )
+    if write.is_step:
+        return [_Origin(target, 0, is_stepped=not is_summed)]
+    found = [each for source in write.sources[:1] for each in _origins(flow, source, target)]
+    return [each._replace(is_stepped=False) for each in found] if is_summed else found
+
+
+def _origins(flow: Dataflow, node: Any, target: str) -> Iterator[_Origin]:
+    """`target` is what the left side of a compound assignment stands for."""
+    if isinstance(node, NamedSignal):
+        yield _Origin(node.symbol.hierarchicalPath, 2**node.symbol.type.bitWidth - 1)
+        return
+    kind, parts = node.kind.name, []
+    operator = node.op.name if kind == "BinaryOp" else ""
+    if kind == "LValueReference":
+        yield _Origin(target, 0)
+    elif flow.is_constant(node):
+        yield _Origin("", _largest(flow, node), is_constant=True)
+    elif is_signal(node):
+        yield _Origin(node.symbol.hierarchicalPath, _largest(flow, node))
+    elif operator in ("Add", "Subtract"):
+        for one, other in ((node.left, node.right), (node.right, node.left)):
+            if _is_step(flow, other):
+                yield from (each._replace(is_stepped=True) for each in _origins(flow, one, target))
+                return
+        parts = [node.left, node.right]
+    elif operator in ("Mod", "BinaryAnd") or kind == "ConditionalOp":
+        parts = [node.left, node.right]
+    elif kind == "Conversion":
+        parts = [node.operand]
+    elif kind in _SELECTS:
+        parts = [node.value]
+    elif kind == "Concatenation":
+        parts = list(node.operands)
+    elif kind == "Call" and not node.isSystemCall:
+        inside = node.subroutine.hierarchicalPath
+        for result in ("return", node.subroutine.name):
+            yield _Origin(f"{inside}.{result}", 0)
+    elif kind == "Call" and node.subroutineName in ("$signed", "$unsigned"):
+        parts = list(node.arguments)
+    else:
+        yield _Origin("", _largest(flow, node))
+    for part in parts:
+        yield from _origins(flow, part, target)
+
+
+def _is_step(flow: Dataflow, node: Any) -> bool:
+    """Whether it is a constant, a single bit, or a choice among those."""
+    if node.kind.name == "Conversion":
+        return _is_step(flow, node.operand)
+    if node.kind.name == "ConditionalOp":
+        return _is_step(flow, node.left) and _is_step(flow, node.right)
+    if node.kind.name == "LValueReference":
+        return False
+    return flow.is_constant(node) or _largest(flow, node) == 1
+
+
+def _largest(flow: Dataflow, node: Any) -> int:
+    """The largest value that an expression may have."""
+    return int((flow.value(node) or "x" * node.type.bitWidth).replace("x", "1") or "0", 2)
+
+
+def _reads(writes: list[Write]) -> list[Any]:
+    """The expressions that these writes read, in their values and in their conditions."""
+    controls = {id(each): each for write in writes for each in write.controls}.values()
+    sources = [each for write in writes for each in write.sources]
+    return sources + [each for control in controls for each in tested_by(control)]
+
+
+def _compared_with(flow: Dataflow, writes: list[Write], signals: set[str]) -> Iterator[int]:
+    """The largest value of each thing that one of these signals is compared with."""
+    writes = [write for write in writes if flow.reads(write) & signals]
+    cases = {id(each): each for w in writes for each in w.controls if each.kind.name == "Case"}
+    pairs = [(case.expr, label) for case in cases.values() for label in tested_by(case)[1:]]
+    for node in (part for each in _reads(writes) for part in flow.live_parts(each)):
+        if node.kind.name == "BinaryOp" and any(name in node.op.name for name in COMPARISONS):
+            pairs += [(node.left, node.right), (node.right, node.left)]
+    for one, other in pairs:
+        if any(each.path in signals for each in _origins(flow, one, "")):
+            origins = _origins(flow, other, "")
+            # Of `period - 1`, the parser would only know that it has 32 bits.
+            yield max(each.largest for each in origins)
+
+
+def _bits_read(flow: Dataflow, loop: set[str]) -> int | None:
+    """A divider may have more bits than the one that is taken from it."""
+    others = [write for write in flow.writes if not write.targets & loop]
+    own = [write._replace(sources=[]) for write in flow.writes if write.targets & loop]
+    reads = _reads(others + own)
+    if any(
+        isinstance(each, NamedSignal) and each.symbol.hierarchicalPath in loop for each in reads
+    ):
+        return None
+
+    def is_counter(node: Any) -> bool:
+        return is_signal(node) and node.symbol.hierarchicalPath in loop
+
+    parts = [part for each in reads for part in flow.live_parts(each)]
+    highest = []
+    for part in parts:
+        is_slice = part.kind.name == "RangeSelect" and part.selectionKind.name == "Simple"
+        if (is_slice or part.kind.name == "ElementSelect") and is_counter(part.value):
+            index, whole = part.left if is_slice else part.selector, part.value.type
+            if flow.is_constant(index) and whole.isSimpleBitVector and not whole.fixedRange.right:
+                highest.append(_largest(flow, index))
+    is_only_selected = len(highest) == sum(map(is_counter, parts))
+    return max(highest) + 1 if highest and is_only_selected else None
