@@ -122,6 +122,8 @@ class RecordedHarness(Harness):
     def _play(self, recording: Recording, program: Program) -> Verdict:
         is_exact = self._testbench.stimulus.exact
         interface, lengths = recording.interface, [recording.steps]
+        if recording.long_steps:
+            lengths.insert(0, recording.steps - recording.long_steps)
         if is_exact and recording.steps > _LONG_STEPS:
             lengths.insert(0, _FIRST_STEPS + recording.optional_steps)
         for steps in lengths:
