@@ -149,7 +149,7 @@ def test_with_errata_every_v2_reference_passes(with_data, version):
     suites = "verilogeval_v2_spec,verilogeval_v2_complete"
     options = ["-n", "2", "--rtlbench-errata", f"--rtlbench-iverilog={version}"]
     ran = run(with_data, "reference", suites, *options)
-    assert ran.status == 0 and "312 passed" in ran.out and "repaired with errata v3" in ran.out
+    assert ran.status == 0 and "312 passed" in ran.out and "repaired with errata v4" in ran.out
     assert ("Icarus 13.0, not upstream's 12" in ran.out) == (version == "13")
 
 

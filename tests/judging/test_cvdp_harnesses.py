@@ -175,6 +175,12 @@ def test_a_test_that_passes_an_empty_or_unchanged_design_is_weak(suite_of):
     assert suite.strong_ids == ["finds_the_fault"]
 
 
+def test_a_test_that_passes_constant_outputs_is_weak(suite_of):
+    suite = suite_of(row("only_reads", checks="int(dut.y.value)"), row("compares"))
+    assert suite.strong_ids == ["compares"]
+    assert "outputs are constant passes" in suite._weakness("only_reads")
+
+
 def test_several_files_as_json_or_as_named_fences(suite_of):
     helper = "module twice(input [31:0] a, output [32:0] y); assign y = a + a; endmodule\n"
     top = design("wire [32:0] t; twice u(32'(a), t);\n" + LOGIC.replace("a + a", "t"))

@@ -191,3 +191,29 @@ def test_the_empty_module_fails_all_of_rtllm_under_the_deep_check(with_data, sha
         8,
         0,
     )
+
+
+def test_the_checks_use_the_parameters_that_the_testbench_sets(project, one_problem):
+    code = "module m #(W = 2) (input [W-1:0] a, output logic y); always @* y = |a; endmodule"
+    testbench = """module tb; reg [4:0] a = 0; wire y; m #(5) dut(.*);
+      initial begin a = 1; #1 if (y !== 1) $error; a = 0; #1 if (y !== 0) $error; end endmodule"""
+    one_problem({"m.sv": code, "tb.sv": testbench})
+    changes = [("|a", "|a[1:0]"), ("W = 2", "W = 3"), ("y = |a", "if (W < 3 || a != 9) y = |a")]
+    rows = completions("p", *(code.replace(*each) for each in changes))
+    project.replay(rows, "--rtlbench-suite=own", *OPTIONS)
+    narrow, other_default, latched = project.samples()
+    assert narrow["formal"] == "counterexample" and narrow["formal_message"].startswith("with W=")
+    assert other_default["formal"] == "proven"
+    assert latched["synth_message"] == "it has a latch"
+
+
+def test_a_proof_needs_the_first_values_that_no_reset_gives(project, one_problem):
+    code = """module m(input clk, rst, output reg [3:0] a, b); initial a = 5; initial b = 0;
+      always @(posedge clk) {a, b} <= rst ? 0 : {a + 4'd1, b - 4'd1}; endmodule"""
+    testbench = """module tb; reg clk = 0, rst = 1; wire [3:0] a, b; m dut(.*);
+      initial begin #1 clk = 1; #1 if ({a, b} !== 0) $error; end endmodule"""
+    one_problem({"m.sv": code, "tb.sv": testbench})
+    designs = (code.replace(each, "") for each in ("initial a = 5;", "initial b = 0;"))
+    project.replay(completions("p", *designs), "--rtlbench-suite=own", *OPTIONS)
+    without_a, without_b = project.samples()
+    assert (without_a["formal"], without_b["formal"]) == ("counterexample", "undecided")

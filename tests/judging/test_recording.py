@@ -107,6 +107,25 @@ def test_a_first_state_to_which_no_reset_returns_is_compared(one_problem):
     assert "expected: q=8'h09" in own.check("p", seeded.replace("initial q = 9;", "")).message
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if (rst) h <= 0; else if (load) h <= d; else if (show) q <= h;",
+        "if (load) h <= d; if (rst) q <= 0; else if (show) q <= h;",
+        "h <= d; q <= h;",
+    ],
+)
+def test_only_the_first_values_that_no_reset_gives_are_required(one_problem, body):
+    code = f"""module m(input clk, rst, load, show, input [7:0] d, output reg [7:0] q, n);
+      reg [7:0] h; initial h = 77; initial n = 0;
+      always @(posedge clk) begin {body} n <= rst ? 0 : n + 1; end endmodule"""
+    own = one_problem({"m.sv": code})
+    assert "expected: q=8'h4d" in own.check("p", code.replace("initial h = 77;", "")).message
+    without_n = code.replace("initial n = 0;", "")
+    assert own.check("p", without_n).passed
+    assert "expected: q=8'h4d" in own.check("p", without_n.replace("77", "79")).message
+
+
 TWO_DOMAINS = """module m(input a_clk, b_clk, a_rst, b_rst, output reg [3:0] a, b);
   always @(posedge a_clk) if (a_rst) a <= 0; else a <= a + 1;
   always @(posedge b_clk) if (b_rst) b <= 0; else b <= b + 1;

@@ -8,6 +8,7 @@ from fingerprints import LISTING, listing
 
 from pytest_rtlbench import load_suite
 from pytest_rtlbench.config.catalog import load_config
+from pytest_rtlbench.runs.process_judges import process_judge
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.errata import erratum_of
 from pytest_rtlbench.suites.known_faults import ERRATA
@@ -79,3 +80,32 @@ def test_a_name_that_a_cvdp_prompt_never_gives(shared):
         "cvdp_copilot_ethernet_packet_parser_0001"
     )
     assert "top module: one_sec_pulse." in suite.prompt("cvdp_copilot_digital_stopwatch_0001")
+
+
+SIGN_AND_MAGNITUDE = """module NAME #(Q = 1, N = 8) (input [N-1:0] a, b, output [N-1:0] c);
+  wire signed [N:0] x = a[N-1] ? -a[N-2:0] : a[N-2:0], y = b[N-1] ? -b[N-2:0] : b[N-2:0];
+  wire signed [N:0] sum = x OPERATOR y, size = sum < 0 ? -sum : sum;
+  assign c = {sum[N], size[N-2:0]};
+endmodule"""
+
+
+@pytest.mark.parametrize(
+    ("task_id", "name", "operator"),
+    [
+        ("fixed_point_adder", "fixed_point_adder", "+"),
+        ("fixed_point_substractor", "fixed_point_subtractor", "-"),
+    ],
+)
+def test_a_testbench_that_drives_only_x_is_weak_until_repaired(shared, task_id, name, operator):
+    plain, repaired = (load_suite("rtllm", data=shared / "data", errata=e) for e in (False, True))
+    assert "drives only x" in plain._weakness(task_id) and not repaired._weakness(task_id)
+    for each in "+-*":
+        code = SIGN_AND_MAGNITUDE.replace("NAME", name).replace("OPERATOR", each)
+        assert repaired.check(task_id, code).verdict == ("pass" if each == operator else "mismatch")
+    assert repaired.check(task_id, repaired._problem(task_id).reference.code).passed
+
+
+def test_a_constant_that_passes_makes_a_problem_weak_unless_it_is_right(shared):
+    suite = load_suite("verilogeval_human", data=shared / "data")
+    assert suite._weakness("m2014_q4d") == "a module whose outputs are constant passes"
+    assert not process_judge(None).assessment(suite._problem("zero").testbench).weak

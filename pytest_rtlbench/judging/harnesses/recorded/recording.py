@@ -81,8 +81,21 @@ class Recording(Struct, frozen=True):
         end = min(self.optional_steps * self.interface.output_bits, len(actual))
         pairs = zip(expected[:end], actual[:end], strict=True)
         if any(given == ord("x") != wanted for wanted, given in pairs):
-            return self.first_values[:end] + expected[end:]
+            return self._at_power_up(expected, actual[:end]) + expected[end:]
         return expected
+
+    def _at_power_up(self, expected: bytes, actual: bytes) -> bytes:
+        """What counts for a design that is x somewhere: the outputs that lack a first value."""
+        kept, interface = bytearray(b"x" * len(actual)), self.interface
+        for port in interface.outputs:
+            for start in range(output_offset(interface, port), len(actual), interface.output_bits):
+                place = slice(start, start + port.width)
+                if (first := self.first_values[place]).strip(b"x"):
+                    # Its other bits may be x, but not wrong.
+                    pairs = set(zip(expected[place].decode(), actual[place].decode(), strict=True))
+                    if pairs & {("0", "1"), ("1", "0")} or _wrong_bits(first, actual[place]):
+                        kept[place] = expected[place]
+        return bytes(kept)
 
     def _waveform(self, expected: bytes, actual: bytes, step: int) -> Waveform:
         interface, size, width = (

@@ -1,0 +1,55 @@
+"""Which signals of a design are counters."""
+
+import pytest
+
+from pytest_rtlbench.verilog.activity import activity_of
+from pytest_rtlbench.verilog.counters import Counter
+
+
+def counters(body):
+    header = "module m(input clk, c, input [3:0] a, output logic [7:0] y); logic [7:0] n, next;"
+    return activity_of(f"{header} {body} endmodule", "m", {}).counters
+
+
+@pytest.mark.parametrize(
+    ("step", "limit", "is_loaded"),
+    [
+        ("y <= y + 1;", 0, False),
+        ("y--;", 0, False),
+        ("y += c;", 0, False),
+        ("y <= y + (c ? 1 : -1);", 0, False),
+        ("y <= y == 0 ? 99 : y - 1;", 99, False),
+        ("y <= (y + 1) % 200;", 200, False),
+        ("case (y) 40: y <= 0; default: y <= y + 4; endcase", 40, False),
+        ("y <= y == a - 1 ? 0 : y + 1;", 15, False),
+        ("y <= c ? a : y - 1;", 15, True),
+    ],
+)
+def test_a_counter_has_the_largest_value_that_it_is_compared_with_or_given(step, limit, is_loaded):
+    assert counters(f"always @(posedge clk) {step}") == {"y": Counter(limit, is_loaded)}
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["y <= a + 1;", "y <= y + a;", "y <= (y + 1) ^ a;", "for (int i = 0; i < 4; i++) y += a[i];"],
+)
+def test_other_sums_are_no_counters(step):
+    assert counters(f"always @(posedge clk) {step}") == {}
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "assign next = y + 1;",
+        "function [7:0] after(input [7:0] v); return v + 1; endfunction assign next = after(y);",
+    ],
+)
+def test_a_counter_may_get_its_next_value_from_elsewhere(step):
+    assert "y" in counters(f"{step} always @(posedge clk) y <= next;")
+
+
+@pytest.mark.parametrize(
+    ("use", "bits"), [("n[2] ^ n[4:3]", 5), ("n[a]", None), ("n[2] + n", None)]
+)
+def test_a_divider_matters_up_to_the_highest_bit_that_is_read(use, bits):
+    assert counters(f"always @(posedge clk) n <= n + 1; assign y = {use};")["n"].bits_read == bits
