@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -46,16 +47,18 @@ def counters_of(flow: Dataflow, writes: list[Write]) -> dict[str, Counter]:
                 feeds[origin.path].add(target)
     needs = {target: {each.path for each in found} - {""} for target, found in origins.items()}
     counters: dict[str, Counter] = {}
+    comparisons = cache(lambda: list(_comparisons(flow, writes)))
     for target, found in origins.items():
         stepped = {origin.path for origin in found if origin.is_stepped}
         if target in counters or not stepped or not stepped & (copies := reached({target}, feeds)):
             continue
         loop = copies & reached({target}, needs)
         given = [each for path in loop for each in origins[path] if each.path not in loop]
-        compared = list(_compared_with(flow, writes, copies))
+        compared = [largest for signals, largest in comparisons() if signals & copies]
         limit = max([0, *compared, *(each.largest for each in given)])
         is_loaded = any(not each.is_constant and each.largest > 1 for each in given)
-        bits_read = None if compared or loop & flow.outputs else _bits_read(flow, loop)
+        is_read_whole = compared or loop & flow.outputs
+        bits_read = None if is_read_whole else _bits_read(flow, writes, loop)
         counters |= dict.fromkeys(loop, Counter(limit, is_loaded, bits_read))
     return counters
 
@@ -133,25 +136,23 @@ def _reads(writes: list[Write]) -> list[Any]:
     return sources + [each for control in controls for each in tested_by(control)]
 
 
-def _compared_with(flow: Dataflow, writes: list[Write], signals: set[str]) -> Iterator[int]:
-    """The largest value of each thing that one of these signals is compared with."""
-    writes = [write for write in writes if flow.reads(write) & signals]
+def _comparisons(flow: Dataflow, writes: list[Write]) -> Iterator[tuple[set[str], int]]:
+    """For each side of each comparison, its signals and the largest value of the other side."""
     cases = {id(each): each for w in writes for each in w.controls if each.kind.name == "Case"}
     pairs = [(case.expr, label) for case in cases.values() for label in tested_by(case)[1:]]
     for node in (part for each in _reads(writes) for part in flow.live_parts(each)):
         if node.kind.name == "BinaryOp" and any(name in node.op.name for name in COMPARISONS):
             pairs += [(node.left, node.right), (node.right, node.left)]
     for one, other in pairs:
-        if any(each.path in signals for each in _origins(flow, one, "")):
-            origins = _origins(flow, other, "")
+        if signals := {each.path for each in _origins(flow, one, "")} - {""}:
             # Of `period - 1`, the parser would only know that it has 32 bits.
-            yield max(each.largest for each in origins)
+            yield signals, max((each.largest for each in _origins(flow, other, "")), default=0)
 
 
-def _bits_read(flow: Dataflow, loop: set[str]) -> int | None:
+def _bits_read(flow: Dataflow, writes: list[Write], loop: set[str]) -> int | None:
     """A divider may have more bits than the one that is taken from it."""
-    others = [write for write in flow.writes if not write.targets & loop]
-    own = [write._replace(sources=[]) for write in flow.writes if write.targets & loop]
+    others = [write for write in writes if not write.targets & loop]
+    own = [write._replace(sources=[]) for write in writes if write.targets & loop]
     reads = _reads(others + own)
     if any(
         isinstance(each, NamedSignal) and each.symbol.hierarchicalPath in loop for each in reads

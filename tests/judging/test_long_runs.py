@@ -32,6 +32,9 @@ UP = module("en, output reg [12:0] q", "if (rst) q <= 0; else if (en) q <= q + 1
 SLOW = pytest.mark.slow
 WRONG_AT_THE_TOP = [
     pytest.param(UP, "(rst)", "(rst || &q)", id="wraps while it is not enabled"),
+    pytest.param(
+        UP.replace("posedge", "negedge"), "(rst)", "(rst || &q)", marks=SLOW, id="falling"
+    ),
     pytest.param(UP.replace("12:0", "15:0"), "q + 1", "q + !(&q)", marks=SLOW, id="up"),
     pytest.param(
         module("en, output reg [15:0] q", "if (rst) q <= 0; else q <= q - en;"),

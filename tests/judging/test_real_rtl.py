@@ -26,8 +26,9 @@ pytestmark = pytest.mark.slow
 def test_a_wrong_variant_fails_or_its_problem_is_weak(shared, tmp_path, module):
     write_problems(shared, tmp_path, [module])
     suite = load_suite("real", config=write_config(tmp_path))
-    assert suite.strong_ids == ([] if module == "picorv32" else [module])
-    for row in (row for row in variants(shared) if row["module"] == module and suite.strong_ids):
+    # The UART's dividers have 32 bits, and never come to their tops.
+    assert suite.strong_ids == ([] if module in ("picorv32", "simpleuart") else [module])
+    for row in (row for row in variants(shared) if row["module"] == module != "picorv32"):
         result = suite.check(module, row["code"], extract=False)
         assert result.verdict == ("mismatch" if row["kind"] == "wrong" else "pass"), row["why"]
 

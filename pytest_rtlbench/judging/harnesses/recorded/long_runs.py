@@ -6,7 +6,7 @@ longer and longer, until the counter comes back to where it was or stops.
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import product
+from itertools import pairwise, product
 from random import Random
 from typing import NamedTuple
 
@@ -45,14 +45,19 @@ class LongRuns:
     """The long runs for one reference."""
 
     def __init__(
-        self, interface: Interface, counters: dict[str, Range], sample: Sample, steps: int
+        self,
+        interface: Interface,
+        counters: dict[str, Range],
+        sample: Sample,
+        steps: int,
+        patience: int,
     ) -> None:
-        """The runs may have `steps` in all."""
+        """The runs may have `steps` in all. Trials that give none may have `patience` steps."""
         self._interface, self._counters, self._sample = interface, counters, sample
         self._chance = Random(0)
         self._steps_in_a_cycle = 2 * len(interface.clocks)
         self._room = min(steps, 2 * _MOST_CYCLES * self._steps_in_a_cycle)
-        self._steps_to_try = 2 * self._room
+        self._patience = patience
         self._switches = [port.name for port in interface.data if port.width == 1]
         self.words: list[int] = []
         # The counters that these words take through their ranges.
@@ -68,14 +73,14 @@ class LongRuns:
             or (counter.top < LONG_COUNT and name in stuck and len(self._counters) > 1)
         ]
         for draw in (self._plain_settings, self._random_settings, self._pulsed_settings):
-            if self.finished.issuperset(wanted):
+            if self.finished.issuperset(wanted) or self._patience <= 0:
                 return
             settings = list(draw())
             brief = self._courses(settings, _BRIEF_SAMPLES, _BRIEF_GAP)
             followed = set()
             for name in wanted:
                 for number in _most_promising(brief, name):
-                    if name not in self.finished and number not in followed:
+                    if name not in self.finished and number not in followed and self._patience > 0:
                         followed.add(number)
                         self._follow(settings[number], set(wanted) - self.finished)
 
@@ -85,8 +90,8 @@ class LongRuns:
         # The cycle at which each counter was through, and those that have wrapped anywhere.
         through: dict[str, int] = {}
         returned: set[str] = set()
-        while gap * _SAMPLES <= min(most, self._steps_to_try // len(setting.cycle)):
-            self._steps_to_try -= gap * _SAMPLES * len(setting.cycle)
+        patience = self._patience
+        while gap * _SAMPLES <= most:
             (courses,) = self._courses([setting], _SAMPLES, gap) or [{}]
             courses = {name: each for name, each in courses.items() if name not in returned}
             returned |= {name for name, each in courses.items() if each.returned_at}
@@ -106,6 +111,7 @@ class LongRuns:
             gap = longer
         if ends := [through[name] for name in wanted & through.keys()]:
             self.finished |= {name for name, end in through.items() if end <= max(ends)}
+            self._patience = patience
             self._room -= max(ends) * len(setting.cycle)
             self.words += self._run(setting, max(ends), min(3 * gap, max(ends)))
 
@@ -122,8 +128,13 @@ class LongRuns:
         pauses = [[], *([word ^ mask for word in setting.cycle] for mask in masks)]
         paused = [_Setting(setting.start, setting.cycle + pause) for pause in pauses]
         values = self._values(paused, _BRIEF_SAMPLES, _BRIEF_GAP) if self._switches else []
-        for pause, found in zip(pauses[1:], values[1:], strict=False):
-            if found == values[0]:
+        # An input may take effect a cycle late, so only the later moves are compared.
+        moves = [
+            {name: [new - old for old, new in pairwise(each[1:])] for name, each in found.items()}
+            for found in values
+        ]
+        for pause, found in zip(pauses[1:], moves[1:], strict=False):
+            if found == moves[0]:
                 return pause
         return []
 
@@ -143,6 +154,7 @@ class LongRuns:
             first = len(words) + len(start) - 1
             steps += [first + number * gap * len(cycle) for number in range(samples + 1)]
             words += start + cycle * (samples * gap)
+        self._patience -= len(words)
         seen, found = self._sample(words, steps), []
         for end in range(samples + 1, len(seen) + 1, samples + 1):
             values = {}

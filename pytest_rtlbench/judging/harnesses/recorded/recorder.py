@@ -32,7 +32,8 @@ from pytest_rtlbench.support.text import suggestion
 # A recording has fewer steps where its ports are so wide that it would be larger than this.
 _MOST_BITS = 48 << 20
 # In instructions of the simulator, which stand for CPU time and are the same on any machine.
-_SEARCH_WORK, _KEPT_WORK, _LONG_WORK = 50_000_000, 25_000_000, 150_000_000
+_SEARCH_WORK, _KEPT_WORK = 50_000_000, 25_000_000
+_LONG_WORK, _FUTILE_WORK = 160_000_000, 12_000_000
 _DRIVER_LINES = 100
 _MOST_KEPT_STEPS = 40_000
 
@@ -106,9 +107,10 @@ class Recorder:
         return replace(recording, long_steps=max(recording.steps - len(words + more), 0))
 
     def _long_runs(self, counters: dict[str, Range], reached: int, room: int) -> list[int]:
-        runs = LongRuns(
-            self._interface, counters, self._sample, min(room, _LONG_WORK // self._work)
-        )
+        # A reference that is too large for a 16-bit count gets no more than the search may keep.
+        work = _LONG_WORK if self._work <= _LONG_WORK // 2**17 else _KEPT_WORK
+        room, patience = min(room, work // self._work), _FUTILE_WORK // self._work
+        runs = LongRuns(self._interface, counters, self._sample, room, patience)
         registers = self._coverage.registers(reached)
         runs.find({each.name for each in registers if each.moved < each.movable})
         self._finished = runs.finished
