@@ -49,11 +49,12 @@ def samples(shared):
 def outcomes(judge, translator, task_id, answer, comparison):
     harness = judge.front_end(comparison).harness(comparison)
     readers = Readers(comparison, harness, translator.preprocessed(answer))
-    if not (icarus := readers.simulated(answer)):
+    steps = readers.recording.steps
+    if not (icarus := readers.simulated(answer, steps)):
         return
     others = {
-        "translation": readers.simulated(translator.forced(comparison, answer)),
-        "evaluator": readers.evaluated(readers.recording.steps, 0).outputs,
+        "translation": readers.simulated(translator.forced(comparison, answer), steps),
+        "evaluator": readers.evaluated(steps, 0).outputs,
     }
     for reader, outputs in others.items():
         if not outputs:
@@ -64,7 +65,7 @@ def outcomes(judge, translator, task_id, answer, comparison):
             kind = (
                 "is known where Icarus is not" if conflict(icarus, outputs) is None else "differs"
             )
-            if readers.evaluated(readers.recording.steps, 1).outputs != others["evaluator"]:
+            if readers.evaluated(steps, 1).outputs != others["evaluator"]:
                 kind = "differs in a race"
             print(f"{task_id}: the {reader} {kind}\n{answer.code}\n")
             yield f"{reader}: {kind}"

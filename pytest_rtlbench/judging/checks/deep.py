@@ -14,7 +14,7 @@ class DeepCheck(Check):
 
     name = "deep"
     title = "the deep check"
-    version = 3
+    version = 4
     measures = ("deep_pass",)
 
     def run(self, judge: Judge, testbench: Testbench, answers: list[Answer]) -> list[Finding]:

@@ -28,44 +28,52 @@ class Readers:
 
     def confirms(self, verdict: Verdict) -> bool:
         """Whether the evaluator soon finds the same mismatch, or none at a glance for a pass."""
-        interface, steps = self._interface, self.recording.steps
-        has_state = interface.clocks or interface.enables
+        recording = self.recording
+        has_state = self._interface.clocks or self._interface.enables
         if verdict.passed:
             # With no state, the steps can be taken from all over the recording.
-            chosen = range(0, steps, 1 if has_state else steps // _GLANCE_WORK * 8 + 1)
-            outputs, obstacle = self._evaluate(chosen[:_GLANCE_WORK], Effort(_GLANCE_WORK), 0)
-            return (
-                not obstacle and departure(outputs, self._expected(chosen[:_GLANCE_WORK])) is None
-            )
+            stride = 1 if has_state else recording.steps * 8 // _GLANCE_WORK | 1
+            steps = range(0, recording.steps, stride)[:_GLANCE_WORK]
+            outputs, obstacle = self._evaluate(steps, Effort(_GLANCE_WORK), 0)
+            if has_state:
+                return not obstacle and not recording.first_mismatch(outputs)
+            return not obstacle and departure(outputs, self._expected(steps)) is None
         if not verdict.waveform:
             return False
-        end = self.recording.step_at(verdict.waveform.time) + 1
+        end = recording.step_at(verdict.waveform.time) + 1
         start = max(end - _STEPS_BEFORE_A_MISMATCH, 0)
         if has_state:
-            start = end - len(self.recording.since_reset(verdict.waveform.time))
+            start = end - len(recording.since_reset(verdict.waveform.time))
         if end - start > _MISMATCH_WORK:
             return False
-        outputs = self._evaluate(range(start, end), Effort(_MISMATCH_WORK), 0).outputs
-        expected = self._expected(range(start, end))
-        if conflict(outputs, expected) is not None:
-            return True
-        # An x may come from the steps that were left out.
-        return not start and departure(outputs, expected) is not None
+        # An x could come from the steps that are left out, so it takes them all to confirm that.
+        steps = range(start if end > _MISMATCH_WORK // 16 else 0, end)
+        outputs = self._evaluate(steps, Effort(_MISMATCH_WORK), 0).outputs
+        if steps.start:
+            return conflict(outputs, self._expected(steps)) is not None
+        return bool(recording.first_mismatch(outputs))
 
     def rule(self, as_written: Answer | None, translated: Answer | None) -> Ruling:
         """Find which reading is right. Icarus reads the first design, and simulates the second."""
-        translation, expected = self.simulated(translated), self.recording.expected
+        recording, steps = self.recording, self.recording.steps
+        is_recorded = bool(as_written and self._testbench.is_reference(as_written))
+        if is_recorded:
+            # A counter's long run shows nothing new of how the reference is read.
+            steps -= recording.long_steps
+        translation = self.simulated(translated, steps)
         # The recording is Icarus's reading of the reference, apart from the bits that do not count.
-        if as_written and self._testbench.is_reference(as_written) and translation == expected:
+        if is_recorded and translation == recording.expected[: steps * self._width]:
             return Ruling("any")
-        icarus = self.simulated(as_written)
+        icarus = self.simulated(as_written, steps)
         if not (first := icarus or translation):
             return Ruling("any")
-        places = [departure(first, expected)]
+        needed = [0]
+        if (mismatch := recording.first_mismatch(first)) and mismatch.waveform:
+            needed.append(recording.step_at(mismatch.waveform.time))
         if icarus and translation:
-            places += [departure(icarus, translation), conflict(icarus, translation)]
-        steps = max(place or 0 for place in places) // self._width + 1
-        found = ruling(icarus, translation, partial(self.evaluated, steps))
+            places = departure(icarus, translation), conflict(icarus, translation)
+            needed += [place // self._width for place in places if place]
+        found = ruling(icarus, translation, partial(self.evaluated, max(needed) + 1))
         if as_written and not icarus and found.obstacle:
             # Icarus hangs on it, and only the evaluator could have said that this is a mistake.
             return Ruling("unknown", found.obstacle)
@@ -83,10 +91,10 @@ class Readers:
         is_whole = len(one) == len(other) == len(recording.expected)
         return Verdict("pass") if is_whole and not any(mismatches) else None
 
-    def simulated(self, design: Answer | None) -> bytes | None:
+    def simulated(self, design: Answer | None, steps: int) -> bytes | None:
         """Give Icarus's reading of a design or a netlist. None if it does not run to the end."""
         with suppress(DesignError):
-            if design and (outputs := self._harness.outputs(design, self.recording.steps)):
+            if design and (outputs := self._harness.outputs(design, steps)):
                 return self._after_reset(outputs)
         return None
 
@@ -98,10 +106,11 @@ class Readers:
     def _after_reset(self, outputs: bytes) -> bytes:
         """Readers may differ on the first moment, which a reset makes up for."""
         interface = self._interface
-        if not interface.resets or interface.powers_up_apart or self._testbench.stimulus.trace:
+        if not interface.resets or self._testbench.stimulus.trace:
             return outputs
-        end = min((reset_phase(interface).steps - 1) * self._width, len(outputs))
-        return b"x" * end + outputs[end:]
+        start = min(self.recording.optional_steps * self._width, len(outputs))
+        end = min(start + (reset_phase(interface).steps - 1) * self._width, len(outputs))
+        return outputs[:start] + b"x" * (end - start) + outputs[end:]
 
     def _expected(self, steps: Sequence[int]) -> bytes:
         expected, width = self.recording.expected, self._width

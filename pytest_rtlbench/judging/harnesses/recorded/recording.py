@@ -29,8 +29,12 @@ class Recording(Struct, frozen=True):
     packed_outputs: bytes
     # Why a pass cannot be trusted, if a reason was found.
     weak: str = ""
-    # The first steps, before any reset. They count only for a design that has a first state too.
+    # The first steps, before any reset. They count in full only for a design that is never x then.
     optional_steps: int = 0
+    # For those steps, the bits that count for any design, since no reset gives them.
+    first_values: bytes = b""
+    # The steps at the end that take counters through their ranges.
+    long_steps: int = 0
 
     @property
     def steps(self) -> int:
@@ -81,8 +85,21 @@ class Recording(Struct, frozen=True):
         end = min(self.optional_steps * self.interface.output_bits, len(actual))
         pairs = zip(expected[:end], actual[:end], strict=True)
         if any(given == ord("x") != wanted for wanted, given in pairs):
-            return b"x" * end + expected[end:]
+            return self._at_power_up(expected, actual[:end]) + expected[end:]
         return expected
+
+    def _at_power_up(self, expected: bytes, actual: bytes) -> bytes:
+        """What counts for a design that is x somewhere: the outputs that lack a first value."""
+        kept, interface = bytearray(b"x" * len(actual)), self.interface
+        for port in interface.outputs:
+            for start in range(output_offset(interface, port), len(actual), interface.output_bits):
+                place = slice(start, start + port.width)
+                if (first := self.first_values[place]).strip(b"x"):
+                    # Its other bits may be x, but not wrong.
+                    pairs = set(zip(expected[place].decode(), actual[place].decode(), strict=True))
+                    if pairs & {("0", "1"), ("1", "0")} or _wrong_bits(first, actual[place]):
+                        kept[place] = expected[place]
+        return bytes(kept)
 
     def _waveform(self, expected: bytes, actual: bytes, step: int) -> Waveform:
         interface, size, width = (
