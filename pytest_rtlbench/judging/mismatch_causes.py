@@ -12,6 +12,7 @@ from pytest_rtlbench.records import Waveform
 
 # The testbenches compare on both edges of the clock.
 _SAMPLES_IN_A_CYCLE = 2
+_AROUND_RESET = "wrong around reset"
 _INVERSE = str.maketrans("01", "10")
 
 
@@ -26,8 +27,10 @@ def seen_cause(
     window: Waveform, controls: Controls, whole_run: Callable[[], Waveform | None]
 ) -> str | None:
     """Return the cause that the whole run bears out. That is only asked for if there may be one."""
-    if not _cause_in(window, controls, is_whole=False):
-        return None
+    suggested = _cause_in(window, controls, is_whole=False)
+    if suggested in (None, _AROUND_RESET):
+        # That one says no more than where the first mismatch was.
+        return suggested
     whole = whole_run()
     return _cause_in(whole, controls, is_whole=True) if whole else None
 
@@ -57,7 +60,7 @@ def _cause_in(waveform: Waveform, controls: Controls, *, is_whole: bool) -> str 
     failed_at, values = waveform.failed_at, _known(actual)
     is_alive = actual[failed_at] in values and (len(values) > 1 or not is_whole)
     if is_alive and _differs_by_reset(expected, actual, failed_at, clock, in_reset):
-        return "wrong around reset"
+        return _AROUND_RESET
     for shift, cause in ((-1, "one cycle late"), (1, "one cycle early")):
         if _is_shifted(expected, actual, shift * _SAMPLES_IN_A_CYCLE, clock, in_reset):
             return cause

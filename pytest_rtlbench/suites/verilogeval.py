@@ -16,7 +16,10 @@ class VerilogEval(DesignSuite):
         if problem.header:
             self.system, self.template = FINISH_SYSTEM, FINISH_TEMPLATE
         stated, erratum = stimulus_of(problem, "verilogeval"), repairs.erratum_of(problem)
-        testbench = replace(problem.testbench, stimulus=Stimulus(**stated or {}))
+        is_official = self.official and self.entry.kind != "chipbench"
+        testbench = replace(
+            problem.testbench, stimulus=Stimulus(**stated or {}), is_official=is_official
+        )
         problem = replace(problem, testbench=testbench)
         self.errata = repairs.VERSION if errata else None
         return repairs.with_errata(problem, erratum, repair=errata)

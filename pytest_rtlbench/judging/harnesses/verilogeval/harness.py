@@ -53,6 +53,8 @@ class VerilogEvalTestbench(VerilogTestbench, frozen=True, kw_only=True):
     """A testbench of VerilogEval's, which holds the reference module too."""
 
     version: int
+    # Whether it is one of VerilogEval's own, and not merely in its layout.
+    is_official: bool = False
     compares_outputs: ClassVar[bool] = True
 
     @property
@@ -91,7 +93,7 @@ class VerilogEvalHarness(MonitoredHarness):
             Builder(testbench, tools.simulator, source, [testbench.top], comes_first=self._is_v1),
             Watch("counters", testbench.top, WATCHED, self._signals, coarse_ticks=_COARSE_TICKS),
         )
-        self._causes = CauseFinder(testbench, tools, self._watch)
+        self._causes = CauseFinder(testbench, tools, self._watch, is_official=testbench.is_official)
 
     def read(self, run: Run, program: Program) -> Verdict:
         report, output = run.report, run.stdout + run.stderr
