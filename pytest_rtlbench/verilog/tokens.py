@@ -17,8 +17,11 @@ class Token(NamedTuple):
         return self.start + len(self.text)
 
 
-def tokens(source: str) -> list[Token]:
-    """Return the text's tokens, without comments and white space. Macros are not expanded."""
+def tokens(source: str, *, verilog: bool = False) -> list[Token]:
+    """Return the text's tokens, without comments and white space. Macros are not expanded.
+
+    With `verilog`, only the keywords of Verilog-2005 are keywords.
+    """
     import pyslang
     from pyslang.parsing import Lexer, LexerOptions, TokenKind
 
@@ -30,6 +33,8 @@ def tokens(source: str) -> list[Token]:
     )
     options = LexerOptions()
     options.maxErrors = 2**31
+    if verilog:
+        options.languageVersion = pyslang.LanguageVersion.v1364_2005
     lexer = Lexer(sources.assignText(one_byte_each(source)), memory, errors, sources, options)
     found = []
     while (token := lexer.lex()).kind != TokenKind.EndOfFile:

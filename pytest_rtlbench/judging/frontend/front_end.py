@@ -44,7 +44,7 @@ class FrontEnd:
     def _second_reader(self) -> "SecondReader":
         from pytest_rtlbench.judging.frontend.second_reader import SecondReader
 
-        return SecondReader(self, self._translator)
+        return SecondReader(self, self._translator, self._tools.installation)
 
     def harness(self, testbench: Testbench) -> Harness:
         return self.prepared(self.with_runnable_reference(testbench))
@@ -128,22 +128,25 @@ class FrontEnd:
             return None if verdict.cause == SIMULATOR_LIMIT else translated, verdict
         return answer, verdict or self.test(ready, answer)
 
-    def test_translation(self, testbench: Testbench, translated: Answer) -> Verdict:
+    def test_translation(
+        self, testbench: Testbench, translated: Answer, known: Verdict | None = None
+    ) -> Verdict:
         """Test a translation. A failure that may come from what it lacks is a limit."""
-        verdict = self.test(self.with_runnable_reference(testbench), translated)
+        verdict = self.test(self.with_runnable_reference(testbench), translated, known)
         assert translated.original
         lost = self._translator.limit_of_a_translation(testbench, translated.original, verdict)
         return lost or replace(verdict, translated=True)
 
-    def test(self, testbench: Testbench, design: Answer) -> Verdict:
+    def test(self, testbench: Testbench, design: Answer, known: Verdict | None = None) -> Verdict:
         """Run a design as it stands. The testbench's reference must be ready to run too.
 
-        A netlist that fails is tried again with its registers sampling late. A testbench may race a
-        clock edge, a netlist takes more steps to see a new input, and the standard allows either.
+        A netlist that fails is tried again with its registers sampling late, unless that failure
+        is `known` from its source. A testbench may race a clock edge, a netlist takes more steps
+        to see a new input, and the standard allows either order.
         """
         verdict = self._run(testbench, design)
         may_race = design.is_netlist and isinstance(testbench, VerilogTestbench)
-        if verdict.verdict == "mismatch" and may_race:
+        if verdict.verdict == "mismatch" and may_race and verdict != known:
             from pytest_rtlbench.judging.frontend.netlist import sampling_late
 
             late = sampling_late(design)

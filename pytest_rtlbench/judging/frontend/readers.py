@@ -16,6 +16,8 @@ from pytest_rtlbench.verilog.isolation import ParserError
 # A unit of work takes some microseconds. A glance costs a part of a simulation in Icarus.
 _GLANCE_WORK, _MISMATCH_WORK, _LOOK_WORK = 600, 4000, 10_000
 _STEPS_BEFORE_A_MISMATCH = 4
+# How far the translation of a reference is played: its lines times the steps.
+_MOST_LINE_STEPS, _FEWEST_STEPS = 4_000_000, 256
 
 
 class Readers:
@@ -26,8 +28,11 @@ class Readers:
         self.recording = recording = harness.recording()
         self._interface, self._width = recording.interface, recording.interface.output_bits
 
-    def confirms(self, verdict: Verdict) -> bool:
-        """Whether the evaluator soon finds the same mismatch, or none at a glance for a pass."""
+    def confirms(self, verdict: Verdict) -> bool | None:
+        """Whether the evaluator finds the same mismatch, or none at a glance for a pass.
+
+        None if it cannot tell soon.
+        """
         recording = self.recording
         has_state = self._interface.clocks or self._interface.enables
         if verdict.passed:
@@ -35,31 +40,37 @@ class Readers:
             stride = 1 if has_state else recording.steps * 8 // _GLANCE_WORK | 1
             steps = range(0, recording.steps, stride)[:_GLANCE_WORK]
             outputs, obstacle = self._evaluate(steps, Effort(_GLANCE_WORK), 0)
-            if has_state:
-                return not obstacle and not recording.first_mismatch(outputs)
-            return not obstacle and departure(outputs, self._expected(steps)) is None
+            if has_state and recording.first_mismatch(outputs):
+                return False
+            if not has_state and departure(outputs, self._expected(steps)) is not None:
+                return False
+            return None if obstacle else True
         if not verdict.waveform:
-            return False
+            return None
         end = recording.step_at(verdict.waveform.time) + 1
         start = max(end - _STEPS_BEFORE_A_MISMATCH, 0)
         if has_state:
             start = end - len(recording.since_reset(verdict.waveform.time))
         if end - start > _MISMATCH_WORK:
-            return False
+            return None
         # An x could come from the steps that are left out, so it takes them all to confirm that.
         steps = range(start if end > _MISMATCH_WORK // 16 else 0, end)
         outputs = self._evaluate(steps, Effort(_MISMATCH_WORK), 0).outputs
         if steps.start:
-            return conflict(outputs, self._expected(steps)) is not None
-        return bool(recording.first_mismatch(outputs))
+            return conflict(outputs, self._expected(steps)) is not None or None
+        if recording.first_mismatch(outputs):
+            return True
+        return False if len(outputs) == end * self._width else None
 
     def rule(self, as_written: Answer | None, translated: Answer | None) -> Ruling:
         """Find which reading is right. Icarus reads the first design, and simulates the second."""
         recording, steps = self.recording, self.recording.steps
         is_recorded = bool(as_written and self._testbench.is_reference(as_written))
         if is_recorded:
-            # A counter's long run shows nothing new of how the reference is read.
+            # A counter's long run shows nothing new, and a large netlist is slow.
             steps -= recording.long_steps
+            lines = translated.code.count("\n") if translated else 1
+            steps = min(steps, max(_MOST_LINE_STEPS // lines, _FEWEST_STEPS))
         translation = self.simulated(translated, steps)
         # The recording is Icarus's reading of the reference, apart from the bits that do not count.
         if is_recorded and translation == recording.expected[: steps * self._width]:

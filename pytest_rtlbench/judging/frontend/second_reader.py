@@ -21,11 +21,14 @@ from pytest_rtlbench.judging.harnesses.recorded.harness import (
     comparison_for,
 )
 from pytest_rtlbench.records import SIMULATOR_LIMIT, ZERO_DELAY_LOOP, Answer, Verdict
-from pytest_rtlbench.simulators.base import DesignError
+from pytest_rtlbench.simulators.base import DesignError, Installation
 from pytest_rtlbench.verilog.hardware import hardware_text
 from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.mismatches import simulation_mismatch
 from pytest_rtlbench.verilog.modules import has_delays
+from pytest_rtlbench.verilog.plain import is_plain_verilog
+
+_RIGHT_ON_VERILOG_SINCE = 13
 
 
 class Harnesses(Protocol):
@@ -37,14 +40,18 @@ class Harnesses(Protocol):
 
     def test(self, testbench: Testbench, design: Answer) -> Verdict: ...
 
-    def test_translation(self, testbench: Testbench, translated: Answer) -> Verdict: ...
+    def test_translation(
+        self, testbench: Testbench, translated: Answer, known: Verdict | None = None
+    ) -> Verdict: ...
 
 
 class SecondReader:
     """A checker of readings. Threads may share it."""
 
-    def __init__(self, harnesses: Harnesses, translator: Translator) -> None:
-        self._harnesses, self._translator = harnesses, translator
+    def __init__(
+        self, harnesses: Harnesses, translator: Translator, simulator: Installation
+    ) -> None:
+        self._harnesses, self._translator, self._simulator = harnesses, translator, simulator
 
     def reference(self, testbench: Testbench) -> Attempt:
         """Give the form in which the reference is read rightly, or the limit if it has none."""
@@ -53,10 +60,14 @@ class SecondReader:
         if not reference or attempt.limit or attempt.illegal:
             return attempt
         first = attempt.translated or reference
+        as_it_is = replace(testbench, reference=first)
+        if self._is_plain(testbench, reference, first):
+            readers = self._readers_with(as_it_is, reference) if _is_replayable(testbench) else None
+            if not readers or readers.confirms(Verdict("pass")) is not False:
+                return attempt
         translated = None if first.is_netlist else translator.forced(testbench, reference)
         if not isinstance(testbench, GeneratedTestbench):
             # Such a test has its own idea of what is right, so a reference must only pass it.
-            as_it_is = replace(testbench, reference=first)
             readings = filter(None, (first, translated))
             if all(self._harnesses.test(as_it_is, each).passed for each in readings):
                 return attempt
@@ -79,16 +90,18 @@ class SecondReader:
         if not first:
             return (readers and _by_the_evaluator(readers)) or verdict
         is_thorough = testbench.rereads_passes or bool(testbench.stimulus.trace)
-        if not is_thorough and (readers.confirms(verdict) if readers else verdict.passed):
+        if not is_thorough and self._needs_no_translation(
+            testbench, answer, first, verdict, readers
+        ):
             return verdict
         translated = None if first.is_netlist else self._translator.forced(testbench, answer)
-        second = self._harnesses.test_translation(testbench, translated) if translated else None
+        second = translated and self._harnesses.test_translation(testbench, translated, verdict)
         if second and not _rests_on_a_reading(second):
             translated = second = None
         if second and second.passed == verdict.passed:
             return verdict
         if not readers:
-            return self._under_its_own_test(testbench, answer, verdict, second)
+            return self._under_its_own_test(testbench, answer, first, verdict, second)
         found = readers.rule(*((None, first) if first.is_netlist else (first, translated)))
         if found.right == "evaluator":
             return _by_the_evaluator(readers) or _undecided(found)
@@ -98,8 +111,35 @@ class SecondReader:
             return _undecided(found)
         return verdict
 
+    def _needs_no_translation(
+        self,
+        testbench: Testbench,
+        answer: Answer,
+        first: Answer,
+        verdict: Verdict,
+        readers: Readers | None,
+    ) -> bool:
+        """Whether the evaluator confirms it or, if that cannot tell, a mistake is unlikely."""
+        if readers and (is_confirmed := readers.confirms(verdict)) is not None:
+            return is_confirmed
+        return (verdict.passed and not readers) or self._is_plain(testbench, answer, first)
+
+    def _is_plain(self, testbench: Testbench, answer: Answer, first: Answer) -> bool:
+        """Whether Icarus has read Verilog-2005, in which no mistake of version 13 is known."""
+        if first.is_netlist or int(self._simulator.major) < _RIGHT_ON_VERILOG_SINCE:
+            return False
+        with suppress(ParserError):
+            source = self._translator.preprocessed(answer)
+            return is_plain_verilog(source, testbench.design_top, testbench.parameters)
+        return False
+
     def _under_its_own_test(
-        self, testbench: Testbench, answer: Answer, verdict: Verdict, second: Verdict | None
+        self,
+        testbench: Testbench,
+        answer: Answer,
+        first: Answer,
+        verdict: Verdict,
+        second: Verdict | None,
     ) -> Verdict:
         """The evaluator cannot run a testbench, so it rules on generated stimulus."""
         comparison, found = self._comparison(testbench, answer), Ruling("any")
@@ -107,10 +147,10 @@ class SecondReader:
             found = readers.rule(*self._forms(comparison, answer))
         if found.right == "evaluator":
             return _undecided(found)
+        if found.right == "translation" and not first.is_netlist:
+            return second or _undecided(found)
         if not second or found.right == "icarus":
             return verdict
-        if found.right == "translation":
-            return second
         if self._is_explained(testbench, answer) or not self._takes_translations(testbench):
             return verdict
         failure = verdict if second.passed else second
@@ -193,7 +233,7 @@ def _by_the_evaluator(readers: Readers) -> Verdict | None:
 
 
 def _undecided(found: Ruling, failure: str = "") -> Verdict:
-    if found.right == "evaluator":
+    if found.right in ("evaluator", "translation"):
         return limit(
             "", "slang computes other values than the simulation, and cannot take its place"
         )

@@ -1,0 +1,87 @@
+"""Telling plain Verilog-2005 from SystemVerilog. Whatever is not known to be plain is not."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pytest_rtlbench.verilog.isolation import elaborates
+from pytest_rtlbench.verilog.parser import elaborate
+from pytest_rtlbench.verilog.tokens import tokens
+
+_LITERALS = ("StringLiteral", "IntegerLiteral", "IntegerBase", "RealLiteral", "TimeLiteral")
+_WORDS = {
+    *[
+        "{",
+        "}",
+        "[",
+        "]",
+        "(",
+        ")",
+        ";",
+        ":",
+        ",",
+        ".",
+        "?",
+        "#",
+        "@",
+        "=",
+        "+",
+        "-",
+        "*",
+        "/",
+        "%",
+        "**",
+        "+:",
+        "-:",
+        "~",
+        "!",
+        "&",
+        "|",
+        "^",
+        "~&",
+        "~|",
+        "~^",
+        "^~",
+        "&&",
+        "||",
+    ],
+    *["==", "!=", "===", "!==", "<", "<=", ">", ">=", "<<", ">>", "<<<", ">>>"],
+    *["`line", "`timescale", "`default_nettype", "`resetall"],
+    *[
+        "$signed",
+        "$unsigned",
+        "$clog2",
+        "$display",
+        "$write",
+        "$time",
+        "$finish",
+        "$readmemh",
+        "$readmemb",
+    ],
+    # It is only another name for reg or wire.
+    "logic",
+}
+
+
+@elaborates
+def is_plain_verilog(source: str, top: str, parameters: Mapping[str, str]) -> bool:
+    """Return whether a design is Verilog-2005. `source` must be free of macros."""
+    for token, as_verilog in zip(tokens(source), tokens(source, verilog=True), strict=True):
+        is_word = token.kind == "Identifier" or token.kind.endswith("Keyword")
+        is_old = token.kind in _LITERALS or (is_word and token.kind == as_verilog.kind)
+        if not is_old and token.text not in _WORDS:
+            return False
+    # These need no new word: an array as one value, an array of packed arrays, and a first value
+    # inside a block.
+    compilation, nodes = elaborate(source, parameters, top, lenient=True), list[Any]()
+    compilation.getRoot().visit(nodes.append)
+    indexed = {node.value for node in nodes if str(node.kind) == "ExpressionKind.ElementSelect"}
+    for node in nodes:
+        kind = str(node.kind)
+        if kind == "StatementKind.VariableDeclaration" and node.symbol.initializer:
+            return False
+        if kind.startswith("ExpressionKind") or kind == "SymbolKind.Port":
+            if node.type.isUnpackedArray and node not in indexed:
+                return False
+            if node.type.isPackedArray and node.type.arrayElementType.bitWidth > 1:
+                return False
+    return True
