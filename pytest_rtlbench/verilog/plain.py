@@ -8,67 +8,23 @@ from pytest_rtlbench.verilog.parser import elaborate
 from pytest_rtlbench.verilog.tokens import tokens
 
 _LITERALS = ("StringLiteral", "IntegerLiteral", "IntegerBase", "RealLiteral", "TimeLiteral")
-_WORDS = {
-    *[
-        "{",
-        "}",
-        "[",
-        "]",
-        "(",
-        ")",
-        ";",
-        ":",
-        ",",
-        ".",
-        "?",
-        "#",
-        "@",
-        "=",
-        "+",
-        "-",
-        "*",
-        "/",
-        "%",
-        "**",
-        "+:",
-        "-:",
-        "~",
-        "!",
-        "&",
-        "|",
-        "^",
-        "~&",
-        "~|",
-        "~^",
-        "^~",
-        "&&",
-        "||",
-    ],
-    *["==", "!=", "===", "!==", "<", "<=", ">", ">=", "<<", ">>", "<<<", ">>>"],
-    *["`line", "`timescale", "`default_nettype", "`resetall"],
-    *[
-        "$signed",
-        "$unsigned",
-        "$clog2",
-        "$display",
-        "$write",
-        "$time",
-        "$finish",
-        "$readmemh",
-        "$readmemb",
-    ],
-    # It is only another name for reg or wire.
-    "logic",
-}
+# `logic` is only another name for reg or wire.
+_WORDS = """
+    { } [ ] ( ) ; : , . ? # @ = + - * / % ** +: -: ~ ! & | ^ ~& ~| ~^ ^~ && ||
+    == != === !== < <= > >= << >> <<< >>>
+    `line `timescale `default_nettype `resetall logic
+    $signed $unsigned $clog2 $display $write $time $finish $readmemh $readmemb
+"""
 
 
 @elaborates
 def is_plain_verilog(source: str, top: str, parameters: Mapping[str, str]) -> bool:
     """Return whether a design is Verilog-2005. `source` must be free of macros."""
+    words = set(_WORDS.split())
     for token, as_verilog in zip(tokens(source), tokens(source, verilog=True), strict=True):
         is_word = token.kind == "Identifier" or token.kind.endswith("Keyword")
         is_old = token.kind in _LITERALS or (is_word and token.kind == as_verilog.kind)
-        if not is_old and token.text not in _WORDS:
+        if not is_old and token.text not in words:
             return False
     # These need no new word: an array as one value, an array of packed arrays, and a first value
     # inside a block.

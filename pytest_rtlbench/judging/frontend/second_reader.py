@@ -95,7 +95,9 @@ class SecondReader:
         ):
             return verdict
         translated = None if first.is_netlist else self._translator.forced(testbench, answer)
-        second = translated and self._harnesses.test_translation(testbench, translated, verdict)
+        second = None
+        if translated:
+            second = self._harnesses.test_translation(testbench, translated, verdict)
         if second and not _rests_on_a_reading(second):
             translated = second = None
         if second and second.passed == verdict.passed:
