@@ -106,6 +106,10 @@ class Project:
     def __truediv__(self, name):
         return self.path / name
 
+    def cached(self):
+        """What has been put into the cache."""
+        return [path.name for path in self.cache.iterdir() if not path.is_symlink()]
+
     def use_cache(self, folder):
         self.cache = folder
         self.env["RTLBENCH_CACHE"] = str(folder)

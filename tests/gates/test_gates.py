@@ -161,7 +161,7 @@ def test_the_old_default_that_a_shard_recorded_allows_nothing(project):
     [
         ({"temperature": 0.1}, "sampling.temperature: 0.8, then 0.1"),
         ({"mode": "chat"}, "prompts.mode: completion, then chat"),
-        ({"errata": True}, "errata: none, then 3"),
+        ({"errata": True}, "errata: none, then 4"),
         ({"timeout": 5}, "timeout: 30.0, then 5.0"),
     ],
 )

@@ -63,7 +63,6 @@ def test_verdicts_are_saved_by_code_and_limits(project):
 
 
 def test_a_damaged_file_of_verdicts_is_rebuilt(project):
-    project.cache.mkdir()
     (project.cache / "verdicts.sqlite").write_text("not a database" * 100)
     assert project.pytest("reference", *ONLY_MAJORITY).status == 0
     # The reference's verdict, and the empty module's.

@@ -33,7 +33,7 @@ def test_one_item_for_each_problem_and_each_line(project):
     ids = collected(project.pytest("reference", BOTH, "--collect-only", "-q"))
     assert len(ids) == 13 + 12
     assert {"starter::test_design[parity8]", "starter_repo::test_next_line[0003-ctx_2k]"} < set(ids)
-    assert not project.cache.exists()
+    assert not project.cached()
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_ini_keys(project):
     )
     assert ran.status == 0, ran.text
     assert project.metrics("starter") == {"pass@2": 100}
-    assert not project.cache.exists()
+    assert not project.cached()
 
 
 def test_toml_keys_take_their_natural_types(project, usual_cache):

@@ -51,6 +51,6 @@ def test_a_remote_worker_needs_none_of_the_controllers_files(project, remote):
     floor = "--rtlbench-min=starter:pass@1=42"
     ran = project.pytest("replay:here.jsonl", "-d", "--tx", spec, floor, "--rtlbench-out=run")
     assert ran.status == 0, ran.text
-    assert (home / ".cache/rtlbench/verdicts.sqlite").exists() and not project.cache.exists()
+    assert (home / ".cache/rtlbench/verdicts.sqlite").exists() and not project.cached()
     project.pytest(SAVED, "--rtlbench-out=local")
     assert project.samples() == project.samples("local")

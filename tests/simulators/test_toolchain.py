@@ -39,7 +39,7 @@ def test_a_cache_that_cannot_be_written_names_the_variable_to_set(project, versi
 
 def test_lines_need_no_simulator(project, version_11):
     assert project.pytest("reference", "--rtlbench-suite=starter_repo").status == 0
-    assert not project.cache.exists()
+    assert not project.cached()
 
 
 @pytest.mark.slow

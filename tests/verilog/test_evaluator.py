@@ -15,7 +15,7 @@ def played(body, seed=0, effort=Effort(10_000)):  # noqa: B008
     """Gives y after each rising edge, in hexadecimal. `a` has each of VALUES before an edge."""
     words = [clock << 4 | value for value in VALUES for clock in (0, 1)]
     playback = Playback(INPUTS, OUTPUTS, {"clk": 0}, 1 << 4, words)
-    outputs, obstacle = evaluate(f"{HEADER}\n{body}\nendmodule", "m", {}, playback, effort, seed)
+    outputs, obstacle, _ = evaluate(f"{HEADER}\n{body}\nendmodule", "m", {}, playback, effort, seed)
     rows = [outputs[at : at + 4].decode() for at in range(4, len(outputs), 8)]
     return obstacle or "".join(row[0] if row.strip("01") else f"{int(row, 2):x}" for row in rows)
 

@@ -39,14 +39,14 @@ class Readers:
             # With no state, the steps can be taken from all over the recording.
             stride = 1 if has_state else recording.steps * 8 // _GLANCE_WORK | 1
             steps = range(0, recording.steps, stride)[:_GLANCE_WORK]
-            outputs, obstacle = self._evaluate(steps, Effort(_GLANCE_WORK), 0)
+            outputs, obstacle, _ = self._evaluate(steps, Effort(_GLANCE_WORK), 0)
             if has_state and recording.first_mismatch(outputs):
                 return False
             if not has_state and departure(outputs, self._expected(steps)) is not None:
                 return False
             return None if obstacle else True
         if not verdict.waveform:
-            return None
+            return self.evaluated(0, 0).hangs or None
         end = recording.step_at(verdict.waveform.time) + 1
         start = max(end - _STEPS_BEFORE_A_MISMATCH, 0)
         if has_state:
@@ -76,6 +76,13 @@ class Readers:
         if is_recorded and translation == recording.expected[: steps * self._width]:
             return Ruling("any")
         icarus = self.simulated(as_written, steps)
+        if as_written and not icarus:
+            # Icarus hangs on it, and only the evaluator can say that this is a mistake.
+            _, obstacle, hangs = self.evaluated(steps, 0)
+            if obstacle:
+                return Ruling("icarus") if hangs else Ruling("unknown", obstacle)
+            if not translation:
+                return Ruling("evaluator")
         if not (first := icarus or translation):
             return Ruling("any")
         needed = [0]
@@ -84,11 +91,7 @@ class Readers:
         if icarus and translation:
             places = departure(icarus, translation), conflict(icarus, translation)
             needed += [place // self._width for place in places if place]
-        found = ruling(icarus, translation, partial(self.evaluated, max(needed) + 1))
-        if as_written and not icarus and found.obstacle:
-            # Icarus hangs on it, and only the evaluator could have said that this is a mistake.
-            return Ruling("unknown", found.obstacle)
-        return found
+        return ruling(icarus, translation, partial(self.evaluated, max(needed) + 1))
 
     def verdict(self) -> Verdict | None:
         """Give the evaluator's own verdict. None if it gives up, or if a race decides."""

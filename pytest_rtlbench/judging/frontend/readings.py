@@ -55,7 +55,7 @@ def ruling(
         return Ruling("any")
     usual = Ruling("icarus" if icarus else "translation")
     disputed = conflict(icarus, translation) if icarus and translation else None
-    truth, obstacle = evaluate(0)
+    truth, obstacle, _ = evaluate(0)
     misread = departure(first, truth)
     if misread is None:
         is_settled = disputed is None or truth[disputed : disputed + 1] in (b"0", b"1")

@@ -11,20 +11,21 @@ if (1) begin : rtlbench_mutant
     {% for name in inputs %}.{{ name }}({{ name }}), {% endfor %}
     {% for name in outputs %}.{{ name }}(rtlbench_right{{ loop.index }}){{ ", " if not loop.last }}{% endfor %});
 end
-{# Icarus refuses to force a variable from a generate block if a continuous assignment drives it. #}
+{# Icarus refuses to force a variable from a generate block if a continuous assignment drives it. In
+   braces, an enum takes any bits. #}
 integer rtlbench_kind, rtlbench_output, rtlbench_got;
 initial begin
   rtlbench_got = $fscanf($fopen("{{ file }}", "r"), "%d %d", rtlbench_kind, rtlbench_output);
 {% for name in outputs %}
   if (rtlbench_output == 0 || rtlbench_output == {{ loop.index }})
     case (rtlbench_kind)
-      0: force {{ name }} = rtlbench_mutant.rtlbench_inverted{{ loop.index }};
-      1: force {{ name }} = '0;
-      2: force {{ name }} = '1;
-      3: force {{ name }} = 'x;
-      4: force {{ name }} = rtlbench_mutant.rtlbench_top{{ loop.index }};
-      5: force {{ name }} = rtlbench_mutant.rtlbench_late{{ loop.index }};
-      6: force {{ name }} = rtlbench_mutant.rtlbench_later{{ loop.index }};
+      0: force { {{- name -}} } = rtlbench_mutant.rtlbench_inverted{{ loop.index }};
+      1: force { {{- name -}} } = '0;
+      2: force { {{- name -}} } = '1;
+      3: force { {{- name -}} } = 'x;
+      4: force { {{- name -}} } = rtlbench_mutant.rtlbench_top{{ loop.index }};
+      5: force { {{- name -}} } = rtlbench_mutant.rtlbench_late{{ loop.index }};
+      6: force { {{- name -}} } = rtlbench_mutant.rtlbench_later{{ loop.index }};
     endcase
 {% endfor %}
 end

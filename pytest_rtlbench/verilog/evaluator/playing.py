@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pytest_rtlbench.verilog.evaluator.scheduler import Scheduler
-from pytest_rtlbench.verilog.evaluator.signals import UnsupportedError
+from pytest_rtlbench.verilog.evaluator.signals import EndlessError, UnsupportedError
 from pytest_rtlbench.verilog.evaluator.statements import bits_of
 from pytest_rtlbench.verilog.hardware import hardware_text
 from pytest_rtlbench.verilog.isolation import elaborates
@@ -39,6 +39,8 @@ class Evaluation(NamedTuple):
 
     outputs: bytes
     obstacle: str = ""
+    # Whether that reason is a zero-delay loop.
+    hangs: bool = False
 
 
 @elaborates
@@ -66,7 +68,7 @@ def evaluate(
             raise UnsupportedError(f"it {remembers}")
         _play(instances[0], playback, effort, seed, rows)
     except UnsupportedError as error:
-        return Evaluation("".join(rows).encode(), str(error))
+        return Evaluation("".join(rows).encode(), str(error), isinstance(error, EndlessError))
     return Evaluation("".join(rows).encode())
 
 

@@ -5,6 +5,7 @@ from random import Random
 from typing import Any
 
 from pytest_rtlbench.verilog.evaluator.signals import (
+    EndlessError,
     Signals,
     UnsupportedError,
     converted,
@@ -74,7 +75,7 @@ class Scheduler:
                 self._wake(process.targets, None if process.is_continuous else process)
                 runs += 1
                 if runs > _MOST_RUNS_IN_A_MOMENT:
-                    raise UnsupportedError("its signals do not settle")
+                    raise EndlessError("its signals do not settle")
             due = updates or delayed
             for place, value, targets in due:
                 place.store(value)

@@ -7,6 +7,10 @@ class UnsupportedError(Exception):
     """The design does something that the evaluator does not model. The message says what."""
 
 
+class EndlessError(UnsupportedError):
+    """Simulated time stands still, as in a zero-delay loop."""
+
+
 class Signals:
     """One evaluation's state. slang's symbols are the keys, and its constants are the values."""
 

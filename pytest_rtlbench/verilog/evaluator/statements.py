@@ -10,6 +10,7 @@ from typing import Any
 
 from pytest_rtlbench.verilog.evaluator.division import is_walked_call, slang_can_execute
 from pytest_rtlbench.verilog.evaluator.signals import (
+    EndlessError,
     Signals,
     UnsupportedError,
     Update,
@@ -287,7 +288,7 @@ class Statements:
             for number, _ in zip(count(), turns()):
                 self._signals.work += 1
                 if number > _MOST_TURNS:
-                    raise UnsupportedError("one of its loops does not end")
+                    raise EndlessError("one of its loops does not end")
                 if (jump := body()) and jump != "Continue":
                     return None if jump == "Break" else jump
             return None
