@@ -65,5 +65,5 @@ def test_verdicts_are_saved_by_code_and_limits(project):
 def test_a_damaged_file_of_verdicts_is_rebuilt(project):
     (project.cache / "verdicts.sqlite").write_text("not a database" * 100)
     assert project.pytest("reference", *ONLY_MAJORITY).status == 0
-    # The reference's verdict, and the empty module's.
-    assert project.saved_verdicts() == 2
+    # The reference's verdict, the empty module's, and those of two with constant outputs.
+    assert project.saved_verdicts() == 4
