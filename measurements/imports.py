@@ -13,7 +13,6 @@ from pathlib import Path
 from real_rtl import variants
 
 from pytest_rtlbench.judging.yosys import yosys_folder
-from pytest_rtlbench.simulators.installed import find_simulator
 
 IMPORTS = {
     "cells": ["common_cells", "tech_cells"],
@@ -83,7 +82,6 @@ def main(shared):
 
 if __name__ == "__main__":
     shared_folder = Path(sys.argv[1]).resolve()
-    os.environ["PATH"] = f"{find_simulator().bin}:{os.environ['PATH']}"
     os.environ["RTLBENCH_CACHE"] = str(yosys_folder().parent)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)

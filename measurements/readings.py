@@ -23,6 +23,7 @@ from pytest_rtlbench.judging.judge import Judge, JudgeSettings
 from pytest_rtlbench.records import Reply, Stimulus
 from pytest_rtlbench.simulators.base import DesignError
 from pytest_rtlbench.suites import open_suite
+from pytest_rtlbench.verilog.plain import is_plain_verilog
 
 SAMPLES = {
     "verilogeval_human": "verilog-eval-v1/*.jsonl",
@@ -48,10 +49,12 @@ def samples(shared):
 
 def outcomes(judge, translator, task_id, answer, comparison):
     harness = judge.front_end(comparison).harness(comparison)
-    readers = Readers(comparison, harness, translator.preprocessed(answer))
+    source = translator.preprocessed(answer)
+    readers = Readers(comparison, harness, source)
     steps = readers.recording.steps
     if not (icarus := readers.simulated(answer, steps)):
         return
+    yield "plain" if is_plain_verilog(source, comparison.design_top, {}) else "not plain"
     others = {
         "translation": readers.simulated(translator.forced(comparison, answer), steps),
         "evaluator": readers.evaluated(steps, 0).outputs,
