@@ -38,6 +38,8 @@ class Rules(Struct, frozen=True, tag=True):
     timescale: str = ""
     # The compiler only warns of a parameter that the test sets and the design lacks.
     sets_parameters: bool = False
+    # Whether expressions have the standard's widths. Icarus otherwise widens some, to lose no bit.
+    strict_widths: bool = False
 
     def fails_on(self, said: str) -> bool:
         """Whether these messages fail a design, though the compiler accepted it."""

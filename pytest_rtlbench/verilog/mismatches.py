@@ -260,17 +260,16 @@ def _has_long_delay(node: Any) -> bool:
     """A delay of one unit on a register or a net is a common style, and is soon over."""
     kind = str(node.kind)
     if kind == "ExpressionKind.Assignment" and node.timingControl:
-        return not node.isNonBlocking or not is_short_delay(node.timingControl)
+        return not node.isNonBlocking or not _is_short(node.timingControl)
     has_delay = kind in (
         "SymbolKind.ContinuousAssign",
         "SymbolKind.Net",
         "SymbolKind.PrimitiveInstance",
     )
-    return bool(has_delay and node.delay and not is_short_delay(node.delay))
+    return bool(has_delay and node.delay and not _is_short(node.delay))
 
 
-def is_short_delay(timing: Any) -> bool:
-    """Return whether a timing control is a delay of at most one unit."""
+def _is_short(timing: Any) -> bool:
     return timing.kind.name == "Delay" and str(timing.expr.syntax).strip() in ("0", "1")
 
 

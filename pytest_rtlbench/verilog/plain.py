@@ -26,8 +26,7 @@ def is_plain_verilog(source: str, top: str, parameters: Mapping[str, str]) -> bo
         is_old = token.kind in _LITERALS or (is_word and token.kind == as_verilog.kind)
         if not is_old and token.text not in words:
             return False
-    # These need no new word: an array as one value, an array of packed arrays, and a first value
-    # inside a block.
+    # These need no new word: an array as one value, and a first value inside a block.
     compilation, nodes = elaborate(source, parameters, top, lenient=True), list[Any]()
     compilation.getRoot().visit(nodes.append)
     indexed = {node.value for node in nodes if str(node.kind) == "ExpressionKind.ElementSelect"}
@@ -38,6 +37,13 @@ def is_plain_verilog(source: str, top: str, parameters: Mapping[str, str]) -> bo
         if kind.startswith("ExpressionKind") or kind == "SymbolKind.Port":
             if node.type.isUnpackedArray and node not in indexed:
                 return False
-            if node.type.isPackedArray and node.type.arrayElementType.bitWidth > 1:
+            if _has_several_dimensions(node.type):
                 return False
     return True
+
+
+def _has_several_dimensions(kind: Any) -> bool:
+    """Verilog has such memories, but Icarus lets an index of one run on into the next row."""
+    if kind.isUnpackedArray:
+        return bool(kind.arrayElementType.isUnpackedArray)
+    return bool(kind.isPackedArray and kind.arrayElementType.bitWidth > 1)

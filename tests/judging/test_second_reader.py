@@ -130,3 +130,33 @@ def test_a_problem_that_only_icarus_12_runs_stays_there(project):
     assert "run on Icarus 12, which their references need: old" in ran.out
     assert "not upstream's" not in ran.out
     assert project.summary()["suites"]["own"]["setup"]["simulator"].startswith("Icarus 13")
+
+
+def test_plain_verilog_has_the_standards_widths(one_problem):
+    narrow = module("localparam A = 4'd5, B = A * A; assign y = a + (B >> 2);")
+    suite = one_problem({"m.sv": narrow})
+    assert suite.check("p", module("assign y = a + 2;")).passed
+    assert suite.check("p", module("assign y = a + 6;")).verdict == "mismatch"
+
+
+shifter = """module m(input clk, rst, input [3:0] a, output logic [3:0] y);
+  logic signed [3:0] w [2]; logic [3:0] t;
+  always_comb begin w[1] = a; {}; t = w[1]; end
+  {}
+endmodule
+""".format
+LATE = """enum logic [1:0] {P, Q, R} e; logic [7:0] n; assign y = n > 250 ? t : e;
+  always_ff @(posedge clk) if (rst) begin e <= P; n <= 0; end else begin e <= e.next(); n++; end"""
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["assign #1 y = t;", "always @(posedge clk) y <= #2 t;", LATE],
+    ids=["a short delay", "a longer one", "late, with no translation"],
+)
+def test_a_misreading_is_found_where_no_netlist_can_show_it(rest):
+    misread, right, wrong = (
+        shifter(shift, rest) for shift in ("w[1] >>>= 1", "w[1] = w[1] >>> 1", "w[1] = w[1] >> 1")
+    )
+    assert check_against(right, misread).passed
+    assert check_against(wrong, misread, deep=True).verdict == "mismatch"

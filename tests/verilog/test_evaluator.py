@@ -52,6 +52,17 @@ def played(body, seed=0, effort=Effort(10_000)):  # noqa: B008
         ("task t(input [3:0] v); y <= ~v; endtask always @(posedge clk) t(a);", "c3a6"),
         ("function [3:0] f(input b); return a + b; endfunction always_comb y = f(1);", "4d6a"),
         ("function void f(output signed [1:0] o); o = a; endfunction always_comb f(y);", "f011"),
+        ("wire [3:0] #2 w = ~a; assign #(3) y = w;", "c3a6"),
+        (
+            "wire #1 late = clk; logic [3:0] p; always @(posedge clk) p <= a; "
+            "always @(posedge late) y <= p;",
+            "3c59",
+        ),
+        (
+            "wire #1 late = clk; logic [3:0] p; always @(posedge clk) p <= #2 a; "
+            "always @(posedge late) y <= p;",
+            "x3c5",
+        ),
         ("always_latch if (a[0]) y = a;", "3359"),
         ("assign y = a[0] ? a : 'z;", "3z59"),
         ("always @(clk) y = a;", "3c59"),
@@ -76,7 +87,8 @@ def test_it_gives_the_standards_values_in_any_order_of_events(body, wanted):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ("assign #5 y = a;", "has a delay"),
+        ("assign #50 y = a;", "outlasts a step"),
+        ("assign #0.5 y = a;", "no whole constant"),
         ("always @(posedge clk) y = #1 a;", "has a delay"),
         ("always begin @(posedge clk) y = a; @(negedge clk) y = 0; end", "waits inside"),
         ("wire [3:0] w = a; assign w = 1; assign y = w;", "two drivers"),

@@ -14,7 +14,7 @@ def is_plain(body):
     "body",
     [
         "always @(*) y = $signed(a[3+:4]) >>> 1;",
-        "reg [7:0] words [0:3][0:1]; always @(posedge a[0]) y <= words[a[2:1]][1] + 8'hf0;",
+        "reg [7:0] words [0:3]; always @(posedge a[0]) y <= words[a[2:1]][1] + 8'hf0;",
         "integer i; always @* for (i = 0; i < 8; i = i + 1) casez (a) 8'b1?: y[i] = 1; endcase",
     ],
 )
@@ -30,6 +30,7 @@ def test_verilog_is_plain(body):
         "always @* y = 4'(a);",
         "always @* y >>>= 1;",
         "always @* y = $countones(a);",
+        "reg [7:0] words [0:3][0:2]; always @* y = words[a[1:0]][a[3:2]];",
         "bit b; always @* y = b;",
         "wire [1:0][3:0] w = a; always @* y = w[1];",
         "reg [7:0] p [0:1], q [1:0]; always @* p = q;",

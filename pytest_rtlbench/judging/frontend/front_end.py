@@ -56,7 +56,7 @@ class FrontEnd:
         return replace(testbench, reference=reference, rereads_passes=False)
 
     def _reference(self, testbench: Testbench) -> "Attempt":
-        return self._references(replace(testbench, rereads_passes=False))()
+        return self._references(testbench)()
 
     def _checked_reference(self, testbench: Testbench) -> "Once[Attempt]":
         from pytest_rtlbench.judging.frontend.translator import Attempt

@@ -62,15 +62,21 @@ class Readers:
             return True
         return False if len(outputs) == end * self._width else None
 
-    def rule(self, as_written: Answer | None, translated: Answer | None) -> Ruling:
-        """Find which reading is right. Icarus reads the first design, and simulates the second."""
+    def rule(
+        self, as_written: Answer | None, translated: Answer | None, *, is_thorough: bool
+    ) -> Ruling:
+        """Find which reading is right. Icarus reads the first design, and simulates the second.
+
+        With `is_thorough`, the evaluator plays all steps in the place of a reading that is lacking.
+        """
         recording, steps = self.recording, self.recording.steps
         is_recorded = bool(as_written and self._testbench.is_reference(as_written))
         if is_recorded:
             # A counter's long run shows nothing new, and a large netlist is slow.
             steps -= recording.long_steps
             lines = translated.code.count("\n") if translated else 1
-            steps = min(steps, max(_MOST_LINE_STEPS // lines, _FEWEST_STEPS))
+            if not is_thorough:
+                steps = min(steps, max(_MOST_LINE_STEPS // lines, _FEWEST_STEPS))
         translation = self.simulated(translated, steps)
         # The recording is Icarus's reading of the reference, apart from the bits that do not count.
         if is_recorded and translation == recording.expected[: steps * self._width]:
@@ -85,7 +91,7 @@ class Readers:
                 return Ruling("evaluator")
         if not (first := icarus or translation):
             return Ruling("any")
-        needed = [0]
+        needed = [steps if is_thorough and not (icarus and translation) else 0]
         if (mismatch := recording.first_mismatch(first)) and mismatch.waveform:
             needed.append(recording.step_at(mismatch.waveform.time))
         if icarus and translation:

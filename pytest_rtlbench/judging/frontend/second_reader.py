@@ -60,8 +60,8 @@ class SecondReader:
         if not reference or attempt.limit or attempt.illegal:
             return attempt
         first = attempt.translated or reference
-        as_it_is = replace(testbench, reference=first)
-        if self._is_plain(testbench, reference, first):
+        as_it_is = replace(testbench, reference=first, rereads_passes=False)
+        if not testbench.rereads_passes and self._is_plain(testbench, reference, first):
             readers = self._readers_with(as_it_is, reference) if _is_replayable(testbench) else None
             if not readers or readers.confirms(Verdict("pass")) is not False:
                 return attempt
@@ -104,7 +104,8 @@ class SecondReader:
             return verdict
         if not readers:
             return self._under_its_own_test(testbench, answer, first, verdict, second)
-        found = readers.rule(*((None, first) if first.is_netlist else (first, translated)))
+        forms = (None, first) if first.is_netlist else (first, translated)
+        found = readers.rule(*forms, is_thorough=is_thorough)
         if found.right == "evaluator":
             return _by_the_evaluator(readers) or _undecided(found)
         if found.right == "translation":
@@ -122,13 +123,17 @@ class SecondReader:
         readers: Readers | None,
     ) -> bool:
         """Whether the evaluator confirms it or, if that cannot tell, a mistake is unlikely."""
-        if readers and (is_confirmed := readers.confirms(verdict)) is not None:
-            return is_confirmed
-        return (verdict.passed and not readers) or self._is_plain(testbench, answer, first)
+        if not readers:
+            return verdict.passed or self._is_plain(testbench, answer, first)
+        is_confirmed = readers.confirms(verdict)
+        if is_confirmed is None:
+            return verdict.passed and self._is_plain(testbench, answer, first)
+        return is_confirmed
 
     def _is_plain(self, testbench: Testbench, answer: Answer, first: Answer) -> bool:
         """Whether Icarus has read Verilog-2005, in which no mistake of version 13 is known."""
-        if first.is_netlist or int(self._simulator.major) < _RIGHT_ON_VERILOG_SINCE:
+        is_trusted = int(self._simulator.major) >= _RIGHT_ON_VERILOG_SINCE
+        if first.is_netlist or not is_trusted or not testbench.rules.strict_widths:
             return False
         with suppress(ParserError):
             source = self._translator.preprocessed(answer)
@@ -146,7 +151,8 @@ class SecondReader:
         """The evaluator cannot run a testbench, so it rules on generated stimulus."""
         comparison, found = self._comparison(testbench, answer), Ruling("any")
         if readers := self._readers(comparison, answer):
-            found = readers.rule(*self._forms(comparison, answer))
+            forms = self._forms(comparison, answer)
+            found = readers.rule(*forms, is_thorough=testbench.rereads_passes)
         if found.right == "evaluator":
             return _undecided(found)
         if found.right == "translation" and not first.is_netlist:
@@ -168,7 +174,9 @@ class SecondReader:
         """Whether a netlist is known to differ from the design, so that Icarus's reading counts."""
         with suppress(ParserError):
             text = hardware_text(self._translator.preprocessed(answer), keeps_unique=False)
-            return has_delays(text) or bool(
+            # A testbench may look before a delay is over, where a generated comparison waits.
+            may_be_late = not isinstance(testbench, GeneratedTestbench) and has_delays(text)
+            return may_be_late or bool(
                 simulation_mismatch(text, testbench.design_top, testbench.parameters)
             )
         return False
@@ -178,9 +186,10 @@ class SecondReader:
         as_written, translated = self._forms(comparison, comparison.reference)
         # Icarus may misread it so badly that there is nothing to record.
         for recorded in filter(None, (as_written, translated)):
-            ready = replace(comparison, reference=recorded)
+            ready = replace(comparison, reference=recorded, rereads_passes=False)
             if readers := self._readers_with(ready, comparison.reference):
-                return readers.rule(as_written, translated)
+                is_thorough = comparison.rereads_passes or not translated
+                return readers.rule(as_written, translated, is_thorough=is_thorough)
         return Ruling("any")
 
     def _forms(self, testbench: Testbench, answer: Answer) -> tuple[Answer | None, Answer | None]:

@@ -155,7 +155,8 @@ class Translator:
 
     def _refusal(self, testbench: Testbench, text: str, sets: list[dict[str, str]]) -> str:
         """Give what Icarus has against the design by itself. Empty if it has nothing."""
-        source, tops, rules = Source(text), [testbench.design_top], Rules(testbench.rules.timescale)
+        source, tops = Source(text), [testbench.design_top]
+        rules = Rules(testbench.rules.timescale, strict_widths=testbench.rules.strict_widths)
         for parameters in sets:
             try:
                 program = self._simulator.compile(

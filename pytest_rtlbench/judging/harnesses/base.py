@@ -86,7 +86,9 @@ class Testbench(Struct, frozen=True, kw_only=True, tag=True):
     @property
     def rules(self) -> Rules:
         """How it is compiled, and which messages fail a design."""
-        return Rules("1ns/1ps", sets_parameters=bool(self.parameters))
+        # A problem that needs upstream's simulator may need its widths too.
+        is_strict = self.simulators[0] != UPSTREAM_VERSION
+        return Rules("1ns/1ps", sets_parameters=bool(self.parameters), strict_widths=is_strict)
 
     @property
     def verilog(self) -> str:

@@ -14,6 +14,7 @@ from pathlib import Path
 from pytest_rtlbench.errors import ToolError
 from pytest_rtlbench.sandbox.scratch import require_room
 from pytest_rtlbench.simulators.base import Installation
+from pytest_rtlbench.simulators.messages import Rules
 
 IMAGE = "sim.vvp"
 _FLAGS = ["-Wall", "-Winfloop", "-Wno-timescale", "-g2012"]
@@ -38,12 +39,13 @@ class Compiler:
         self._settings = [f"{key}:{value}" for key, value in settings if key not in ours]
 
     def files(
-        self, source: str, tops: Sequence[str], timescale: str, parameters: Mapping[str, str]
+        self, source: str, tops: Sequence[str], rules: Rules, parameters: Mapping[str, str]
     ) -> dict[str, bytes]:
         modules = self.modules if "$" in _BASIC_CALLS.sub("", source) else self._basic_modules
         lines = [f"root:{top}" for top in tops] + [f"out:{IMAGE}"]
-        lines += [f"timescale:{timescale}"] if timescale else []
+        lines += [f"timescale:{rules.timescale}"] if rules.timescale else []
         lines += self._settings + [f"module:{path}" for path in modules]
+        lines += ["generation:strict-expr-width"] if rules.strict_widths else []
         lines += [f"defparam:{tops[0]}.{key}={value}" for key, value in parameters.items()]
         return {"ivl.conf": "\n".join([*lines, ""]).encode(), "all.sv": source.encode()}
 

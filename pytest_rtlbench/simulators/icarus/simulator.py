@@ -74,7 +74,7 @@ class Icarus(Preprocessor, Simulator):
         files_are_open: bool = False,
         given_files: Mapping[str, bytes] | None = None,
     ) -> Program:
-        files = self._compiler.files(source.text, tops, rules.timescale, parameters)
+        files = self._compiler.files(source.text, tops, rules, parameters)
         seconds = self._limits.compile_seconds
         ran = self._execute(self._compiler.command, files, seconds, [IMAGE], rules=rules)
         if ran.status == -signal.SIGXCPU:

@@ -19,6 +19,8 @@ _RISES = {"01", "0x", "0z", "x1", "z1"}
 _FALLS = {"10", "1x", "1z", "x0", "z0"}
 _EDGES = {"PosEdge": _RISES, "NegEdge": _FALLS, "BothEdges": _RISES | _FALLS}
 _MOST_RUNS_IN_A_MOMENT = 50_000
+# In units of time. A generated comparison waits longer than this.
+_LONGEST_SETTLING = 10
 
 
 class _Process:
@@ -43,6 +45,8 @@ class Scheduler:
         self.signals = Signals(top)
         self._statements, self._draw = Statements(self.signals), Random(seed).random
         self._ready: list[_Process] = []
+        # The continuous assignments that wait for their delays, with the times when those end.
+        self._delayed: dict[_Process, int] = {}
         self._drivers: dict[Any, list[_Process]] = {}
         # For each signal, the processes that wait on it, with a test of whether their event came.
         self._waiting: dict[Any, list[tuple[_Process, Callable[[], bool] | None]]] = {}
@@ -64,10 +68,22 @@ class Scheduler:
         self._wake((signal,), None)
 
     def settle(self) -> None:
-        """Run until nothing is left to do in this moment."""
-        ready, (updates, delayed) = self._ready, self.signals.pending
-        runs = 0
-        while ready or updates or delayed:
+        """Run until nothing is left to do, which must be before the inputs change again."""
+        signals, delayed = self.signals, self._delayed
+        signals.now = 0
+        self._finish_the_moment()
+        while signals.pending or delayed:
+            signals.now = min([*signals.pending, *delayed.values()])
+            if signals.now > _LONGEST_SETTLING:
+                raise UnsupportedError("it has a delay that outlasts a step")
+            for process in [each for each, time in delayed.items() if time == signals.now]:
+                del delayed[process]
+                self._start(process)
+            self._finish_the_moment()
+
+    def _finish_the_moment(self) -> None:
+        signals, ready, runs = self.signals, self._ready, 0
+        while True:
             while ready:
                 process = ready.pop(int(self._draw() * len(ready)))
                 process.is_ready = False
@@ -76,13 +92,13 @@ class Scheduler:
                 runs += 1
                 if runs > _MOST_RUNS_IN_A_MOMENT:
                     raise EndlessError("its signals do not settle")
-            due = updates or delayed
+            if not (due := signals.pending.pop(signals.now, None)):
+                break
             for place, value, targets in due:
                 place.store(value)
                 self._wake(targets, None)
-            self.signals.work += len(due)
-            due.clear()
-        self.signals.work += runs
+            signals.work += len(due)
+        signals.work += runs
 
     def require_no_conflict(self) -> None:
         """Drivers of one net's bits need strengths, unless each still finds its own value there."""
@@ -122,13 +138,14 @@ class Scheduler:
         kind = member.kind.name
         if kind in _NOT_MODELLED:
             raise UnsupportedError(f"it has a gate, an interface or an alias, {member.name}")
-        if kind in ("Net", "ContinuousAssign") and member.delay:
-            raise UnsupportedError("it has a delay")
         if kind == "Net" and member.initializer:
-            self._drive(member, member.initializer)
+            self._drive(member, member.initializer, member.delay)
+        elif kind == "Net" and member.delay:
+            raise UnsupportedError("it has a delay on a net")
         elif kind == "ContinuousAssign":
             run, assignment = self._statements.expression(member.assignment), member.assignment
-            self._continuous(run, uses_of(assignment).reads, uses_with_calls(assignment).writes)
+            targets = uses_with_calls(assignment).writes
+            self._continuous(run, uses_of(assignment).reads, targets, member.delay)
         elif kind == "Instance":
             for connection in member.portConnections:
                 self._connect(connection.port, connection.expression)
@@ -149,17 +166,26 @@ class Scheduler:
 
             self._continuous(run, [inside], uses_of(outside).writes)
 
-    def _drive(self, signal: Any, expression: Any) -> None:
+    def _drive(self, signal: Any, expression: Any, timing: Any = None) -> None:
         value, set_value = self._statements.value(expression), self.signals.set
-        targets = [signal, *uses_with_calls(expression).writes]
-        self._continuous(lambda: set_value(signal, value()), uses_of(expression).reads, targets)
+        reads, targets = uses_of(expression).reads, [signal, *uses_with_calls(expression).writes]
+        self._continuous(lambda: set_value(signal, value()), reads, targets, timing)
 
-    def _continuous(self, run: Action, reads: Iterable[Any], targets: Iterable[Any]) -> None:
+    def _continuous(
+        self, run: Action, reads: Iterable[Any], targets: Iterable[Any], timing: Any = None
+    ) -> None:
         process = _Process(run, self._declared(targets), is_continuous=True)
         for target in process.targets:
             self._drivers.setdefault(target, []).append(process)
-        self._wait(process, reads)
-        self._start(process)
+        woken = process
+        if delay := self.signals.delay_of(timing):
+            # Each change puts it off anew, so a pulse that is shorter than the delay is lost.
+            def put_off() -> None:
+                self._delayed[process] = self.signals.now + delay
+
+            woken = _Process(put_off, (), is_continuous=True)
+        self._wait(woken, reads)
+        self._start(woken)
 
     def _procedure(self, kind: str, body: Any) -> None:
         if kind == "Final":

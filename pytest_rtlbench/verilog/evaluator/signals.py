@@ -1,6 +1,9 @@
 """The values of a design's signals, which slang's evaluator holds as its local variables."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple
+
+from pytest_rtlbench.verilog.uses import uses_of
 
 
 class UnsupportedError(Exception):
@@ -23,8 +26,9 @@ class Signals:
         self.work = 0
         # Each value is changed in place, so these stay current.
         self.values: dict[Any, Any] = {}
-        # The nonblocking assignments that wait: those with no delay, and those with one.
-        self.pending: tuple[list[Update], list[Update]] = [], []
+        # The time since the inputs last changed, and the nonblocking assignments for each time.
+        self.now = 0
+        self.pending: defaultdict[int, list[Update]] = defaultdict(list)
 
     def declare(self, symbol: Any) -> None:
         """Give a signal the value that it has until something sets it."""
@@ -43,6 +47,17 @@ class Signals:
         if not value:
             raise UnsupportedError(f"slang cannot evaluate {code_of(expression)}")
         return value
+
+    def delay_of(self, timing: Any) -> int:
+        """Give the time units that a timing control waits. It must be one whole constant."""
+        if not timing:
+            return 0
+        units = timing.expr if timing.kind.name == "Delay" else None
+        if timing.kind.name == "Delay3" and not timing.expr2:
+            units = timing.expr1
+        if not units or not units.type.isIntegral or uses_of(units).reads:
+            raise UnsupportedError("it has a delay that is no whole constant")
+        return int(self.value_of(units).value)
 
     def place_of(self, expression: Any) -> Any:
         """Give the bits that an assignment's left side stands for at this moment."""

@@ -18,7 +18,6 @@ from pytest_rtlbench.verilog.evaluator.signals import (
     converted,
     unconverted,
 )
-from pytest_rtlbench.verilog.mismatches import is_short_delay
 from pytest_rtlbench.verilog.parser import span_of
 from pytest_rtlbench.verilog.uses import uses_of
 
@@ -91,12 +90,14 @@ class Statements:
             assignment.timingControl,
         )
         place_of, targets = self._signals.place_of, tuple(uses_of(assignment).writes)
-        if timing and not (assignment.isNonBlocking and is_short_delay(timing)):
+        if timing and not assignment.isNonBlocking:
             raise UnsupportedError("it has a delay")
         if not assignment.isNonBlocking:
             return lambda: place_of(left).store(value())
-        wait = self._signals.pending[bool(timing)].append
-        return lambda: wait(Update(place_of(left), value(), targets))
+        signals, delay = self._signals, self._signals.delay_of(timing)
+        return lambda: signals.pending[signals.now + delay].append(
+            Update(place_of(left), value(), targets)
+        )
 
     def _call(self, call: Any) -> Callable[[], Any]:
         """The body runs among the caller's variables, so that it sees the module's signals."""
