@@ -34,7 +34,7 @@ PLACES = [
     "wire [{top}:0] t{n} = {e};",
     "reg [{top}:0] t{n}; always @(a, b, c, d, e, n, words[c]) t{n} = {e};",
     "wire signed [5:0] t{n} = {e};",
-    "wire signed [9:0] t{n}; through u{n}({e}, t{n});",
+    "wire signed [9:0] t{n}; through u{n}(f({e}), t{n});",
 ]
 
 
@@ -83,7 +83,7 @@ def differing(judge, seed):
 
 
 if __name__ == "__main__":
-    modules = int(sys.argv[1]) if sys.argv[1:] else 500
+    modules = int(sys.argv[1]) if sys.argv[1:] else 400
     with closing(Judge(JudgeSettings(no_cache=True))) as judge:
         found = [line for seed in range(modules) for line in differing(judge, seed)]
     print(*sorted(found, key=len), sep="\n")

@@ -1,4 +1,4 @@
-"""Telling plain Verilog-2005 from SystemVerilog. Whatever is not known to be plain is not."""
+"""Telling the plain Verilog-2005 that Icarus has been shown to compute rightly from other code."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,7 +19,7 @@ _WORDS = """
 
 @elaborates
 def is_plain_verilog(source: str, top: str, parameters: Mapping[str, str]) -> bool:
-    """Return whether a design is Verilog-2005. `source` must be free of macros."""
+    """Return whether a design is plain. `source` must be free of macros."""
     words = set(_WORDS.split())
     for token, as_verilog in zip(tokens(source), tokens(source, verilog=True), strict=True):
         is_word = token.kind == "Identifier" or token.kind.endswith("Keyword")
@@ -34,6 +34,8 @@ def is_plain_verilog(source: str, top: str, parameters: Mapping[str, str]) -> bo
         kind = str(node.kind)
         if kind == "StatementKind.VariableDeclaration" and node.symbol.initializer:
             return False
+        if kind == "SymbolKind.Instance" and any(map(_widens, node.portConnections)):
+            return False
         if kind.startswith("ExpressionKind") or kind == "SymbolKind.Port":
             if node.type.isUnpackedArray and node not in indexed:
                 return False
@@ -47,3 +49,13 @@ def _has_several_dimensions(kind: Any) -> bool:
     if kind.isUnpackedArray:
         return bool(kind.arrayElementType.isUnpackedArray)
     return bool(kind.isPackedArray and kind.arrayElementType.bitWidth > 1)
+
+
+def _widens(connection: Any) -> bool:
+    """Icarus works out a port's value at its own width, and extends it only then."""
+    from pyslang.ast import ExpressionKind
+
+    conversions: list[Any] = []
+    if connection.expression:
+        connection.expression.visit(lookup_table={ExpressionKind.Conversion: conversions.append})
+    return any(each.type.bitWidth > each.operand.type.bitWidth for each in conversions)

@@ -18,6 +18,7 @@ BENCH = """module tb;
     {a, b} = n; d = a ^ b; #1 if (y !== d[0] + d[1] + d[2] + d[3]) $error("wrong");
   end
 endmodule"""
+INVERTS = BENCH.replace(SUM, "{2'b11, ~a[1:0]}")
 COCOTB = """import cocotb
 from cocotb.triggers import Timer
 @cocotb.test()
@@ -160,3 +161,9 @@ def test_a_misreading_is_found_where_no_netlist_can_show_it(rest):
     )
     assert check_against(right, misread).passed
     assert check_against(wrong, misread, deep=True).verdict == "mismatch"
+
+
+def test_a_port_that_widens_its_value_is_read_as_the_standard_has_it(one_problem):
+    suite = one_problem({"m.sv": module("assign y = ~{2'b0, a[1:0]};"), "tb.sv": INVERTS})
+    through = "module through(input [3:0] i, output [3:0] o); assign o = i; endmodule\n"
+    assert suite.check("p", module("through u(~a[1:0], y);") + through).passed

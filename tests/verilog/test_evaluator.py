@@ -63,6 +63,7 @@ def played(body, seed=0, effort=Effort(10_000)):  # noqa: B008
             "always @(posedge late) y <= p;",
             "x3c5",
         ),
+        ("wire [7:0] w = 8'h5a; always_comb y = w[a[0] * 4 +: 4];", "5a55"),
         ("always_latch if (a[0]) y = a;", "3359"),
         ("assign y = a[0] ? a : 'z;", "3z59"),
         ("always @(clk) y = a;", "3c59"),

@@ -27,6 +27,10 @@ class Readers:
         self._testbench, self._harness, self._source = testbench, harness, source
         self.recording = recording = harness.recording()
         self._interface, self._width = recording.interface, recording.interface.output_bits
+        # The steps that the first reset takes.
+        self._resetting = 0
+        if self._interface.resets and not testbench.stimulus.trace:
+            self._resetting = reset_phase(self._interface).steps - 1
 
     def confirms(self, verdict: Verdict) -> bool | None:
         """Whether the evaluator finds the same mismatch, or none at a glance for a pass.
@@ -125,11 +129,8 @@ class Readers:
 
     def _after_reset(self, outputs: bytes) -> bytes:
         """Readers may differ on the first moment, which a reset makes up for."""
-        interface = self._interface
-        if not interface.resets or self._testbench.stimulus.trace:
-            return outputs
         start = min(self.recording.optional_steps * self._width, len(outputs))
-        end = min(start + (reset_phase(interface).steps - 1) * self._width, len(outputs))
+        end = min(start + self._resetting * self._width, len(outputs))
         return outputs[:start] + b"x" * (end - start) + outputs[end:]
 
     def _expected(self, steps: Sequence[int]) -> bytes:
@@ -144,7 +145,8 @@ class Readers:
         if not interface.powers_up_apart:
             firsts |= interface.resets
         early = interface.mask(*interface.clocks, *interface.enables)
-        playback = Playback(interface.inputs, interface.outputs, firsts, early, words)
+        resetting = self._resetting if not interface.powers_up_apart else 0
+        playback = Playback(interface.inputs, interface.outputs, firsts, early, words, resetting)
         try:
             top, parameters = testbench.design_top, testbench.parameters
             return evaluate(self._source, top, parameters, playback, effort, seed)

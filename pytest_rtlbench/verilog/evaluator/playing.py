@@ -32,6 +32,8 @@ class Playback(NamedTuple):
     # The bits of a word that move before the rest, as clocks do.
     early: int
     words: Sequence[int]
+    # How many steps at the start do not count, since a reset is yet to make the registers known.
+    resetting: int = 0
 
 
 class Evaluation(NamedTuple):
@@ -100,8 +102,14 @@ def _play(top: Any, playback: Playback, effort: Effort, seed: int, rows: list[st
         else:
             move(word & early | last & ~early, (word ^ last) & early)
             move(word, (word ^ last) & ~early)
-        scheduler.require_no_conflict()
-        rows.append("".join(map(bits_of, outputs)))
+        row = "".join(map(bits_of, outputs))
+        if not scheduler.stuck:
+            scheduler.require_no_conflict()
+        elif len(rows) < playback.resetting:
+            row = "x" * len(row)
+        else:
+            raise next(iter(scheduler.stuck.values()))
+        rows.append(row)
         last = word
         if scheduler.signals.work > _MOST_WORK:
             raise UnsupportedError("it takes the evaluator too long")

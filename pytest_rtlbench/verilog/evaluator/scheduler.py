@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from random import Random
 from typing import Any
 
+from pytest_rtlbench.verilog.dataflow import tested_by
 from pytest_rtlbench.verilog.evaluator.signals import (
     EndlessError,
+    NoValueError,
     Signals,
     UnsupportedError,
     converted,
@@ -26,11 +28,11 @@ _LONGEST_SETTLING = 10
 class _Process:
     """A process or a continuous assignment, and the signals that it may set at once."""
 
-    __slots__ = ("is_continuous", "is_ready", "run", "targets")
+    __slots__ = ("is_combinational", "is_continuous", "is_ready", "run", "targets")
 
     def __init__(self, run: Action, targets: Iterable[Any], *, is_continuous: bool) -> None:
         self.run, self.targets, self.is_continuous = run, tuple(targets), is_continuous
-        self.is_ready = False
+        self.is_combinational, self.is_ready = is_continuous, False
 
 
 class Scheduler:
@@ -44,6 +46,8 @@ class Scheduler:
         """`inputs` has the value of each input before any process starts."""
         self.signals = Signals(top)
         self._statements, self._draw = Statements(self.signals), Random(seed).random
+        # The combinational processes whose last run slang could not finish.
+        self.stuck: dict[_Process, NoValueError] = {}
         self._ready: list[_Process] = []
         # The continuous assignments that wait for their delays, with the times when those end.
         self._delayed: dict[_Process, int] = {}
@@ -82,12 +86,18 @@ class Scheduler:
             self._finish_the_moment()
 
     def _finish_the_moment(self) -> None:
-        signals, ready, runs = self.signals, self._ready, 0
+        signals, ready, stuck, runs = self.signals, self._ready, self.stuck, 0
         while True:
             while ready:
                 process = ready.pop(int(self._draw() * len(ready)))
                 process.is_ready = False
-                process.run()
+                try:
+                    process.run()
+                    stuck.pop(process, None)
+                except NoValueError as error:
+                    if not process.is_combinational:
+                        raise
+                    stuck[process] = error
                 self._wake(process.targets, None if process.is_continuous else process)
                 runs += 1
                 if runs > _MOST_RUNS_IN_A_MOMENT:
@@ -199,6 +209,7 @@ class Scheduler:
             body, timing = body.stmt, body.timing
         run, used = self._statements.action(body), uses_with_calls(body)
         process = _Process(run, self._declared(used.writes), is_continuous=False)
+        process.is_combinational = kind != "Initial" and not (timing and tested_by(timing))
         if not timing:
             # An always_comb does not wait for what it sets itself.
             reads = [each for each in used.reads if each not in used.whole_writes]

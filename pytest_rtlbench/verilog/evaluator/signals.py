@@ -10,6 +10,10 @@ class UnsupportedError(Exception):
     """The design does something that the evaluator does not model. The message says what."""
 
 
+class NoValueError(UnsupportedError):
+    """slang gives no value. It may do so later, as for a part select whose index is still x."""
+
+
 class EndlessError(UnsupportedError):
     """Simulated time stands still, as in a zero-delay loop."""
 
@@ -45,7 +49,7 @@ class Signals:
     def value_of(self, expression: Any) -> Any:
         value = expression.eval(self.context)
         if not value:
-            raise UnsupportedError(f"slang cannot evaluate {code_of(expression)}")
+            raise NoValueError(f"slang cannot evaluate {code_of(expression)}")
         return value
 
     def delay_of(self, timing: Any) -> int:
@@ -63,7 +67,7 @@ class Signals:
         """Give the bits that an assignment's left side stands for at this moment."""
         place = expression.evalLValue(self.context)
         if place.bad():
-            raise UnsupportedError(f"slang cannot assign to {code_of(expression)}")
+            raise NoValueError(f"slang cannot assign to {code_of(expression)}")
         return place
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from pytest_rtlbench.verilog.evaluator.division import is_walked_call, slang_can_execute
 from pytest_rtlbench.verilog.evaluator.signals import (
     EndlessError,
+    NoValueError,
     Signals,
     UnsupportedError,
     Update,
@@ -78,7 +79,7 @@ class Statements:
             if result is success:
                 return None
             if result.name == "Fail":
-                raise UnsupportedError(f"slang cannot execute {code_of(statement)}")
+                raise NoValueError(f"slang cannot execute {code_of(statement)}")
             return result.name
 
         return run
