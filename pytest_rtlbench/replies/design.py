@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 from typing import NamedTuple
 
 from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.records import Answer
 from pytest_rtlbench.replies.code_items import STATEMENT, CodeItem, find_items
 from pytest_rtlbench.replies.markers import ReplyText, final_text
-from pytest_rtlbench.replies.outlines import is_outline_of
+from pytest_rtlbench.replies.outlines import is_filled_in_by, is_outline_of
+from pytest_rtlbench.replies.prose import corrects, offers_a_variant
 from pytest_rtlbench.replies.reasoning import STRIPPED_WITH_NO_END
 from pytest_rtlbench.verilog.files import defined_names
 from pytest_rtlbench.verilog.names import undefined_names
@@ -16,25 +18,7 @@ from pytest_rtlbench.verilog.parser import MOST_CHARACTERS
 
 # Only the end of a longer reply is read.
 _MOST_REPLY_CHARACTERS = 2 << 20
-# How a reply introduces the version that replaces its draft, or a version that does not.
-_IS_THE_CORRECTION = re.compile(
-    r"\b(?:correct(?:ed|ion)|fixed|revised|updated|repaired|(?:final|correct|right|proper) "
-    r"(?:\w+ )?(?:version|answer|code|module|implementation|solution|design|one))\b",
-    re.I,
-)
-_IS_AN_ASIDE = re.compile(
-    r"\b(?:alternativ\w+|equivalent\w*|prefer|original|buggy|previous|earlier|comparison|avoid"
-    r"|common|would (?:be|not|fail)|do not|don't|also|if you|example)\b",
-    re.I,
-)
-_TAKES_IT_BACK = re.compile(
-    r"\b(?:wrong|incorrect\w*|mistakes?|bugs?|errors?|fix\w*|wait|actually|oops|apolog\w+|sorry"
-    r"|instead|should (?:be|have)|not (?:quite )?(?:right|correct)|(?:forgot|miss)\w*|let "
-    r"me|try again"
-    r"|second thought|does(?: not|n't) work)\b",
-    re.I,
-)
-_MARKER = re.compile(r"`{3,}\w*|\[\w+\]")
+NEXT_QUESTION = re.compile(r"^Question:", re.MULTILINE)
 # Each is held against each other one, and a model that is caught in a loop writes hundreds.
 _MOST_VERSIONS = 16
 # Icarus needs these before their first use.
@@ -72,7 +56,7 @@ def find_design(
     """
     text = final_text(reply[-_MOST_REPLY_CHARACTERS:], wants_module=True)
     items = [item for item in find_items(text) if not (item.names and item.names[0] in given)]
-    items = _without_outlines(items, module if header else "")
+    items = _without_outlines(items, text, module if header else "")
     if shown:
         items = _without_quotes(items, shown)
     versions = [item for item in items if item.kind in ("module", "body")]
@@ -114,7 +98,7 @@ def _without_quotes(items: list[CodeItem], shown: str) -> list[CodeItem]:
     return _giving_way(items, [m for m in modules if "".join(m.masked.split()) in quoted])
 
 
-def _without_outlines(items: list[CodeItem], continued: str) -> list[CodeItem]:
+def _without_outlines(items: list[CodeItem], text: ReplyText, continued: str) -> list[CodeItem]:
     """Without what only outlines another version. A body is a version of the module `continued`."""
     versions: dict[str, list[CodeItem]] = {}
     for item in items:
@@ -122,12 +106,21 @@ def _without_outlines(items: list[CodeItem], continued: str) -> list[CodeItem]:
             versions.setdefault(item.names[0], []).append(item)
         elif item.kind == "body":
             versions.setdefault(continued, []).append(item)
+
+    def gives_way(item: CodeItem, other: CodeItem) -> bool:
+        if is_outline_of(_as_module(item), _as_module(other)):
+            return True
+        if other.start < item.start or not is_filled_in_by(_as_module(item), _as_module(other)):
+            return False
+        prose = _prose_between(item, other, text, items)
+        return not offers_a_variant(prose) and not NEXT_QUESTION.search(prose)
+
     outlines = {
         item
         for alike in versions.values()
         for item in alike[:_MOST_VERSIONS]
         for other in alike[:_MOST_VERSIONS]
-        if other is not item and other.closed and is_outline_of(_as_module(item), _as_module(other))
+        if other is not item and other.closed and gives_way(item, other)
     }
     # An `ifdef needs all its arms, and what follows a base model's body answers a made-up problem.
     needed = {x for x in outlines if x.condition is not None or (x.kind, x.start) == ("body", 0)}
@@ -145,39 +138,25 @@ def _giving_way(items: list[CodeItem], lesser: list[CodeItem]) -> list[CodeItem]
     return [item for item in items if item not in lesser or item.names not in rewritten]
 
 
-def corrects(prose: str) -> bool:
-    """Whether these words between two versions of some code withdraw the first one."""
-    if _IS_THE_CORRECTION.search(_lead_in(prose)):
-        return True
-    words = _MARKER.sub(" ", prose)
-    takes_it_back = _TAKES_IT_BACK.search(words) or _IS_THE_CORRECTION.search(words)
-    return bool(takes_it_back) and not is_an_aside(prose)
-
-
-def is_an_aside(prose: str) -> bool:
-    """Whether these words bring in the code after them as an alternative or an example."""
-    return bool(_IS_AN_ASIDE.search(_lead_in(prose)))
-
-
-def _lead_in(prose: str) -> str:
-    return re.split(r"[.!?]\s+(?=\w)|\n\s*\n", _MARKER.sub(" ", prose).strip())[-1]
-
-
 def _corrected(
     first: CodeItem, versions: list[CodeItem], text: ReplyText, items: list[CodeItem]
 ) -> CodeItem:
     """The last version that the reply puts in place of an earlier one, by its words alone."""
     chosen = previous = first
     for version in (each for each in versions if each.start > first.start):
-        between = [item for item in items if previous.end <= item.start < version.start]
-        gaps = zip([previous, *between], [*between, version], strict=True)
-        prose = " ".join(text.masked[before.end : after.start] for before, after in gaps)
-        if re.search(r"^Question:", prose, re.M):
+        prose = _prose_between(previous, version, text, items)
+        if NEXT_QUESTION.search(prose):
             break
         if corrects(prose):
             chosen = version
         previous = version
     return chosen
+
+
+def _prose_between(first: CodeItem, last: CodeItem, text: ReplyText, items: list[CodeItem]) -> str:
+    between = [item for item in items if first.end <= item.start < last.start]
+    gaps = pairwise([first, *between, last])
+    return " ".join(text.masked[before.end : after.start] for before, after in gaps)
 
 
 def _all_that_it_needs(

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from pytest_rtlbench.records import File, Reply
 from pytest_rtlbench.replies.code_items import find_items
-from pytest_rtlbench.replies.design import corrects
 from pytest_rtlbench.replies.markers import ReplyText, final_text
-from pytest_rtlbench.replies.outlines import is_outline_of
+from pytest_rtlbench.replies.outlines import is_filled_in_by, is_outline_of
+from pytest_rtlbench.replies.prose import corrects, offers_a_variant
 from pytest_rtlbench.verilog.definitions import definitions
 from pytest_rtlbench.verilog.layout import blanked
 
@@ -132,6 +132,8 @@ def _replaces(code: str, earlier: str, prose: str) -> bool:
         return False
     new, old = ReplyText.of(code), ReplyText.of(earlier)
     if "endmodule" not in earlier or is_outline_of(old, new):
+        return True
+    if is_filled_in_by(old, new) and not offers_a_variant(prose):
         return True
     return corrects(prose) and not is_outline_of(new, old)
 

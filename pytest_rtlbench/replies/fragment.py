@@ -1,21 +1,23 @@
 """Finding in a reply the lines that fill a gap in a module."""
 
-import re
 from typing import NamedTuple
 
 from pytest_rtlbench.problems import DesignProblem, Gap
+from pytest_rtlbench.replies.abridged import given_statements, lines_in
 from pytest_rtlbench.replies.code_items import CodeItem, find_items
-from pytest_rtlbench.replies.design import corrects, design_for
+from pytest_rtlbench.replies.design import NEXT_QUESTION, design_for
 from pytest_rtlbench.replies.gap_choice import GapChoice
 from pytest_rtlbench.replies.markers import ReplyText, final_text
 from pytest_rtlbench.replies.outlines import does_nothing, is_abridged
+from pytest_rtlbench.replies.prose import corrects
 from pytest_rtlbench.replies.snippets import Snippet, bare, find_snippets, words_in
 from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.tokens import declares_module
 
-_NEXT_QUESTION = re.compile(r"^Question:", re.MULTILINE)
 # A module that keeps less of the lines around the gap is only a sketch of where the code goes.
 _LEAST_KEPT = 0.6
+# A model that is caught in a loop writes hundreds, and each is parsed with the whole file.
+_MOST_VERSIONS = 16
 
 
 class FilledFile(NamedTuple):
@@ -28,13 +30,17 @@ class FilledFile(NamedTuple):
 def completed(problem: DesignProblem, gap: Gap, reply: str) -> FilledFile:
     """A reply may give the missing lines, the whole module, or both."""
     text = final_text(reply)
-    if following := _NEXT_QUESTION.search(text.masked):
+    if following := NEXT_QUESTION.search(text.masked):
         text = text.cut(0, following.start())
     choice = GapChoice(text, gap, problem.module)
     chosen = choice.chosen(find_snippets(text, gap, problem.module))
     modules = [item for item in find_items(text) if item.kind == "module"]
     versions = [item for item in modules if item.names == (problem.module,)]
     lesser = [item for item in versions if _only_quotes(item, gap)]
+    if not choice.is_an_answer(chosen):
+        abridged = _last_abridged([item for item in versions if item not in lesser], gap)
+        if choice.is_an_answer(inside := choice.chosen(list(abridged.values()))):
+            chosen, lesser = inside, [*lesser, *abridged]
     if choice.is_an_answer(chosen):
         lesser += [item for item in versions if _gives_way(item, chosen, choice, text, gap)]
     elif not chosen and len(lesser) == len(versions):
@@ -54,6 +60,17 @@ def completed(problem: DesignProblem, gap: Gap, reply: str) -> FilledFile:
     last = max(each.block for each in chosen)
     has_end = "endmodule" in text.masked[last.start :]
     return FilledFile(code, has_end or bool(following) or last.end < len(text.raw))
+
+
+def _last_abridged(versions: list[CodeItem], gap: Gap) -> dict[CodeItem, Snippet]:
+    """Return the abridged modules with their lines. One before a whole module only outlines it."""
+    abridged: dict[CodeItem, Snippet] = {}
+    for version in versions[:_MOST_VERSIONS]:
+        if lines := lines_in(version, gap):
+            abridged[version] = lines
+        elif not is_abridged(version.masked):
+            abridged.clear()
+    return abridged
 
 
 def _only_quotes(version: CodeItem, gap: Gap) -> bool:
@@ -90,8 +107,7 @@ def _is_part_of(code: str, whole: str) -> bool:
 
 
 def _keeps_the_rest(code: str, gap: Gap) -> bool:
-    statements = [each for each in bare(f"{gap.before}\n{gap.after}").split(";")[1:] if each]
-    own = bare(code)
+    statements, own = given_statements(gap), bare(code)
     return sum(each in own for each in statements) >= _LEAST_KEPT * len(statements)
 
 

@@ -6,9 +6,10 @@ A block counts by which signals it sets, and never by what it sets them to.
 from itertools import pairwise, permutations
 
 from pytest_rtlbench.problems import Gap
-from pytest_rtlbench.replies.design import corrects, is_an_aside
+from pytest_rtlbench.replies.corrections import corrected, with_line_replaced
 from pytest_rtlbench.replies.markers import ReplyText
 from pytest_rtlbench.replies.outlines import is_abridged
+from pytest_rtlbench.replies.prose import corrects, is_an_aside
 from pytest_rtlbench.replies.snippets import Snippet, bare, effects_in, words_in
 from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.layout import blanked
@@ -39,10 +40,13 @@ class GapChoice:
         answers = [each for each in answers if not is_abridged(_masked(each))] or answers
         answers = self._without_excerpts(answers)
         plainest = max(each.plainness for each in answers)
-        first, *later = [each for each in answers if each.plainness == plainest]
-        chosen = [first]
-        for snippet in later:
-            chosen = self._with(snippet, chosen)
+        plain = [each for each in answers if each.plainness == plainest]
+        chosen = plain[:1]
+        for snippet in snippets[snippets.index(chosen[0]) + 1 :]:
+            if snippet in plain:
+                chosen = self._with(snippet, chosen)
+            elif snippet.plainness == plainest and not self._parts(snippet):
+                chosen = self._with_line(snippet, chosen)
         return self._with_what_they_use(chosen, [each for each in snippets if each not in answers])
 
     def is_an_answer(self, snippets: list[Snippet]) -> bool:
@@ -107,9 +111,22 @@ class GapChoice:
             return [*chosen, snippet]
         so_far = {name for each in alike for name in self._parts(each)}
         is_first_whole = parts > so_far and not self._is_an_aside(snippet, chosen[-1])
-        if is_first_whole or corrects(self._prose(chosen[-1], snippet)):
+        if not is_first_whole and not corrects(self._prose(chosen[-1], snippet)):
+            return chosen
+        is_whole = snippet.fits and self.is_complete([snippet])
+        if is_first_whole or is_whole or not parts:
             return [*(each for each in chosen if each not in alike), snippet]
-        return chosen
+        code = "".join(each.code for each in chosen)
+        code = corrected(code, snippet.code, self._gap, self._wanted)
+        return [Snippet(snippet.block, code.splitlines(), self._gap)]
+
+    def _with_line(self, snippet: Snippet, chosen: list[Snippet]) -> list[Snippet]:
+        """The same for a block that is no answer, such as one line from inside a process."""
+        code = with_line_replaced("".join(each.code for each in chosen), snippet.code)
+        if not code or not corrects(self._prose(chosen[-1], snippet)):
+            return chosen
+        changed = Snippet(snippet.block, code.splitlines(), self._gap)
+        return [changed] if changed.fits else chosen
 
     def _with_what_they_use(self, chosen: list[Snippet], others: list[Snippet]) -> list[Snippet]:
         """With the blocks that declare or set the reply's own new names. Declarations go first."""

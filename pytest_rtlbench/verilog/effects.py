@@ -1,5 +1,6 @@
 """What a stretch of code sets and declares. It need not be free of syntax errors."""
 
+import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,17 +14,22 @@ _UPDATES = [
     *("UnaryPreincrementExpression", "UnaryPredecrementExpression"),
 ]
 _CALLS = ("HierarchyInstantiation", "PrimitiveInstantiation", "InvocationExpression")
+_BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
+_BASED_NUMBER = re.compile(r"\d*'s?([bodh])([\da-f_]{1,64})\b", re.IGNORECASE)
 
 
 class Effects(NamedTuple):
     """The effects of some code."""
 
-    # The text of each assignment, instance and call of a task, without white space.
+    # The text of each assignment, instance and call of a task, without white space and
+    # brackets, and with each number in decimal.
     actions: frozenset[str] = frozenset()
     assigned: frozenset[str] = frozenset()
     # The names that are handed to an instance, a task or a macro, which may set them.
     connected: frozenset[str] = frozenset()
     declared: frozenset[str] = frozenset()
+    # The names that are read or set.
+    used: frozenset[str] = frozenset()
 
 
 @lru_cache(maxsize=64)
@@ -52,13 +58,50 @@ def _effects_of(source: str, start: int, end: int) -> Effects:
     nets = [x for x in declarators if x.initializer and x.parent.kind.name == "NetDeclaration"]
     routines = inside(nodes_of(tree.root, "FunctionPrototype"))
     types = inside(nodes_of(tree.root, "TypedefDeclaration"))
+    names = inside(nodes_of(tree.root, "IdentifierName", "IdentifierSelectName"))
     targets = (each.left if hasattr(each, "left") else each.operand for each in assignments)
     return Effects(
-        frozenset("".join(words(each)) for each in assignments + calls + nets),
+        frozenset(_plainly(words(each)) for each in assignments + calls + nets),
         frozenset([*(x for each in targets for x in _names_set(each)), *map(_name, nets)]),
         frozenset(word for each in calls for word in words(each)),
         frozenset(map(_name, declarators + routines + types)),
+        frozenset(each.identifier.rawText for each in names),
     )
+
+
+def statements_in(source: str, start: int, end: int) -> list[tuple[int, int]]:
+    """Return where each outermost statement or declaration in a part of the text lies."""
+    try:
+        return _statements_in(source, start, end)
+    except ParserError:
+        return []
+
+
+@parses
+def _statements_in(source: str, start: int, end: int) -> list[tuple[int, int]]:
+    from pyslang.syntax import MemberSyntax, StatementSyntax
+
+    tree, spans = parse(source), list[tuple[int, int]]()
+
+    def visit(node: Any) -> None:
+        if isinstance(node, MemberSyntax | StatementSyntax):
+            first, last = span_of(node)
+            if (spans[-1][1] if spans else start) <= first < last <= end:
+                spans.append((first, last))
+
+    tree.root.visit(visit)
+    return spans
+
+
+def _plainly(words: list[str]) -> str:
+    def in_decimal(number: re.Match[str]) -> str:
+        try:
+            return str(int(number[2].replace("_", ""), _BASES[number[1].lower()]))
+        except ValueError:
+            return number[0]
+
+    text = "".join(word for word in words if word not in ("(", ")"))
+    return _BASED_NUMBER.sub(in_decimal, text.replace("'0", "0"))
 
 
 def _is_a_statement(node: Any) -> bool:

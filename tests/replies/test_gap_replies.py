@@ -85,6 +85,63 @@ def test_which_of_several_answers_counts(reply, lines):
     assert filled(reply) == words_in(GAP.filled(lines))
 
 
+NINE = "wire nine = n == 9;\n"
+
+
+@pytest.mark.parametrize(
+    ("first", "correction", "lines"),
+    [
+        (WRONG, SETS_DONE, LINES),
+        (WRONG, "always_comb done = n == 9;\n", f"{SETS_N}always_comb done = n == 9;"),
+        (LINES.replace("posedge", "negedge"), SETS_N, LINES),
+        (LINES.replace("next", "n"), "else if (run) n <= next;\n", LINES),
+        (
+            f"{NINE}{SETS_N}assign done = !nine;\n",
+            f"{SETS_N}assign done = nine;\n",
+            f"{NINE}{SETS_N}assign done = nine;",
+        ),
+        (
+            f"{SETS_N}buf b(done, go);\n".replace("next", "n"),
+            SETS_N,
+            f"{SETS_N}buf b(done, go);",
+        ),
+        (LINES, "assign done = n == 8;\n", WRONG),
+    ],
+)
+def test_a_correction_keeps_the_other_lines(first, correction, lines):
+    reply = f"{fenced(first)}Sorry, that has a bug:\n{fenced(correction)}"
+    assert filled(reply) == words_in(GAP.filled(lines))
+
+
+def test_a_variant_of_some_lines_changes_nothing():
+    variant = fenced(SETS_N.replace("posedge", "negedge"))
+    reply = f"{fenced(LINES)}For a falling edge, use this instead:\n{variant}"
+    assert filled(reply) == words_in(GAP.filled(LINES))
+
+
+@pytest.mark.parametrize("lines", [LINES, WRONG])
+@pytest.mark.parametrize(
+    "module",
+    [
+        "module timer(...);\n  ...\n{}  ...\nendmodule\n",
+        HEADER + "  // ... as before ...\n{}  // ... as before ...\nendmodule\n",
+        HEADER + "  logic run;\n  // ...\n  assign top = &n;\n{}" + BELOW,
+        ABOVE + "{}  // The rest is unchanged.\nendmodule\n",
+        HEADER + "  // ...\n{}  // ...\n",
+    ],
+)
+def test_the_lines_inside_an_abridged_module_fill_the_gap(module, lines):
+    abridged = fenced(module.format(lines))
+    draft = fenced(GAP.filled(LINES.replace("9", "7")))
+    for reply in (abridged, OTHERS["shell"] + abridged, f"{draft}Oops:\n{abridged}"):
+        assert filled(reply) == words_in(GAP.filled(lines)), reply
+
+
+def test_a_module_with_a_last_comment_is_not_abridged():
+    anew = f"{HEADER}assign top = n == 15;\n{SETS_DONE}// That is all.\nendmodule\n"
+    assert filled(fenced(anew)) == words_in(anew)
+
+
 @pytest.mark.parametrize("name", ["shell", "usage", "stimulus", "quote of the module"])
 def test_a_module_that_is_written_anew_counts(name):
     anew = f"{HEADER}reg on;\nalways @(posedge clk) {{on, n}} <= {{go, n + on}};\nendmodule\n"

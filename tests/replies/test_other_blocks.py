@@ -80,6 +80,52 @@ def test_the_first_real_design_counts_however_wrong_it_is(logic):
     assert logic in found(f"{outline(logic)}Another:\n{fenced(DESIGN)}")
 
 
+SKETCHES = [
+    "always @(posedge clk) begin\nif (rst) n <= 4'b0000;\n// then count\nend",
+    "assign top = n == 15;\n// and the register",
+    "// The register goes here.\nassign top = n == 15;",
+    "assign top = 1'b1; // placeholder",
+    "always @(posedge clk) n <= n; // TODO",
+    "always @(posedge clk) if (rst) n <= '0; else begin\n// count\nend\nassign top = (&n);",
+]
+
+
+@pytest.mark.parametrize("logic", SKETCHES)
+@pytest.mark.parametrize("words", ["", "All together:\n"])
+def test_an_outline_gives_way_however_it_is_spelt(logic, words):
+    assert found(outline(logic) + words + fenced(DESIGN)) == DESIGN.strip()
+    assert found(fenced(f"{logic}\nendmodule\n") + words + fenced(BODY), HEADER) == BODY.strip()
+    reply = Reply(outline(logic) + words + fenced(DESIGN) + fenced(PACKAGE))
+    assert files_in_text(reply, PATHS, [])[PATHS[0]] == DESIGN
+
+
+@pytest.mark.parametrize("comment", ["// TODO: tidy up", "// Done."])
+def test_a_comment_does_not_make_an_outline_of_a_design_that_uses_all_its_ports(comment):
+    first = DESIGN.replace("n + 1", "n + 2").replace("endmodule", f"{comment}\nendmodule")
+    assert found(fenced(first) + fenced(DESIGN)) == first.strip()
+
+
+@pytest.mark.parametrize(
+    ("words", "is_a_correction"),
+    [
+        ("For a step of two, use this instead:", False),
+        ("If the step should be two, write:", False),
+        ("It counts by one. To count by two instead:", False),
+        ("Use this instead when the step is two:", False),
+        ("**Note:** if steps of two are needed, here is the updated module:", False),
+        ("That counts by one. Use this instead:", True),
+        ("The step should be two:", True),
+        ("Here is the updated module:", True),
+        ("Oops. To count by two, use this instead:", True),
+        ("To fix the step:", True),
+    ],
+)
+def test_a_version_for_another_case_is_no_correction(words, is_a_correction):
+    second = DESIGN.replace("n + 1", "n + 2")
+    wanted = second if is_a_correction else DESIGN
+    assert found(f"{fenced(DESIGN)}{words}\n{fenced(second)}") == wanted.strip()
+
+
 def test_a_real_comment_may_hold_a_fence_or_an_old_module():
     old = f"/*\n{HEADER}assign top = 0;\nendmodule\n*/\n"
     assert found(fenced(old + DESIGN)) == DESIGN.strip()
