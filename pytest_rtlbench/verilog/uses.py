@@ -73,6 +73,7 @@ def uses_of(node: Any) -> Uses:
 
     table = {
         ExpressionKind.NamedValue: read,
+        ExpressionKind.HierarchicalValue: read,
         ExpressionKind.Assignment: assignment,
         ExpressionKind.UnaryOp: unary,
         ExpressionKind.Call: call,

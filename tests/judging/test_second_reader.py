@@ -82,8 +82,8 @@ def test_a_pass_that_rests_on_a_misreading_is_caught(one_problem, test):
 
 
 def test_a_disagreement_that_cannot_be_told_is_a_limit(one_problem):
-    # The evaluator cannot follow a name into a generate block.
-    beyond = module("if (1) begin : g wire [3:0] c = b; end always_comb y = $countones(a ^ g.c);")
+    # The evaluator does not model a net that joins its drivers.
+    beyond = module("wand [3:0] c = b; always_comb y = $countones(a ^ c);")
     result = one_problem({"m.sv": PLAIN}).check("p", beyond)
     assert result.verdict == "compile_error" and "cannot be told" in result.message, result
     with pytest.raises(RtlbenchError, match=r"(?s)cannot be run here.*cannot be told"):

@@ -64,6 +64,17 @@ def played(body, seed=0, effort=Effort(10_000)):  # noqa: B008
             "x3c5",
         ),
         ("wire [7:0] w = 8'h5a; always_comb y = w[a[0] * 4 +: 4];", "5a55"),
+        (
+            "not (y[0], y[1], a[0]); nand (y[2], a[0], a[1]); xor #1 (y[3], a[0], a[1], a[2]);",
+            "0f4c",
+        ),
+        (
+            "for (genvar i = 0; i < 4; i++) begin : g wire c; "
+            "if (i) begin assign c = g[i-1].c ^ a[i]; "
+            "end else assign c = a[0]; assign y[i] = c; end",
+            "1437",
+        ),
+        ("if (1) begin : g wire [7:4] w = a; end always @(posedge clk) y <= g.w[5:4] + 1;", "4122"),
         ("always_latch if (a[0]) y = a;", "3359"),
         ("assign y = a[0] ? a : 'z;", "3z59"),
         ("always @(clk) y = a;", "3c59"),
@@ -94,18 +105,18 @@ def test_it_gives_the_standards_values_in_any_order_of_events(body, wanted):
         ("always begin @(posedge clk) y = a; @(negedge clk) y = 0; end", "waits inside"),
         ("wire [3:0] w = a; assign w = 1; assign y = w;", "two drivers"),
         ("wand [3:0] w = a; assign y = w;", "net of the type wand"),
-        ("not g(y[0], a[0]);", "a gate"),
+        ("bufif1 g(y[0], a[0], a[1]);", "a gate of the type bufif1"),
         ("initial force y = 0;", "force y"),
         ("assign y = y === 0;", "do not settle"),
         ("always @(posedge clk) while (1) y <= 0;", "does not end"),
         ("always @(posedge clk) y <= $random;", "cannot evaluate $random"),
-        ("if (1) begin : g wire [3:0] w = a; end assign y = g.w;", "cannot evaluate"),
+        ("if (1) begin : g wire [3:0] w; end assign g.w = a; assign y = g.w;", "cannot"),
         (
             "function int f(int v); int t; t += v; return t; endfunction assign y = f(a);",
             "t remembers",
         ),
         ("function bit f(bit v); if (v) f = 1; endfunction assign y = f(a);", "f remembers"),
-        ("missing u(a, y);", "a gate"),
+        ("missing u(a, y);", "an unknown module"),
     ],
 )
 def test_it_gives_up_on_what_it_does_not_model(body, words):

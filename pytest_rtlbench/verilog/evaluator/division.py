@@ -30,6 +30,12 @@ def is_walked_call(expression: Any) -> bool:
     return not all(each.hierarchicalPath.startswith(owners) for each in used.reads | used.writes)
 
 
+def is_from_another_scope(expression: Any) -> bool:
+    """Return whether it is a signal's hierarchical name, which slang does not look up."""
+    name = unconverted(expression)
+    return name.kind.name == "HierarchicalValue" and name.symbol.kind.name in ("Variable", "Net")
+
+
 def slang_can_execute(statement: Any) -> bool:
     """Return whether a statement can be left to slang as a whole."""
     from pyslang.ast import ExpressionKind, StatementKind, VisitAction

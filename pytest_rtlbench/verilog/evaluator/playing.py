@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from pytest_rtlbench.verilog.evaluator.aliases import with_aliases
 from pytest_rtlbench.verilog.evaluator.scheduler import Scheduler
 from pytest_rtlbench.verilog.evaluator.signals import EndlessError, UnsupportedError
 from pytest_rtlbench.verilog.evaluator.statements import bits_of
@@ -12,7 +13,7 @@ from pytest_rtlbench.verilog.parser import elaborate
 from pytest_rtlbench.verilog.ports import Port
 from pytest_rtlbench.verilog.static_variables import remembering_function
 
-_MOST_WORK = 1_500_000
+_MOST_WORK, _ANY_NUMBER = 1_500_000, 2**32 - 1
 
 
 class Effort(NamedTuple):
@@ -60,7 +61,9 @@ def evaluate(
     which the standard allows.
     """
     text = hardware_text(source, keeps_unique=False, keeps_checks=False)
-    compilation = elaborate(text, parameters, top, lenient=True, steps=2**32 - 1)
+    compilation = elaborate(text, parameters, top, lenient=True, steps=_ANY_NUMBER)
+    if (local := with_aliases(text, compilation)) != text:
+        compilation = elaborate(local, parameters, top, lenient=True, steps=_ANY_NUMBER)
     instances = compilation.getRoot().topInstances
     rows: list[str] = []
     try:

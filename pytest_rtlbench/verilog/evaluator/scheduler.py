@@ -5,6 +5,7 @@ from random import Random
 from typing import Any
 
 from pytest_rtlbench.verilog.dataflow import tested_by
+from pytest_rtlbench.verilog.evaluator.gates import gate_action
 from pytest_rtlbench.verilog.evaluator.signals import (
     EndlessError,
     NoValueError,
@@ -16,7 +17,7 @@ from pytest_rtlbench.verilog.evaluator.statements import Action, Statements, bit
 from pytest_rtlbench.verilog.uses import uses_of, uses_with_calls
 
 _SCOPES = ("GenerateBlock", "GenerateBlockArray", "InstanceArray")
-_NOT_MODELLED = ("PrimitiveInstance", "UninstantiatedDef", "InterfacePort", "NetAlias", "MultiPort")
+_NOT_MODELLED = ("UninstantiatedDef", "InterfacePort", "NetAlias", "MultiPort")
 _RISES = {"01", "0x", "0z", "x1", "z1"}
 _FALLS = {"10", "1x", "1z", "x0", "z0"}
 _EDGES = {"PosEdge": _RISES, "NegEdge": _FALLS, "BothEdges": _RISES | _FALLS}
@@ -147,7 +148,9 @@ class Scheduler:
     def _add(self, member: Any) -> None:
         kind = member.kind.name
         if kind in _NOT_MODELLED:
-            raise UnsupportedError(f"it has a gate, an interface or an alias, {member.name}")
+            raise UnsupportedError(
+                f"it has an unknown module, an interface or an alias, {member.name}"
+            )
         if kind == "Net" and member.initializer:
             self._drive(member, member.initializer, member.delay)
         elif kind == "Net" and member.delay:
@@ -156,6 +159,11 @@ class Scheduler:
             run, assignment = self._statements.expression(member.assignment), member.assignment
             targets = uses_with_calls(assignment).writes
             self._continuous(run, uses_of(assignment).reads, targets, member.delay)
+        elif kind == "PrimitiveInstance":
+            pins = [uses_of(pin) for pin in member.portConnections]
+            reads = [signal for pin in pins for signal in pin.reads]
+            targets = {signal: None for pin in pins for signal in pin.writes}
+            self._continuous(gate_action(member, self.signals), reads, targets, member.delay)
         elif kind == "Instance":
             for connection in member.portConnections:
                 self._connect(connection.port, connection.expression)

@@ -8,7 +8,11 @@ from collections.abc import Callable, Iterator
 from itertools import count, product
 from typing import Any
 
-from pytest_rtlbench.verilog.evaluator.division import is_walked_call, slang_can_execute
+from pytest_rtlbench.verilog.evaluator.division import (
+    is_from_another_scope,
+    is_walked_call,
+    slang_can_execute,
+)
 from pytest_rtlbench.verilog.evaluator.signals import (
     EndlessError,
     NoValueError,
@@ -53,7 +57,11 @@ class Statements:
             return lambda: call() and None
         if kind == "Call" and expression.isSystemCall and expression.subroutineName[0] == "$":
             raise UnsupportedError(f"it calls {expression.subroutineName}")
-        if kind == "Assignment" and (expression.isNonBlocking or is_walked_call(expression.right)):
+        if kind == "Assignment" and (
+            expression.isNonBlocking
+            or is_walked_call(expression.right)
+            or is_from_another_scope(expression.right)
+        ):
             return self._assignment(expression)
         if kind == "Assignment" and expression.timingControl:
             raise UnsupportedError("it has a delay")
@@ -63,6 +71,9 @@ class Statements:
         if is_walked_call(expression):
             call = self._call(unconverted(expression))
             return lambda: converted(call(), expression)
+        if is_from_another_scope(expression):
+            values, signal = self._signals.values, unconverted(expression).symbol
+            return lambda: converted(values[signal], expression)
         value_of = self._signals.value_of
         return lambda: value_of(expression)
 
