@@ -214,7 +214,9 @@ class Image:
 
     @property
     def longest_unit(self) -> int:
-        return max(scope.time_unit for scope in self.scopes if scope.kind == "module")
+        # The modules that `with_scope` adds have a unit of one second, which no code uses.
+        compiled = (scope for scope in self.scopes if scope.label != f"S_{scope.name}")
+        return max(scope.time_unit for scope in compiled if scope.kind == "module")
 
     @property
     def precision(self) -> int:
