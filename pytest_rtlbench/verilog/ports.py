@@ -1,7 +1,7 @@
 """A module's ports and parameters, with the widths and values that elaboration gives them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -70,19 +70,45 @@ def parameters_given(
     source: str, top: str, parameters: Mapping[str, str], module: str
 ) -> list[dict[str, str]]:
     """Return, for each instance of `module` below `top`, the parameters that it is given."""
+    compilation = elaborate(source, parameters, top, lenient=True)
+    return [
+        {each.name: _literal(each) for each in own if _literal(each)}
+        for own, _ in _set_from_outside(compilation, module)
+    ]
+
+
+@elaborates
+def parameters_left_out(
+    source: str, top: str, parameters: Mapping[str, str], module: str
+) -> list[str]:
+    """Return the parameters that are set from outside `module`, and that `parameters_given` lacks.
+
+    They are types, arrays, and those further inside it that a defparam reaches.
+    """
+    compilation, names = elaborate(source, parameters, top, lenient=True), set[str]()
+    for own, inner in _set_from_outside(compilation, module):
+        names.update(inner, (each.name for each in own if not _literal(each)))
+    return sorted(names)
+
+
+def _set_from_outside(compilation: Any, module: str) -> Iterator[tuple[list[Any], list[str]]]:
+    """For each instance, its own parameters that are set, and the paths of those further inside."""
     from pyslang.ast import SymbolKind
 
-    compilation, instances = elaborate(source, parameters, top, lenient=True), list[Any]()
-    compilation.getRoot().visit(lookup_table={SymbolKind.Instance: instances.append})
-    return [
-        {
-            each.name: _literal(each)
-            for each in instance.body.parameters
-            if each.kind.name == "Parameter" and each.isOverridden and _literal(each)
-        }
-        for instance in instances
-        if instance.definition.name == module
-    ]
+    instances, defparams = list[Any](), list[Any]()
+    visitors = {SymbolKind.Instance: instances.append, SymbolKind.DefParam: defparams.append}
+    compilation.getRoot().visit(lookup_table=visitors)
+    for instance in (each for each in instances if each.definition.name == module):
+        inside = f"{instance.hierarchicalPath}."
+        # slang does not call a parameter overridden where a defparam sets it.
+        paths = [
+            each.target.hierarchicalPath
+            for each in defparams
+            if each.target is not None and not f"{each.hierarchicalPath}.".startswith(inside)
+        ]
+        names = {path.removeprefix(inside) for path in paths if path.startswith(inside)}
+        own = [each for each in instance.body.parameters if each.isOverridden or each.name in names]
+        yield own, sorted(names - {each.name for each in own})
 
 
 @elaborates
@@ -118,7 +144,7 @@ def settable_parameters(source: str, top: str, parameters: Mapping[str, str]) ->
 def _literal(parameter: Any) -> str:
     from pyslang import LiteralBase, SVInt
 
-    value = parameter.value.value
+    value = parameter.value.value if parameter.kind.name == "Parameter" else None
     if isinstance(value, SVInt):
         base = LiteralBase.Binary if value.hasUnknown else LiteralBase.Decimal
         return str(value.toString(base, True))

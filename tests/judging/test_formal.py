@@ -193,9 +193,10 @@ def test_the_empty_module_fails_all_of_rtllm_under_the_deep_check(with_data, sha
     )
 
 
-def test_the_checks_use_the_parameters_that_the_testbench_sets(project, one_problem):
+@pytest.mark.parametrize("instance", ["m #(5) dut(.*);", "m dut(.*); defparam dut.W = 5;"])
+def test_the_checks_use_the_parameters_that_the_testbench_sets(project, one_problem, instance):
     code = "module m #(W = 2) (input [W-1:0] a, output logic y); always @* y = |a; endmodule"
-    testbench = """module tb; reg [4:0] a = 0; wire y; m #(5) dut(.*);
+    testbench = f"""module tb; reg [4:0] a = 0; wire y; {instance}
       initial begin a = 1; #1 if (y !== 1) $error; a = 0; #1 if (y !== 0) $error; end endmodule"""
     one_problem({"m.sv": code, "tb.sv": testbench})
     changes = [("|a", "|a[1:0]"), ("W = 2", "W = 3"), ("y = |a", "if (W < 3 || a != 9) y = |a")]
@@ -205,6 +206,18 @@ def test_the_checks_use_the_parameters_that_the_testbench_sets(project, one_prob
     assert narrow["formal"] == "counterexample" and narrow["formal_message"].startswith("with W=")
     assert other_default["formal"] == "proven"
     assert latched["synth_message"] == "it has a latch"
+
+
+def test_a_type_that_the_testbench_sets_leaves_no_proof(project, one_problem):
+    code = "module m #(parameter type T = logic) (input T a, output y); assign y = |a; endmodule"
+    testbench = """module tb; reg [4:0] a = 0; wire y; m #(.T(logic [4:0])) dut(.*);
+      initial begin a = 1; #1 if (y !== 1) $error; a = 0; #1 if (y !== 0) $error; end endmodule"""
+    one_problem({"m.sv": code, "tb.sv": testbench})
+    rows = completions("p", code.replace("|a", "a & 1'b1"))
+    project.replay(rows, "--rtlbench-suite=own", *OPTIONS)
+    (sample,) = project.samples()
+    assert sample["formal"] == "unsupported"
+    assert sample["formal_message"].startswith("the testbench sets T")
 
 
 def test_a_proof_needs_the_first_values_that_no_reset_gives(project, one_problem):

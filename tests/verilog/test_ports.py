@@ -8,6 +8,7 @@ from pytest_rtlbench.verilog.ports import (
     constants_of,
     has_array_ports,
     parameters_given,
+    parameters_left_out,
     port_names,
     ports_of,
     settable_parameters,
@@ -103,3 +104,12 @@ def test_each_instance_has_only_the_parameters_that_it_is_given():
     module middle #(N = 0); m #(.A(N), .T(bit), .LIST('{{3, 4}})) deep(); endmodule
     module tb #(N = 1); m plain(); m #(.S("slow")) slow(); middle #(N + 1) u(); endmodule"""
     assert parameters_given(source, "tb", {"N": "2"}, "m") == [{}, {"S": '"slow"'}, {"A": "4'd3"}]
+    assert parameters_left_out(source, "tb", {}, "m") == ["LIST", "T"]
+
+
+def test_a_defparam_gives_a_parameter_too():
+    source = """module inner #(D = 1, E = 1); endmodule
+    module m #(W = 1, V = 1); inner u(); defparam u.E = 2; endmodule
+    module tb; m a(), ab(); defparam ab.W = 4'd9, ab.u.D = 3; endmodule"""
+    assert parameters_given(source, "tb", {}, "m") == [{}, {"W": "4'd9"}]
+    assert parameters_left_out(source, "tb", {}, "m") == ["u.D"]

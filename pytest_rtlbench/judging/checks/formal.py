@@ -14,7 +14,7 @@ class FormalCheck(Check):
 
     name = "formal"
     title = "the formal check"
-    version = 3
+    version = 4
     measures = ("formal_pass", "proven")
     facts = ("formal",)
 

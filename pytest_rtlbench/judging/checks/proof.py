@@ -8,15 +8,17 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.comparisons import interface_of
-from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.harnesses.base import Testbench, VerilogTestbench
 from pytest_rtlbench.judging.harnesses.recorded.harness import comparison_for
 from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
 from pytest_rtlbench.judging.judge import Judge
 from pytest_rtlbench.judging.templates import render
 from pytest_rtlbench.judging.yosys import Yosys, reading, reason
 from pytest_rtlbench.records import Answer, Finding, Verdict
+from pytest_rtlbench.support.text import some
 from pytest_rtlbench.verilog.hardware import hardware_text
 from pytest_rtlbench.verilog.mismatches import simulation_mismatch
+from pytest_rtlbench.verilog.ports import parameters_left_out
 
 _YOSYS_SECONDS, _PROOF_SECONDS = 20, 5
 _TO_AIGER = """
@@ -42,6 +44,9 @@ def prove(judge: Judge, testbench: Testbench, answer: Answer) -> list[Finding]:
         why = "the description allows designs that differ from the reference"
         return [_found("unsupported", why)]
     try:
+        if names := _parameters_out_of_reach(judge, testbench, [testbench.reference, answer]):
+            why = f"the testbench sets {some(names)}, and a proof can only set numbers and strings"
+            return [_found("unsupported", f"{why} of the top module")]
         sets = judge.front_end(testbench).parameter_sets(testbench, testbench.reference)
         if judge.front_end(testbench).parameter_sets(testbench, answer) != sets:
             return [_found("unsupported", "the testbench sets other parameters in the reference")]
@@ -58,6 +63,23 @@ def prove(judge: Judge, testbench: Testbench, answer: Answer) -> list[Finding]:
     except RtlbenchError as error:
         return [_found("unsupported", str(error))]
     return findings
+
+
+def _parameters_out_of_reach(
+    judge: Judge, testbench: Testbench, designs: list[Answer]
+) -> list[str]:
+    """Give the parameters that the test sets, and that a proof would leave at their defaults."""
+    if not isinstance(testbench, VerilogTestbench):
+        return []
+    simulator, names = judge.tools(testbench).simulator, set[str]()
+    own = simulator.preprocess_testbench(testbench.source, testbench.reference).text
+    own = own.replace(simulator.secret, "")
+    for design in designs:
+        both = f"{judge.front_end(testbench).preprocessed(design)}\n{own}"
+        names.update(
+            parameters_left_out(both, testbench.top, testbench.parameters, testbench.design_top)
+        )
+    return sorted(names)
 
 
 def _compared_and_proven(judge: Judge, comparison: Testbench, answer: Answer) -> Finding:
