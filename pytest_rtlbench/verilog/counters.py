@@ -12,6 +12,8 @@ from pytest_rtlbench.verilog.values import NamedSignal, is_signal
 
 COMPARISONS = ("Equality", "Inequality", "GreaterThan", "LessThan")
 _SELECTS = ("ElementSelect", "RangeSelect", "MemberAccess")
+# A sum that its largest step fills sooner than this is left to random stimulus.
+_LEAST_STEPS = 256
 
 
 class Counter(Struct, frozen=True):
@@ -23,6 +25,8 @@ class Counter(Struct, frozen=True):
     is_loaded: bool
     # If only some of its bits are ever read, the number of bits up to the highest of those.
     bits_read: int | None = None
+    # The most that is added at once, where that is a signal such as a length.
+    step: int = 1
 
 
 class _Origin(NamedTuple):
@@ -32,8 +36,8 @@ class _Origin(NamedTuple):
     path: str
     largest: int
     is_constant: bool = False
-    # Whether a step is added to it, or taken from it, on the way.
-    is_stepped: bool = False
+    # The size of the step that is added to it, or taken from it, on the way. 0 if none is.
+    step: int = 0
 
 
 def counters_of(flow: Dataflow, writes: list[Write]) -> dict[str, Counter]:
@@ -49,7 +53,7 @@ def counters_of(flow: Dataflow, writes: list[Write]) -> dict[str, Counter]:
     counters: dict[str, Counter] = {}
     comparisons = cache(lambda: list(_comparisons(flow, writes)))
     for target, found in origins.items():
-        stepped = {origin.path for origin in found if origin.is_stepped}
+        stepped = {origin.path for origin in found if origin.step}
         if target in counters or not stepped or not stepped & (copies := reached({target}, feeds)):
             continue
         loop = copies & reached({target}, needs)
@@ -59,7 +63,8 @@ def counters_of(flow: Dataflow, writes: list[Write]) -> dict[str, Counter]:
         is_loaded = any(not each.is_constant and each.largest > 1 for each in given)
         is_read_whole = compared or loop & flow.outputs
         bits_read = None if is_read_whole else _bits_read(flow, writes, loop)
-        counters |= dict.fromkeys(loop, Counter(limit, is_loaded, bits_read))
+        steps = [each.step for path in loop for each in origins[path] if each.path in loop]
+        counters |= dict.fromkeys(loop, Counter(limit, is_loaded, bits_read, max([1, *steps])))
     return counters
 
 
@@ -69,9 +74,9 @@ def _origins_of(flow: Dataflow, write: Write, target: str) -> list[_Origin]:
         control.kind.name.endswith("Loop") for control in write.controls
     )
     if write.is_step:
-        return [_Origin(target, 0, is_stepped=not is_summed)]
+        return [_Origin(target, 0, step=0 if is_summed else 1)]
     found = [each for source in write.sources[:1] for each in _origins(flow, source, target)]
-    return [each._replace(is_stepped=False) for each in found] if is_summed else found
+    return [each._replace(step=0) for each in found] if is_summed else found
 
 
 def _origins(flow: Dataflow, node: Any, target: str) -> Iterator[_Origin]:
@@ -89,8 +94,9 @@ def _origins(flow: Dataflow, node: Any, target: str) -> Iterator[_Origin]:
         yield _Origin(node.symbol.hierarchicalPath, _largest(flow, node))
     elif operator in ("Add", "Subtract"):
         for one, other in ((node.left, node.right), (node.right, node.left)):
-            if _is_step(flow, other):
-                yield from (each._replace(is_stepped=True) for each in _origins(flow, one, target))
+            if step := _step(flow, one, other):
+                for each in _origins(flow, one, target):
+                    yield each._replace(step=max(each.step, step))
                 return
         parts = [node.left, node.right]
     elif operator in ("Mod", "BinaryAnd") or kind == "ConditionalOp":
@@ -111,6 +117,36 @@ def _origins(flow: Dataflow, node: Any, target: str) -> Iterator[_Origin]:
         yield _Origin("", _largest(flow, node))
     for part in parts:
         yield from _origins(flow, part, target)
+
+
+def _step(flow: Dataflow, total: Any, added: Any) -> int:
+    """Give the size of what is `added` to a `total`, or 0 if it is too large to be a step."""
+    if _is_step(flow, added):
+        return 1
+    size = _bound(flow, added)
+    return size if size * _LEAST_STEPS <= _bound(flow, total) else 0
+
+
+def _bound(flow: Dataflow, node: Any) -> int:
+    """The largest value of a sum or product, which the width of its type would overstate."""
+    kind = node.kind.name
+    operator = node.op.name if kind == "BinaryOp" else ""
+    if kind == "LValueReference":
+        return int(2**node.type.bitWidth - 1)
+    bound = largest = _largest(flow, node)
+    if kind == "Conversion":
+        bound = _bound(flow, node.operand)
+    elif kind == "ConditionalOp":
+        bound = max(_bound(flow, node.left), _bound(flow, node.right))
+    elif operator in ("Add", "Subtract"):
+        bound = _bound(flow, node.left) + _bound(flow, node.right)
+    elif operator == "Multiply":
+        bound = _bound(flow, node.left) * _bound(flow, node.right)
+    elif operator.endswith("ShiftLeft"):
+        bound = _bound(flow, node.left) << min(_bound(flow, node.right), node.type.bitWidth)
+    elif kind == "Call" and node.subroutineName == "$countones":
+        bound = node.arguments[0].type.bitWidth
+    return min(bound, largest)
 
 
 def _is_step(flow: Dataflow, node: Any) -> bool:

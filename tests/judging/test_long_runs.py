@@ -35,6 +35,13 @@ WRONG_AT_THE_TOP = [
     pytest.param(
         UP.replace("posedge", "negedge"), "(rst)", "(rst || &q)", marks=SLOW, id="falling"
     ),
+    pytest.param(
+        module("input [2:0] n, output reg [15:0] q", "q <= rst ? 0 : q + n;"),
+        "q + n",
+        "15'(q + n)",
+        marks=SLOW,
+        id="bytes",
+    ),
     pytest.param(UP.replace("12:0", "15:0"), "q + 1", "q + !(&q)", marks=SLOW, id="up"),
     pytest.param(
         module("en, output reg [15:0] q", "if (rst) q <= 0; else q <= q - en;"),
@@ -102,6 +109,8 @@ def test_a_counter_is_run_through_its_range(one_problem, reference, old, new):
     ("step", "weak"),
     [
         ("q <= rst ? 0 : q - en;", "q never came to the end of its count"),
+        ("q <= rst ? 0 : q + d[9:0];", "q never came to the end of its count"),
+        ("q <= rst ? 0 : q + d[21:0];", ""),
         ("q <= rst ? 0 : en ? d : q + 4;", ""),
         ("q <= rst || q == 0 ? 99 : q - en;", ""),
     ],

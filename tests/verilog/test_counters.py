@@ -53,3 +53,19 @@ def test_a_counter_may_get_its_next_value_from_elsewhere(step):
 )
 def test_a_divider_matters_up_to_the_highest_bit_that_is_read(use, bits):
     assert counters(f"always @(posedge clk) n <= n + 1; assign y = {use};")["n"].bits_read == bits
+
+
+@pytest.mark.parametrize(
+    ("step", "size"),
+    [
+        ("w <= w + a;", 15),
+        ("w -= c ? a : 0;", 15),
+        ("w <= a + w + 1;", 15),
+        ("w <= w + (a + 1) * 4;", 64),
+        ("w <= w + (a << 1);", 30),
+        ("w <= w + $countones(a);", 4),
+    ],
+)
+def test_a_step_may_be_a_signal_that_is_much_narrower(step, size):
+    found = counters(f"logic [15:0] w; assign y = w + 0; always @(posedge clk) {step}")
+    assert found == {"w": Counter(0, False, step=size)}

@@ -68,9 +68,9 @@ class LongRuns:
         most = min(_MOST_CYCLES, self._room // self._steps_in_a_cycle)
         wanted = [
             name
-            for name, counter in sorted(self._counters.items(), key=lambda pair: -pair[1].top)
-            if LONG_COUNT <= counter.top < most
-            or (counter.top < LONG_COUNT and name in stuck and len(self._counters) > 1)
+            for name, counter in sorted(self._counters.items(), key=lambda pair: -pair[1].counts)
+            if LONG_COUNT <= counter.counts < most
+            or (counter.counts < LONG_COUNT and name in stuck and len(self._counters) > 1)
         ]
         for draw in (self._plain_settings, self._random_settings, self._pulsed_settings):
             if self.finished.issuperset(wanted) or self._patience <= 0:

@@ -20,6 +20,12 @@ class Range(NamedTuple):
     is_loaded: bool
     # Whether the highest bit of `top` was seen at both levels.
     has_moved_its_top: bool
+    step: int = 1
+
+    @property
+    def counts(self) -> int:
+        """How many of its largest steps take it to its top."""
+        return self.top // self.step
 
 
 def ranges_of(counters: dict[str, Counter], seen: dict[str, Levels]) -> dict[str, Range]:
@@ -31,7 +37,8 @@ def ranges_of(counters: dict[str, Counter], seen: dict[str, Levels]) -> dict[str
             highest = (levels.ones & levels.zeros & mask).bit_length()
             is_limited = counter.limit and highest <= counter.limit.bit_length()
             top = min(counter.limit, mask) if is_limited else mask
-            ranges[name] = Range(mask, top, counter.is_loaded, highest >= top.bit_length())
+            has_moved = highest >= top.bit_length()
+            ranges[name] = Range(mask, top, counter.is_loaded, has_moved, counter.step)
     return ranges
 
 

@@ -66,9 +66,9 @@ def weakness(
         names = some([each.name for each in least if each.moved < each.movable], 3)
         return f"only {share:.0%} of its state ever moved, and not all of {names}: {_MORE}"
     for name, counter in counters.items():
-        is_out_of_reach = counter.top >= _MOST_SEARCHED_COUNT and not counter.is_loaded
+        is_out_of_reach = counter.counts >= _MOST_SEARCHED_COUNT and not counter.is_loaded
         is_short_of_it = not counter.has_moved_its_top or (is_out_of_reach and name not in finished)
-        if counter.top >= LONG_COUNT and is_short_of_it:
+        if counter.counts >= LONG_COUNT and is_short_of_it:
             return f"{name} never came to the end of its count: {_MORE}"
     return ""
 
