@@ -188,6 +188,9 @@ class Simulator(Protocol):
     def starting_at_zero(self, program: Program) -> Program:
         """A copy in which each register's bits are 0 at first, where they would be x."""
 
+    def without_first_values(self, program: Program) -> Program:
+        """A copy in which each register is x at first, whatever value the design gives it."""
+
     def run(
         self,
         program: Program,

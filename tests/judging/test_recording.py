@@ -126,6 +126,26 @@ def test_only_the_first_values_that_no_reset_gives_are_required(one_problem, bod
     assert "expected: q=8'h4d" in own.check("p", without_n.replace("77", "79")).message
 
 
+@pytest.mark.parametrize("more", ["", "reg [1:0] s = 2; always @(posedge clk) s <= s + !rst;"])
+def test_a_first_value_that_a_reset_gives_too_may_be_x_but_not_wrong(one_problem, more):
+    def code(first, output="assign q = r;"):
+        step = "always @(posedge clk) r <= rst ? 1 : r + d;"
+        return counter("rst, d", f"reg [7:0] r {first}; {step} {output} {more}")
+
+    own = one_problem({"m.sv": code("= 1")})
+    assert "expected: q=8'h" in own.check("p", code("= 0")).message
+    assert own.check("p", code("")).passed
+    # An `if` makes a known output of x, and that is no first value.
+    assert own.check("p", code("", "always_comb if (r != 0) q = r; else q = 0;")).passed
+
+
+def test_a_reference_may_make_its_own_clock(one_problem):
+    code = "module m(output reg clk = 0); always #5 clk = ~clk; endmodule"
+    own = one_problem({"m.sv": code})
+    assert own.check("p", code.replace("~", "!")).passed
+    assert own.check("p", code.replace("5", "7")).verdict == "mismatch"
+
+
 TWO_DOMAINS = """module m(input a_clk, b_clk, a_rst, b_rst, output reg [3:0] a, b);
   always @(posedge a_clk) if (a_rst) a <= 0; else a <= a + 1;
   always @(posedge b_clk) if (b_rst) b <= 0; else b <= b + 1;

@@ -26,7 +26,7 @@ from pytest_rtlbench.simulators.icarus.preprocessor import Preprocessor
 from pytest_rtlbench.simulators.icarus.sandbox import IcarusSandbox, vvp_command
 from pytest_rtlbench.simulators.icarus.vvp.guard import check_calls
 from pytest_rtlbench.simulators.icarus.vvp.image import Image, image_of
-from pytest_rtlbench.simulators.icarus.vvp.processes import starting_at_zero
+from pytest_rtlbench.simulators.icarus.vvp.processes import starting_at_zero, without_first_values
 from pytest_rtlbench.simulators.icarus.vvp.reading import confined, only_reads
 from pytest_rtlbench.simulators.limits import Limits
 from pytest_rtlbench.simulators.messages import PLACE, Rules, blames_the_code
@@ -98,6 +98,9 @@ class Icarus(Preprocessor, Simulator):
 
     def starting_at_zero(self, program: Program) -> Program:
         return starting_at_zero(image_of(program))
+
+    def without_first_values(self, program: Program) -> Program:
+        return without_first_values(image_of(program))
 
     def run(
         self,

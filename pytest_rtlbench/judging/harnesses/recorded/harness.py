@@ -141,6 +141,14 @@ class RecordedHarness(Harness):
                 )
             if is_exact and (mismatch := recording.first_mismatch(written)):
                 return with_seen_cause(mismatch, recording, written, self._player, program)
+        if mismatch := recording.wrong_first_value(written, lambda: self._blank(program)):
+            return mismatch
         if not is_exact and (undriven := recording.never_driven(written)):
             return Verdict("mismatch", f"its output {undriven}")
         return Verdict("pass")
+
+    def _blank(self, program: Program) -> bytes:
+        """Give the outputs of the first step, where the design's registers start at x."""
+        recording, blank = self.recording(), self._player.simulator.without_first_values(program)
+        word = recording.stimulus[: recording.interface.word_bytes]
+        return self._player.play(blank, recording.interface, word).outputs["outputs"]

@@ -20,6 +20,8 @@ class Interface(Struct, frozen=True):
     resets: dict[str, int] = {}
     # The inputs that a reset needs, with their levels.
     reset_enables: dict[str, int] = {}
+    # False once an experiment has shown that no register has a first value.
+    may_have_first_values: bool = True
     # Whether a register has a first value, and a reset gives it another.
     powers_up_apart: bool = False
     # Whether a register has a first value, and no reset gives it any.

@@ -12,7 +12,12 @@ from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
 from pytest_rtlbench.judging.harnesses.recorded.long_runs import LongRuns
 from pytest_rtlbench.judging.harnesses.recorded.power_up import first_values, power_up_stimulus
 from pytest_rtlbench.judging.harnesses.recorded.ranges import Range, ranges_of
-from pytest_rtlbench.judging.harnesses.recorded.recording import Recording, columns, moves
+from pytest_rtlbench.judging.harnesses.recorded.recording import (
+    Recording,
+    columns,
+    moves,
+    only_first_values,
+)
 from pytest_rtlbench.judging.harnesses.recorded.reference import Reference
 from pytest_rtlbench.judging.harnesses.recorded.search import Budget, Search
 from pytest_rtlbench.judging.harnesses.recorded.stimulus import (
@@ -81,7 +86,20 @@ class Recorder:
             if not recording.steps:
                 reason = "the reference ends the simulation at once"
             raise DesignError(Verdict("mismatch", f"{reason}, so any design would pass"))
-        return recording
+        return replace(recording, at_power_up=self._at_power_up(recording))
+
+    def _at_power_up(self, recording: Recording) -> bytes:
+        """Give the outputs of the first step that come from the reference's first values."""
+        interface, stimulus = self._interface, self._testbench.stimulus
+        is_compared = stimulus.exact and not stimulus.once_a_cycle and not stimulus.trace
+        if not interface.resets or not interface.may_have_first_values or not is_compared:
+            return b""
+        player, program = self._reference.player, self._coverage.program
+        word, found = self._others + recording.stimulus[: interface.word_bytes], []
+        for each in (program, player.simulator.without_first_values(program)):
+            rows, start = self._rows(player.play(each, interface, word, self._testbench.files))
+            found.append(b"".join(row[start:] for row in rows if not start or row[:1] == b"1"))
+        return only_first_values(*found)
 
     def _with_all_stimulus(self) -> Recording:
         interface, stimulus = self._interface, self._testbench.stimulus

@@ -1,6 +1,7 @@
 """What the reference did, and how a design's outputs compare with it."""
 
 import zlib
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -35,6 +36,8 @@ class Recording(Struct, frozen=True):
     first_values: bytes = b""
     # The steps at the end that take counters through their ranges.
     long_steps: int = 0
+    # The outputs of the first step, where they come from a first value. A design may have x there.
+    at_power_up: bytes = b""
 
     @property
     def steps(self) -> int:
@@ -46,13 +49,27 @@ class Recording(Struct, frozen=True):
 
     def first_mismatch(self, actual: bytes) -> Verdict | None:
         """`actual` may cover only the first steps."""
+        return self._mismatch(self._expected_of(actual), actual)
+
+    def _mismatch(self, expected: bytes, actual: bytes) -> Verdict | None:
         width = self.interface.output_bits
-        expected = self._expected_of(actual)
         if not (wrong := _wrong_bits(expected, actual)):
             return None
         step = (len(wrong) - len(wrong.lstrip(b"\0"))) // width
         waveform = self._waveform(expected, actual, step)
         return Verdict("mismatch", describe(waveform, differing_first=True), waveform=waveform)
+
+    def wrong_first_value(self, actual: bytes, blank: Callable[[], bytes]) -> Verdict | None:
+        """Hold a design's own first values against the reference's.
+
+        `blank` gives its first step with all registers at x. What an `if` makes of x is no value.
+        """
+        wanted, actual = self.at_power_up, actual[: len(self.at_power_up)]
+        if not any(set(pair) == set(b"01") for pair in zip(wanted, actual, strict=False)):
+            return None
+        pairs = zip(wanted, only_first_values(actual, blank()), strict=True)
+        expected = bytes(own if own == ord("x") else bit for bit, own in pairs)
+        return self._mismatch(expected, actual)
 
     def never_driven(self, actual: bytes) -> str:
         """An output that the reference drives at some time and the design at none, in words."""
@@ -131,6 +148,12 @@ class Recording(Struct, frozen=True):
             if "".join(pairs[name][0]).strip("x"):
                 signals[f"{name}_ref"], signals[f"{name}_dut"] = pairs[name]
         return Waveform(_TIME_IN_A_STEP * (step + 1) - 1, now, signals)
+
+
+def only_first_values(outputs: bytes, blank: bytes) -> bytes:
+    """Keep the known outputs that change when the registers start `blank`, with x for the rest."""
+    pairs = zip(outputs, blank.ljust(len(outputs), b"x"), strict=False)
+    return bytes(bit if bit in b"01" and bit != other else ord("x") for bit, other in pairs)
 
 
 def output_offset(interface: Interface, port: Port) -> int:

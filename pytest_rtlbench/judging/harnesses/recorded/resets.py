@@ -62,6 +62,7 @@ def with_resets(interface: Interface, probe: Probe) -> Interface:
         opened,
         resets=levels,
         partial_resets=partial,
+        may_have_first_values=any(bit in "01" for bit in first),
         powers_up_apart=_powers_up_apart(interface, 2 * first, resets, trials),
         has_unreset_values=any(bit in "01" and n not in settled for n, bit in enumerate(first)),
     )

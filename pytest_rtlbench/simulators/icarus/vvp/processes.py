@@ -150,5 +150,15 @@ def starting_at_zero(image: Image) -> Image:
     return image.with_scope("zero", lines)
 
 
+def without_first_values(image: Image) -> Image:
+    """Give a copy whose registers turn x just after power-up."""
+    code = [
+        f" %pushi/vec4 1, 1, 1;\n %replicate {each.width};\n {each.store}"
+        for each in registers(image)
+    ]
+    lines = [" .scope S_blank;", "T_blank ;", " %delay 1, 0;", *code, " %end;", " .thread T_blank;"]
+    return image.with_scope("blank", lines)
+
+
 def _span(left: str, right: str) -> int:
     return abs(int(left) - int(right)) + 1
