@@ -68,8 +68,8 @@ class SourceEntry(Entry, frozen=True):
 
 
 Identifier = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")]
-# A number or a Verilog literal. It goes into generated code and into Yosys's commands.
-ParameterValue = int | Annotated[str, Meta(pattern=r"^[\w'\"+.-]+$")]
+# A number, a Verilog literal or a path. It goes into generated code and into Yosys's commands.
+ParameterValue = int | Annotated[str, Meta(pattern=r"^[\w'\"+./-]+$")]
 
 Define = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*(=.*)?\Z")]
 Scalar = bool | int | float | Annotated[str, Meta(pattern=r"^[^\n\x00]*\Z")] | None
@@ -283,4 +283,6 @@ def checked(value: Any, kind: type[E], path: Path, key: str) -> E:
         known = Sampling.__struct_fields__ if inner else getattr(kind, "__struct_fields__", ())
         unknown = re.search(r"unknown field `(.*)`", problem)
         hint = suggestion(unknown[1], known) if unknown else ""
+        if "matching regex" in problem and re.search(r"parameters\[\d+\]\[", place):
+            problem = "expected a number, a Verilog literal such as 8'hff, or a path with no spaces"
         raise RtlbenchError(f"{path}: {place or 'the top level'}: {problem}.{hint}") from None

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pytest_rtlbench.config.catalog import ProblemSettings
 from pytest_rtlbench.records import File, Origin
 from pytest_rtlbench.verilog.files import defined_names, in_compile_order, used_words
-from pytest_rtlbench.verilog.includes import Finder, meant_file, written_out
+from pytest_rtlbench.verilog.includes import Finder, includes_in, meant_file, written_out
 
 SOURCES, HEADERS = (".v", ".sv"), (".vh", ".svh")
 _TESTBENCHES = ("tb", "testbench", "*_tb", "tb_*")
@@ -68,6 +68,13 @@ def shown_files(
         [each.name for each in (*roles.written, *roles.given)], verilog, settings
     )
     return {each.name: verilog[each.name] for each in roles.given} | included, included
+
+
+def unincluded_headers(verilog: dict[str, str]) -> set[str]:
+    """Give the headers that no file includes. They may be data, for which .vh is a usual ending."""
+    spelt = {posixpath.basename(each[1]) for text in verilog.values() for each in includes_in(text)}
+    headers = (name for name in verilog if name.endswith(HEADERS))
+    return {name for name in headers if posixpath.basename(name) not in spelt}
 
 
 def joined(files: list[File]) -> str:

@@ -28,7 +28,7 @@ def given_data(
     names = [name for name in data if not name.endswith(".py")]
     if not names:
         return {}
-    values = [value for each in settings.parameters for value in each.values()]
+    values = [as_literal(value, data) for each in settings.parameters for value in each.values()]
     stated = _verilog_strings(" ".join(map(str, [*values, *settings.macros.values()])))
     of_the_design, of_the_test = _verilog_strings(reference), _verilog_strings(testbench)
     if testbench:
@@ -47,6 +47,28 @@ def given_data(
         return is_meant and not _may_name(of_the_test, name, names)
 
     return {name: data[name] for name in names if is_given(name)}
+
+
+def described_data(data: Collection[str], description: str) -> tuple[str, ...]:
+    """Give the files that the description names, which a design may read unless the test does."""
+    names = (name for name in data if not name.endswith(".py"))
+    return tuple(name for name in names if _is_mentioned(name, description))
+
+
+def as_literal(value: int | str, data: Collection[str]) -> str:
+    """Give a parameter's value as Verilog. A path is a string, though YAML has taken its quotes."""
+    text = str(value)
+    return f'"{text}"' if '"' not in text and ("/" in text or text in data) else text
+
+
+def with_shared_paths(testbench: str, data: Collection[str]) -> str:
+    """Turn "../shared/" into "shared/", since a simulation has all its files in its own folder."""
+    folders = {name.partition("/")[0] for name in data if "/" in name}
+    return re.sub(
+        r'"\.\./([^"/\n]+)(?=["/])',
+        lambda found: f'"{found[1]}' if found[1] in folders else found[0],
+        testbench,
+    )
 
 
 def _is_mentioned(name: str, description: str) -> bool:

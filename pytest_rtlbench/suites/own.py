@@ -18,10 +18,16 @@ from pytest_rtlbench.suites.file_roles import (
     roles_of,
     shown_files,
     testbench_text,
+    unincluded_headers,
     with_only_verilog_given,
 )
 from pytest_rtlbench.suites.gaps import gap_in
-from pytest_rtlbench.suites.given_data import given_data
+from pytest_rtlbench.suites.given_data import (
+    as_literal,
+    described_data,
+    given_data,
+    with_shared_paths,
+)
 from pytest_rtlbench.support.text import suggestion
 from pytest_rtlbench.verilog.definitions import reached
 from pytest_rtlbench.verilog.files import (
@@ -76,16 +82,18 @@ def own_problem(
     writes_several = len(settings.answer) > 1
     names_to_write = tuple(sorted(defined_names(code))) if writes_several else ()
     # A header of the testbench is among the data too, and is never named there once it is included.
-    plain = {name: content for name, content in data.items() if name not in verilog}
+    code_files = verilog.keys() - unincluded_headers(verilog)
+    plain = {name: content for name, content in data.items() if name not in code_files}
     design, bench = joined(roles.given + written), joined(roles.testbench)
     comparison = replace(
         _comparison(reference, top, data, settings),
         design_files=given_data(plain, given_names, description, design, bench, settings),
     )
+    described = described_data(plain, description)
     return DesignProblem(
         task_id,
         description,
-        _testbench(comparison, roles, verilog, settings, names_to_write),
+        _testbench(comparison, roles, verilog, settings, names_to_write, described),
         module=top,
         interface=module.interface,
         given=reference.given,
@@ -166,7 +174,10 @@ def _offered(source: str) -> frozenset[str]:
 def _comparison(
     reference: Answer, top: str, data: dict[str, bytes], settings: ProblemSettings
 ) -> GeneratedTestbench:
-    sets = ({key: str(value) for key, value in each.items()} for each in settings.parameters)
+    sets = (
+        {key: as_literal(value, data) for key, value in each.items()}
+        for each in settings.parameters
+    )
     return GeneratedTestbench(
         design_top=top,
         reference=reference,
@@ -185,6 +196,7 @@ def _testbench(
     verilog: dict[str, str],
     settings: ProblemSettings,
     written_names: tuple[str, ...],
+    described_files: tuple[str, ...],
 ) -> Testbench:
     """Choose the way of testing: the problem's own test if it has one, or else the comparison."""
     source, origins = testbench_text(roles, verilog, settings)
@@ -193,11 +205,12 @@ def _testbench(
             raise RtlbenchError("its testbench has no module")
         return SelfCheckingTestbench(
             **asdict(comparison),
-            source=source,
+            source=with_shared_paths(source, comparison.files),
             top=top_module(source),
             origins=origins,
             pass_text=settings.pass_text or "",
             written_names=written_names,
+            described_files=described_files,
         )
     if roles.tests:
         environment = {name: as_text(value) for name, value in settings.env.items()}

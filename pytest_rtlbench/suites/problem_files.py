@@ -7,7 +7,7 @@ from pathlib import Path
 from pytest_rtlbench.config.catalog import ProblemSettings
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.records import STORED_STIMULUS
-from pytest_rtlbench.suites.file_roles import HEADERS, SOURCES, include_places
+from pytest_rtlbench.suites.file_roles import HEADERS, SOURCES, include_places, unincluded_headers
 from pytest_rtlbench.support.files import read_text, reading
 from pytest_rtlbench.verilog.includes import includes_in
 
@@ -59,12 +59,16 @@ def read_folder(
     }
     spare = {path: path.relative_to(folder) for path in own if path.parent != folder}
     spare |= {path: path.relative_to(folder.parent) for path in shared}
+    unincluded = unincluded_headers(verilog)
+    headers = {p: name for p, name in spare.items() if os.path.relpath(p, folder) in unincluded}
     spare = {path: name for path, name in spare.items() if path.suffix not in SOURCES + HEADERS}
     _add_what_is_used(data, spare, "\n".join(verilog.values()))
     description = read_text(described[0])
     code = [content.decode() for name, content in data.items() if name.endswith(".py")]
-    texts = [description, repr(settings), *verilog.values(), *code]
-    further = _further_files(folder, spare, "\n".join(texts))
+    text = "\n".join([description, repr(settings), *verilog.values(), *code])
+    hidden = set(_files(folder, text)).difference(_files(folder))
+    spare |= headers | {path: path.relative_to(folder) for path in hidden}
+    further = _further_files(folder, spare, text)
     return description, verilog, data, {n: each for n, each in further.items() if n not in data}
 
 
@@ -123,13 +127,18 @@ def _further_files(folder: Path, spare: dict[Path, Path], text: str) -> dict[str
     return dict(sorted(found.items()))
 
 
-def _files(folder: Path) -> list[Path]:
+def _files(folder: Path, text: str = "") -> list[Path]:
+    """Hidden files and build folders are left out, unless a path in `text` leads to them."""
+
+    def is_kept(name: str, ending: str) -> bool:
+        if name[0] != "." and name not in ("__pycache__", "sim_build"):
+            return True
+        return bool(re.search(rf"""["'/]{re.escape(name)}{ending}""", text))
+
     found = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [
-            name for name in folders if name[0] != "." and name not in ("__pycache__", "sim_build")
-        ]
-        found += [Path(parent, name) for name in names if name[0] != "."]
+        folders[:] = [name for name in folders if is_kept(name, "/")]
+        found += [Path(parent, name) for name in names if is_kept(name, "[\"']")]
     return sorted(path for path in found if path.is_file())
 
 

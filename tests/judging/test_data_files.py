@@ -110,6 +110,10 @@ def test_the_reference_meets_the_guard_too(project, one_problem, kind):
     [
         ("a b/want 1.v2.hex", {"tb.sv": bench('$readmemh("a b/want 1.v2.hex", m);')}),
         ("set0/n1.hex", {"tb.sv": bench('$readmemh($sformatf("set%0d/n%0d.hex", f, f + 1), m);')}),
+        *(
+            (name, {"tb.sv": bench(f'$readmemh("{name}", m);')})
+            for name in ("../shared/w-1.hex", "in/w.vh", ".in/.w.hex", "sim_build/w.hex")
+        ),
         pytest.param(
             "in/x-1.txt",
             {"test_rom.py": cocotb_test('next(pathlib.Path("in").iterdir())')},
@@ -121,6 +125,32 @@ def test_a_test_finds_its_file_whatever_the_name(one_problem, name, test):
     own = one_problem({"rom.sv": COMPUTES, name: TABLE} | test)
     assert own.check("p", COMPUTES.replace("8'(a) * a", "a * 8'(a)")).passed
     assert own.check("p", COMPUTES.replace("*", "+")).verdict == "mismatch"
+    assert own.check("p", rom(f'$readmemh("{name}", m);')).verdict == "rejected"
+
+
+def test_a_described_file_is_given_unless_the_testbench_opens_it(one_problem):
+    testbench = bench('$readmemh($sformatf("data/want%0d.hex", f), m);')
+    files = {"rom.sv": COMPUTES, "tb.sv": testbench, "data/rom.hex": TABLE, "data/want0.hex": TABLE}
+    own = one_problem(files | {"description.md": "Load data/rom.hex. It must match want0.hex."})
+    assert own.check("p", rom('$readmemh("data/rom.hex", m);')).passed
+    cheat = own.check("p", rom('$readmemh("data/want0.hex", m);'))
+    assert cheat.verdict == "rejected" and "`given`" in cheat.message
+
+
+@pytest.mark.parametrize("name", ["in/a-1.hex", "a.hex", "in/a.vh"])
+def test_a_parameter_may_be_the_path_of_a_file(one_problem, name):
+    code = rom("$readmemh(FILE, m);", HEADER.replace("rom", 'rom #(FILE = "")'))
+    own = one_problem(
+        {"rom.sv": code, name: TABLE, "problem.yaml": f"parameters: [{{FILE: {name}}}]"}
+    )
+    assert own.check("p", code.replace("got", "other")).passed
+    assert own.check("p", code.replace("m[a]", "m[~a]")).verdict == "mismatch"
+
+
+def test_a_parameter_that_cannot_be_passed_on_is_refused_in_words(one_problem):
+    own = one_problem({"rom.sv": COMPUTES, "problem.yaml": "parameters: [{FILE: a b.hex}]"})
+    with pytest.raises(RtlbenchError, match="or a path with no spaces"):
+        own.check("p", COMPUTES)
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,8 @@ class SelfCheckingTestbench(VerilogTestbench, frozen=True, kw_only=True):
     pass_text: str = ""
     # What the model must write besides `design_top`.
     written_names: tuple[str, ...] = ()
+    # The files that the description names. A design may read those that the testbench does not.
+    described_files: tuple[str, ...] = ()
 
     def harness(self, tools: Tools) -> Harness:
         return SelfCheckingHarness(self, tools)
@@ -61,6 +63,8 @@ class _Study(Struct, frozen=True):
     precision: int
     # The names inside the reference that the testbench reads to no effect.
     idle_names: tuple[str, ...] = ()
+    # The files that the testbench opens in the reference's run.
+    opened: frozenset[str] = frozenset()
 
 
 class SelfCheckingHarness(Harness):
@@ -106,7 +110,8 @@ class SelfCheckingHarness(Harness):
         if name := _missing_file(reference, self._testbench.files):
             message = (
                 f"the testbench reads {name}, which the problem does not have. Put it in the "
-                "problem's folder, and name it by its path from there, in ASCII"
+                "problem's folder, and name it by its path from there, in ASCII. A .v or .sv file "
+                "is never data"
             )
             raise DesignError(Verdict("mismatch", message))
         seconds, marks = run.finished().report["seconds"], transcriber.marks()
@@ -130,7 +135,8 @@ class SelfCheckingHarness(Harness):
                 f"its testbench checks {some(checked, 3)} inside the design, which a right design "
                 "need not have: check only ports"
             )
-        return replace(study, weak=weak, idle_names=tuple(idle))
+        opened = frozenset(posixpath.normpath(name) for name, _ in reference.opened)
+        return replace(study, weak=weak, idle_names=tuple(idle), opened=opened)
 
     def _is_idle(self, name: str, study: _Study) -> bool:
         """Whether a right and a wrong design fare as before, whatever is read in its place."""
@@ -171,11 +177,17 @@ class SelfCheckingHarness(Harness):
         return False
 
     def _builder_for_designs(self) -> SeparateBuilder:
-        idle = self._study().idle_names
-        return self._new_builder(idle) if idle else self._as_written
+        study, testbench = self._study(), self._testbench
+        spare = set(testbench.described_files) - study.opened - testbench.design_files.keys()
+        if not study.idle_names and not spare:
+            return self._as_written
+        return self._new_builder(study.idle_names, gives=spare)
 
-    def _new_builder(self, blind_to: tuple[str, ...] = (), reads: str = "'0") -> SeparateBuilder:
-        testbench = self._testbench
+    def _new_builder(
+        self, blind_to: tuple[str, ...] = (), reads: str = "'0", gives: Collection[str] = ()
+    ) -> SeparateBuilder:
+        more = {name: self._testbench.files[name] for name in gives}
+        testbench = replace(self._testbench, design_files=self._testbench.design_files | more)
         return SeparateBuilder(testbench, self._simulator, testbench.written_names, blind_to, reads)
 
     def _compile_mutants(self, builder: SeparateBuilder) -> tuple[Transcriber, list[OutputMutant]]:

@@ -207,7 +207,8 @@ def check_calls(
             if name and name not in given_files:
                 raise RejectedError(
                     f"it reads {name} on line {call.line}, which the problem does not give to a "
-                    f"design. It gives {some(sorted(given_files)) if given_files else 'no file'}"
+                    f"design. It gives {some(sorted(given_files)) if given_files else 'no file'}. "
+                    "A problem gives a file by listing it under `given` in problem.yaml"
                 )
             continue
         # A design cannot open a file to write, so it can print to one only if the testbench has.
