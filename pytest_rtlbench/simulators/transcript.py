@@ -42,9 +42,6 @@ class Marks(NamedTuple):
     initial_ends: set[str]
     branch_ends: set[str]
     conditions: list[tuple[str, str]]
-    # The calls that say that time passes, with the two sides of the condition of the loop that they
-    # wait in, if they do. No decision in that loop leads to them.
-    timed: dict[str, tuple[str, str] | None]
     # The calls of $info.
     informing: set[str]
     # For a call, the sides of the `if`s whose outcomes its numbers count. UNSEEN_SIDE may be one.

@@ -12,7 +12,7 @@ def design(cycles, result="a + 1", answers="1"):
   reg [7:0] left = 0;
   assign done = left == 1 && {answers};
   always @(posedge clk)
-    if (go) {{left, y}} <= {{8'd{cycles}, 8'({result})}}; else left <= left - (left > 0);
+    if (go) {{left, y}} <= {{8'({cycles}), 8'({result})}}; else left <= left - (left > 0);
 endmodule"""
 
 
@@ -66,7 +66,15 @@ def cases(quick, **named):
 @pytest.mark.parametrize(
     "testbench",
     cases(
-        ["latency", "count_of_late"],
+        ["latency", "count_of_late", "overdue", "comparison"],
+        overdue=bench('while (done !== 1) begin $display("ERROR: overdue"); tick; end'),
+        after_a_grace=bench('if (!done) tick; while (!done) begin $display("late"); tick; end'),
+        watchdog=bench(WAIT, "", 'always #300 $display("ERROR: timeout");'),
+        comparison=bench(WAIT + '$display("%0d: on_time=%b", i, waited < 2);'),
+        chosen_flag=bench(WAIT + "m += waited;", '$display("ok=%0d", m < 9 ? 1 : 0);'),
+        wired_flag=bench(WAIT + "m += waited;", '$display("ok=%b", ok);', "wire ok = m < 9;"),
+        sum_of_prompt=bench(WAIT + "n += waited < 2;", COUNT),
+        share_of_prompt=bench(WAIT + "n += waited < 2;", '$display("%0.1f%%", n * 12.5);'),
         latency=bench(WAIT + 'if (waited) $display("ERROR: %0d late", waited);'),
         in_the_loop=bench('while (done !== 1) begin tick; if (waited > 1) $display("late"); end'),
         before_waiting=bench('if (done !== 1) begin $display("late"); ' + WAIT + " end"),
@@ -107,17 +115,15 @@ def test_a_timeout_for_one_value_is_no_pass_and_the_message_says_what_to_do(prob
 @pytest.mark.parametrize(
     "testbench",
     cases(
-        ["waiting", "window_total"],
-        waiting=bench('while (done !== 1) begin $display("waiting"); tick; end'),
-        with_a_limit=bench(
-            'for (n = 0; done !== 1; n++) begin tick; if (n > 9) $fatal; $write("."); end'
-        ),
-        polling=bench('#1 while (done !== 1) begin $display("waiting at %0t", $time); #10; end'),
+        ["average", "window_total"],
         polling_count=bench("#1 while (done !== 1) begin #10 n++; end", COUNT),
         info=bench('if (done !== 1) $info("a stall"); ' + WAIT),
         info_in_a_monitor=bench(WAIT, "", 'always @(posedge clk) if (waited == 2) $info("slow");'),
         info_of_a_count=bench(WAIT + "if (waited) n++;", '$info("%0d stalls", n);'),
-        heartbeat=bench(WAIT, "", 'always #350 $display("still running at %0t", $time);'),
+        heartbeat=bench(WAIT, "", 'always #350 $info("still running at %0t", $time);'),
+        waiting=bench('while (done !== 1) begin $info("waiting"); tick; end'),
+        average=bench(WAIT + "n += waited + 1;", '$display("%0.2f on average", n / 8.0);'),
+        throughput=bench(WAIT + "n += waited + 1;", '$display("%f in a cycle", 4.0 / n);'),
         each_latency=bench(WAIT + '$display("%0d took %0d cycles", a, waited + 1);'),
         window=bench(WINDOW + '$display("latency %0d", n);').replace("errors++;", "$error;"),
         window_total=bench(WINDOW + "m += n;", '$display("%0d errors in %0d", errors, m);'),
@@ -131,7 +137,7 @@ def test_a_timeout_for_one_value_is_no_pass_and_the_message_says_what_to_do(prob
 )
 def test_a_log_of_other_timing_is_allowed(problem, testbench, reference):
     own = problem(testbench, reference)
-    for cycles in (3 - reference, 5):
+    for cycles in (3 - reference, 5, "1 + a[1:0]"):
         assert own.check("p", design(cycles)).message == ""
         assert not own.check("p", design(cycles, "a + 1 + (a == 111)")).passed
     assert not own.check("p", design(1, answers="a != 111")).passed

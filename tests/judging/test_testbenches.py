@@ -130,7 +130,7 @@ def test_a_design_may_take_its_time_but_a_watchdog_is_no_pass(one_problem, rest)
     [
         'if (cycles > 5) $info("slow");',
         '$display("%h >>> after <<<", {done, y}); $display("%0d of %0d", cycles - 4);',
-        'end always #30 begin $display("at cycle %0d", cycles);',
+        'end always #30 begin $info("at cycle %0d", cycles);',
     ],
 )
 def test_a_log_is_no_complaint_where_the_testbench_gives_a_verdict(one_problem, log):

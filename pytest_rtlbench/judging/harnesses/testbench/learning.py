@@ -1,5 +1,7 @@
 """Learning how a testbench tells wrong from right, from its runs on mutants."""
 
+import re
+from fractions import Fraction
 from typing import NamedTuple
 
 from pytest_rtlbench.judging.harnesses.testbench.profile import (
@@ -15,6 +17,7 @@ from pytest_rtlbench.judging.harnesses.testbench.profile import (
 from pytest_rtlbench.judging.output_mutants import INVERTED, OutputMutant, weakness
 from pytest_rtlbench.simulators.transcript import Marks, Transcript
 
+_DECIMAL = re.compile(r"\d{1,19}(\.\d{1,19})?")
 _ONLY_PRINTS = (
     "its testbench prints values and checks none, so they must all be the reference's: make it "
     "check them"
@@ -36,21 +39,8 @@ def first_profile(reference: Transcript, marks: Marks, pass_text: str) -> Testbe
     sites = sites or {message.site for message in reference.messages}
     needed, usual = marks.initial_ends & reference.reached, usual_messages(reference)
     counted = {site: sides - reference.reached for site, sides in marks.counted.items()}
-    logs, ending = _logs(reference, marks), ending_of(reference)
+    logs, ending = set(marks.informing), ending_of(reference)
     return TestbenchProfile(pass_text, sites, usual, reference.pace, ending, needed, logs, counted)
-
-
-def _logs(reference: Transcript, marks: Marks) -> set[str]:
-    """The calls of $info, and those that the reference was only too quick to draw.
-
-    Those come at fixed times, or in each turn of a loop in which it did not have to be waited for.
-    """
-    logs, drawn = set(marks.informing), {message.site for message in reference.messages}
-    for site, loop in marks.timed.items():
-        was_skipped = loop and loop[1] in reference.reached and loop[0] not in reference.reached
-        if site not in drawn and (was_skipped or not loop):
-            logs.add(site)
-    return logs
 
 
 def learn_durations(profile: TestbenchProfile, late: Transcript, later: Transcript) -> None:
@@ -62,7 +52,7 @@ def learn_durations(profile: TestbenchProfile, late: Transcript, later: Transcri
     for key, usual in profile.usual.items():
         rows = zip(usual.numbers, first.get(key, ()), second.get(key, ()), strict=False)
         for place, row in enumerate(rows):
-            values = [int(each) for each in row if each and each.isdecimal() and len(each) < 20]
+            values = [Fraction(each) for each in row if each and _DECIMAL.fullmatch(each)]
             if len(values) == 3 and 0 < values[1] - values[0] == values[2] - values[1]:
                 usual.durations.add(place)
 
@@ -98,7 +88,8 @@ def learn(
             # What alone tells of a wrong design may be meant as the complaint.
             profile.logs -= {message.site for message in profile.new_messages(run)}
             for _, usual, place in profile.changed_numbers(run):
-                usual.durations.discard(place)
+                if place in usual.telling or run.pace == profile.pace:
+                    usual.durations.discard(place)
     passed = {
         mutant: came_to_an_end and not profile.complaint(run)
         for mutant, (run, came_to_an_end) in runs.items()

@@ -3,7 +3,7 @@
 No word has a meaning here. A message is known by its place in the testbench and by its shape,
 which is its text without the numbers. A run that keeps the reference's pace has no excuse for any
 departure. At another pace, logs and counts of cycles may differ too. What the testbench never said
-of the reference is held against a design, unless its code shows that it is such a log or count.
+of the reference is held against a design, unless it is printed with $info.
 """
 
 import re
@@ -14,7 +14,7 @@ from msgspec import Struct
 from pytest_rtlbench.simulators.transcript import ENDS, FAILS, UNSEEN_SIDE, Message, Transcript
 from pytest_rtlbench.support.text import clip, digest
 
-_NUMBER = re.compile(r"-?(?:(?:\b|(?<='[bdho]))[0-9a-fxzXZ]+\b|\d+)")
+_NUMBER = re.compile(r"-?(?:\d+\.\d+(?:e[-+]\d+)?|(?:\b|(?<='[bdho]))[0-9a-fxzXZ]+\b|\d+)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 NOT_FINISHED = "the run ended before the testbench had made its checks"
 _CANNOT_TELL = (
@@ -52,7 +52,7 @@ class TestbenchProfile(Struct):
     ending: tuple[str, int, str] | None
     # The marks that a run must reach, unless it ends sooner than the reference's.
     needed: set[str]
-    # The places whose messages only log, though the reference may not have drawn them.
+    # The calls of $info, which only log, though the reference may not have drawn them.
     logs: set[str] = set()
     # For a place, the sides of `if`s that its numbers count, and that the reference never took.
     counted: dict[str, set[str]] = {}
@@ -97,11 +97,19 @@ class TestbenchProfile(Struct):
         return [message for message in self.new_messages(run) if message.site not in self.logs]
 
     def unexplained_numbers(self, run: Transcript) -> list[Message]:
-        """The messages whose changed numbers count something that never befell the reference."""
+        """The messages whose changed numbers may tell of what never befell the reference.
+
+        Such a number is a flag, or counts a side of a decision.
+        """
         found = []
         for message, usual, place in self.changed_numbers(run):
+            old, new = usual.numbers[place] or "", numbers_of(message)[place]
             sides = self.counted.get(message.site, set())
-            if sides & run.reached or (UNSEEN_SIDE in sides and usual.numbers[place] == "0"):
+            is_a_flag = set(old + new) <= set("01xz")
+            # An average or a rate has a fraction, and so is no count.
+            may_be_a_count = UNSEEN_SIDE in sides and "." not in old
+            is_a_duration = place in usual.durations and not (may_be_a_count and old == "0")
+            if sides & run.reached or ((is_a_flag or may_be_a_count) and not is_a_duration):
                 found.append(message)
         return [message for message in found if message.site not in self.logs]
 
@@ -181,7 +189,14 @@ def key_of(message: Message) -> str:
 
 
 def numbers_of(message: Message) -> list[str]:
-    return [number.lstrip("0") or "0" for number in _NUMBER.findall(message.words)]
+    return [_without_spare_zeros(number) for number in _NUMBER.findall(message.words)]
+
+
+def _without_spare_zeros(number: str) -> str:
+    digits, mark, exponent = number.partition("e") if "." in number else (number, "", "")
+    whole, _, fraction = digits.partition(".")
+    plain = f"{whole.lstrip('0') or '0'}.{fraction.rstrip('0')}".rstrip(".")
+    return plain + mark + exponent if exponent.strip("+0") else plain
 
 
 def counts_of(run: Transcript) -> Counter[str]:

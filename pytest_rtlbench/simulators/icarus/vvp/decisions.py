@@ -1,4 +1,4 @@
-"""Reading from a testbench's image what leads to each of its calls, and to the values that it has.
+"""Reading from a testbench's image which decisions lead to the values that each call prints.
 
 A call or a decision is known by its line's number in the image. A decision is the jump of an `if`
 or of a loop's condition.
@@ -46,20 +46,6 @@ class Decisions:
             if each.operation == "%jmp" and each.target is not None and each.target < number
         }
 
-    def in_waiting_loops(self) -> Iterator[tuple[int, int]]:
-        """Give the calls that a loop which waits makes in every turn, each with its decision."""
-        for start, end in self._loops.items():
-            decision = self._decision_of(start, end)
-            if decision is not None and self._waits(decision, end):
-                yield from ((call, decision) for call in self._calls_of_each_turn(decision, end))
-
-    def periodic(self) -> Iterator[int]:
-        """Give the calls of the endless loops that do nothing but make them at fixed times."""
-        others = ("%wait", "%jmp", "%fork", "%disable", "%event", *_STORES)
-        for start, end in self._loops.items():
-            if not any(each.operation.startswith(others) for each in self._code[start:end]):
-                yield from self._calls_of_each_turn(start, end)
-
     def counted(self) -> dict[int, set[int]]:
         """Give for each call the decisions that its values count, as in `if (late) n++`."""
         sources: dict[str, set[str]] = defaultdict(set)
@@ -80,25 +66,6 @@ class Decisions:
             for call, read in calls.items()
         }
 
-    def _decision_of(self, start: int, end: int) -> int | None:
-        """The condition of a `while` or a `for`. It comes first, and jumps to just past the end."""
-        for number in range(start, end):
-            operation, _, target = self._code[number]
-            if operation == "%jmp/0xz" and target == end + 1:
-                return number
-            if operation.startswith((*_WAITS, "%jmp/0xz")):
-                break
-        return None
-
-    def _waits(self, start: int, end: int, depth: int = 4) -> bool:
-        for operation, _, target in self._code[start:end]:
-            if operation.startswith(_WAITS):
-                return True
-            is_task = operation == "%fork" and target is not None and depth > 0
-            if is_task and target and self._waits(target, self._end_of(target), depth - 1):
-                return True
-        return False
-
     def _end_of(self, task: int) -> int:
         """The first `%end` that no jump within the task leads past."""
         number = furthest = task
@@ -107,17 +74,6 @@ class Decisions:
                 furthest = max(furthest, self._code[number].target or 0)
             number += 1
         return number
-
-    def _calls_of_each_turn(self, start: int, end: int) -> Iterator[int]:
-        """Those that no jump leads past, unless it leaves the loop."""
-        skipped_to = start
-        for number in range(start + 1, end):
-            operation, _, target = self._code[number]
-            if operation.startswith("%jmp") and target is not None and target <= end:
-                # A `continue` may go back to the start.
-                skipped_to = max(skipped_to, target if target > start else end)
-            elif operation.startswith("%vpi_call") and number >= skipped_to:
-                yield number
 
     def _branches(self) -> list[frozenset[int]]:
         """For each line, the `if`s and cases that it stands in, within its innermost loop."""

@@ -84,19 +84,15 @@ class Transcriber:
         lines = {found.end(): number for number, found in enumerate(re.finditer("\n", text), 1)}
         sites = {lines[start]: site for start, site in self._site_at.items()}
         sides = {lines[start]: both for start, both in self._sides_at.items()}
-        decisions = Decisions(text)
-        timed = [(call, sides.get(loop)) for call, loop in decisions.in_waiting_loops()]
-        timed += [(call, None) for call in decisions.periodic()]
         choices: dict[int, tuple[str, ...]] = {**sides, UNMARKED: (UNSEEN_SIDE,)}
         return Marks(
             self._initial_ends,
             self._branch_ends,
             self._conditions,
-            {sites[call]: loop for call, loop in timed if call in sites},
             {site for site, call, _ in self._sites if call == "$info"},
             {
                 sites[call]: {side for each in counted for side in choices.get(each, ())}
-                for call, counted in decisions.counted().items()
+                for call, counted in Decisions(text).counted().items()
                 if call in sites and counted
             },
         )
