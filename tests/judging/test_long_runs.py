@@ -109,7 +109,7 @@ def test_a_counter_is_run_through_its_range(one_problem, reference, old, new):
     ("step", "weak"),
     [
         ("q <= rst ? 0 : q - en;", "q never came to the end of its count"),
-        ("q <= rst ? 0 : q + d[9:0];", "q never came to the end of its count"),
+        ("q <= rst ? 0 : q - d[6:0];", "q never came to the end of its count"),
         ("q <= rst ? 0 : q + d[21:0];", ""),
         ("q <= rst ? 0 : en ? d : q + 4;", ""),
         ("q <= rst || q == 0 ? 99 : q - en;", ""),
