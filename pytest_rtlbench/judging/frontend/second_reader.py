@@ -72,13 +72,16 @@ class SecondReader:
             if all(self._harnesses.test(as_it_is, each).passed for each in readings):
                 return attempt
         found = self._ruling_on_the_reference(self._comparison(testbench, reference))
-        if found.right == "translation" and translated:
-            return Attempt(translated)
-        if found.right == "evaluator" or (
+        is_replaced = found.right == "translation" and translated is not None
+        is_in_doubt = found.right == "evaluator" or (
             found.right == "unknown" and not self._is_explained(testbench, reference)
-        ):
-            return Attempt(limit=_undecided(found))
-        return attempt
+        )
+        if not is_replaced and not is_in_doubt:
+            return attempt
+        if self._harnesses.test(as_it_is, first).verdict == "rejected":
+            # Icarus gave no reading because the guard refused it, and that verdict stands.
+            return attempt
+        return Attempt(translated) if is_replaced else Attempt(limit=_undecided(found))
 
     def settled(
         self, testbench: Testbench, answer: Answer, first: Answer | None, verdict: Verdict
