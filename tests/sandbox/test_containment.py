@@ -69,8 +69,14 @@ def test_a_killed_import_leaves_nothing_running(project):
     for number in range(40):
         project.write(f"rtl/c{number}.v", counter.format(number, number))
     run = project.start(sys.executable, "-m", "pytest_rtlbench.cli", "import", "rtl", "-o", "out")
-    # Each worker has a shell and a warm simulator.
-    wait_until(lambda: len(project.simulators()) >= 2 * min(cores(), 4))
+
+    def workers_with_a_sandbox():
+        # A sandbox's shell leads a session, unlike the command that asks Icarus for its settings.
+        with suppress(psutil.Error, ProcessLookupError):
+            return {each.ppid() for each in project.simulators() if os.getsid(each.pid) == each.pid}
+        return set()
+
+    wait_until(lambda: len(workers_with_a_sandbox()) >= min(cores(), 4))
     family = psutil.Process(run.pid).children(recursive=True)
     run.kill()
     assert finish(run).status == -signal.SIGKILL
