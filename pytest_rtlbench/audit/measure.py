@@ -48,7 +48,7 @@ def audit(judge: Judge, problem: DesignProblem, count: int = MUTANTS, seed: int 
 
 
 def _audit(judge: Judge, problem: DesignProblem, count: int, seed: int) -> Audit:
-    testbench, reference = problem.testbench, problem.required_reference()
+    testbench, reference = judge.pinned(problem.testbench), problem.required_reference()
     (own,) = judge.verdicts(testbench, [reference])
     if not own.passed:
         said = own.message.partition("\n")[0]
@@ -69,7 +69,7 @@ def _audit(judge: Judge, problem: DesignProblem, count: int, seed: int) -> Audit
 def _proofs(judge: Judge, problem: DesignProblem, survivors: list[Answer]) -> dict[Answer, Outcome]:
     # A mutant is equivalent or not, whatever the description allows.
     stimulus = replace(problem.testbench.stimulus, exact=True, stored="")
-    exact = replace(problem.testbench, stimulus=stimulus)
+    exact = replace(judge.pinned(problem.testbench), stimulus=stimulus)
     outcomes: dict[Answer, Outcome] = dict.fromkeys(survivors, "unknown")
     formal = CHECKS["formal"]
     # A design that is too large to be proven equal to itself would only cost time for each mutant.

@@ -20,7 +20,7 @@ _FEWEST_STEPS = 80
 def more_stimulus(judge: Judge, testbench: Testbench, found: Audit) -> str:
     """Text to add to the problem's stored stimulus. Each piece of it is known to kill a mutant."""
     text, survivors = "", dict(found.survivors)
-    for variant in testbench.variants():
+    for variant in judge.pinned(testbench).variants():
         interface = interface_of(judge, variant)
         assert interface
         for mutant, outcome in list(survivors.items()):

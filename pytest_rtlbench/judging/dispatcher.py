@@ -1,5 +1,6 @@
 """Work on a problem's samples: equal code once, saved results first, on several cores."""
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
@@ -15,6 +16,7 @@ from pytest_rtlbench.verilog.layout import without_layout
 T = TypeVar("T")
 # A problem that takes longer than this gets `most_threads`, whatever share its worker had.
 _SLOW_SECONDS = 1.0
+_this_thread = threading.local()
 
 
 class Dispatcher:
@@ -22,7 +24,7 @@ class Dispatcher:
 
     def __init__(self, cache: Cache, threads: int, most_threads: int) -> None:
         self._cache, self._threads, self._most_threads = cache, threads, most_threads
-        self._executor = ThreadPoolExecutor(most_threads)
+        self._executor = ThreadPoolExecutor(most_threads, initializer=_join_the_pool)
 
     def judge_unique(
         self,
@@ -62,6 +64,11 @@ class Dispatcher:
             for group in pending:
                 work(group)
 
+        if getattr(_this_thread, "is_in_a_pool", False):
+            # Work that asks for more work would wait for ever if no thread were left for that.
+            drain()
+            return
+
         def start(count: int) -> list[Future[None]]:
             try:
                 return [self._executor.submit(drain) for _ in range(count)]
@@ -76,6 +83,10 @@ class Dispatcher:
 
     def close(self) -> None:
         self._executor.shutdown(cancel_futures=True)
+
+
+def _join_the_pool() -> None:
+    _this_thread.is_in_a_pool = True
 
 
 def _without_layout(answer: Answer) -> Answer:

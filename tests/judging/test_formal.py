@@ -74,8 +74,8 @@ def test_a_counterexample_that_takes_several_cycles_replays(project):
 SUM = """module sum(input clk, input [15:0] a, b, output reg [15:0] y, q);
   initial q <= 0;
   always @(posedge clk) q <= a;
-  always @* begin y = a + b; INSIDE end
   BESIDE
+  always @* begin y = a + b; INSIDE end
 endmodule"""
 RARE = "a == 16'h4d2f && b == 16'h77c1"
 # What goes inside the process and beside it, the formal result, and words of its message.
@@ -128,7 +128,7 @@ READ_ALIKE = [
         "counterexample",
         "y=16'b",
     ),
-    (f"if ({RARE}) y = $rtoi(r);", "real r; always @* r = a + b;", "unsupported", "design.sv:5:"),
+    (f"if ({RARE}) y = $rtoi(r);", "real r; always @* r = a + b;", "unsupported", "design.sv:4:"),
 ]
 
 
