@@ -67,11 +67,17 @@ class Readers:
         return False if len(outputs) == end * self._width else None
 
     def rule(
-        self, as_written: Answer | None, translated: Answer | None, *, is_thorough: bool
+        self,
+        as_written: Answer | None,
+        translated: Answer | None,
+        *,
+        is_thorough: bool,
+        known: Verdict | None = None,
     ) -> Ruling:
         """Find which reading is right. Icarus reads the first design, and simulates the second.
 
         With `is_thorough`, the evaluator plays all steps in the place of a reading that is lacking.
+        `known` is Icarus's verdict on the first design, which saves playing what it has shown.
         """
         recording, steps = self.recording, self.recording.steps
         is_recorded = bool(as_written and self._testbench.is_reference(as_written))
@@ -81,11 +87,15 @@ class Readers:
             lines = translated.code.count("\n") if translated else 1
             if not is_thorough:
                 steps = min(steps, max(_MOST_LINE_STEPS // lines, _FEWEST_STEPS))
+        if known and known.waveform and not translated and not is_thorough:
+            # Only the evaluator can contradict a mismatch, and no later step bears on that.
+            steps = recording.step_at(known.waveform.time) + 1
         translation = self.simulated(translated, steps)
         # The recording is Icarus's reading of the reference, apart from the bits that do not count.
         if is_recorded and translation == recording.expected[: steps * self._width]:
             return Ruling("any")
-        icarus = self.simulated(as_written, steps)
+        hung = known is not None and known.verdict == "timeout"
+        icarus = None if hung else self.simulated(as_written, steps)
         if as_written and not icarus:
             # Icarus hangs on it, and only the evaluator can say that this is a mistake.
             _, obstacle, hangs = self.evaluated(steps, 0)

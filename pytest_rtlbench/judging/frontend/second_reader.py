@@ -107,8 +107,10 @@ class SecondReader:
             return verdict
         if not readers:
             return self._under_its_own_test(testbench, answer, first, verdict, second)
-        forms = (None, first) if first.is_netlist else (first, translated)
-        found = readers.rule(*forms, is_thorough=is_thorough)
+        if first.is_netlist:
+            found = readers.rule(None, first, is_thorough=is_thorough)
+        else:
+            found = readers.rule(first, translated, is_thorough=is_thorough, known=verdict)
         if found.right == "evaluator":
             return _by_the_evaluator(readers) or _undecided(found)
         if found.right == "translation":
