@@ -104,6 +104,7 @@ def test_a_finished_run_is_not_resumed_for_a_model_that_may_have_changed(project
     assert project.summary()["complete"] and project.samples()[0]["passed"]
 
 
+@pytest.mark.slow
 def test_no_verdict_is_saved_where_it_could_go_stale(project, one_problem, tmp_path):
     project.use_cache(tmp_path / "empty")
     # A cocotb test can import anything. This one always fails, so it is run only once.

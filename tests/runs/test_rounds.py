@@ -177,6 +177,7 @@ def test_rounds_end_where_problems_were_traded(project, model):
     assert "gate INCONCLUSIVE" in ran.out and len(project.samples()) < 3 * PROBLEMS
 
 
+@pytest.mark.slow
 def test_workers_concurrency_and_interruptions_change_nothing(project, model):
     model.load("a little worse", lambda item: usual_rate(item) * 0.96)
     # A narrower margin takes a second round, in which the server then fails.
