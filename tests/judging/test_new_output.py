@@ -73,6 +73,12 @@ def cases(quick, **named):
         comparison=bench(WAIT + '$display("%0d: on_time=%b", i, waited < 2);'),
         chosen_flag=bench(WAIT + "m += waited;", '$display("ok=%0d", m < 9 ? 1 : 0);'),
         wired_flag=bench(WAIT + "m += waited;", '$display("ok=%b", ok);', "wire ok = m < 9;"),
+        by_an_event=bench(
+            WAIT + "if (waited > 1) -> late;", COUNT, "event late; always @(late) n++;"
+        ),
+        in_the_end=bench(
+            WAIT + "if (waited > 1) -> late;", "", f"event late; always @(late) n++; final {COUNT}"
+        ),
         sum_of_prompt=bench(WAIT + "n += waited < 2;", COUNT),
         share_of_prompt=bench(WAIT + "n += waited < 2;", '$display("%0.1f%%", n * 12.5);'),
         latency=bench(WAIT + 'if (waited) $display("ERROR: %0d late", waited);'),

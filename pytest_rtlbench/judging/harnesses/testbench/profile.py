@@ -99,7 +99,7 @@ class TestbenchProfile(Struct):
     def unexplained_numbers(self, run: Transcript) -> list[Message]:
         """The messages whose changed numbers may tell of what never befell the reference.
 
-        Such a number is a flag, or counts a side of a decision.
+        Such a number is a flag, or was 0, or counts a side of a decision.
         """
         found = []
         for message, usual, place in self.changed_numbers(run):
@@ -109,7 +109,8 @@ class TestbenchProfile(Struct):
             # An average or a rate has a fraction, and so is no count.
             may_be_a_count = UNSEEN_SIDE in sides and "." not in old
             is_a_duration = place in usual.durations and not (may_be_a_count and old == "0")
-            if sides & run.reached or ((is_a_flag or may_be_a_count) and not is_a_duration):
+            is_news = is_a_flag or may_be_a_count or old == "0"
+            if sides & run.reached or (is_news and not is_a_duration):
                 found.append(message)
         return [message for message in found if message.site not in self.logs]
 
