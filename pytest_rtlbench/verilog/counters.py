@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from pytest_rtlbench.verilog.dataflow import Dataflow, Write, reached, tested_by
+from pytest_rtlbench.verilog.fields import WHOLE, Field, joined_parts, part_for, selected_field
 from pytest_rtlbench.verilog.values import NamedSignal, is_signal
 
 COMPARISONS = ("Equality", "Inequality", "GreaterThan", "LessThan")
 _SELECTS = ("ElementSelect", "RangeSelect", "MemberAccess")
+_HAND_ON_FIELDS = ("ConditionalOp", "Conversion", "ElementSelect", "Call")
 # A sum that its largest step fills sooner than this is left to random stimulus.
 _LEAST_STEPS = 256
 
@@ -27,6 +29,8 @@ class Counter(Struct, frozen=True):
     bits_read: int | None = None
     # The most that is added at once, where that is a signal such as a length.
     step: int = 1
+    # Where it lies in its signal, if it is only a part of that. Its path then ends with that.
+    field: Field = WHOLE
 
 
 class _Origin(NamedTuple):
@@ -38,17 +42,58 @@ class _Origin(NamedTuple):
     is_constant: bool = False
     # The size of the step that is added to it, or taken from it, on the way. 0 if none is.
     step: int = 0
+    field: Field = WHOLE
+
+
+_NOTHING = _Origin("", 0)
+
+
+class _Handover(NamedTuple):
+    """An origin, and the signal or the field of one that it is written to."""
+
+    signal: str
+    field: Field
+    origin: _Origin
 
 
 def counters_of(flow: Dataflow, writes: list[Write]) -> dict[str, Counter]:
     """Return the counters by path. The wires that hold one's next value are among them."""
+
+    def handovers(fields: set[Field]) -> list[_Handover]:
+        return [
+            each
+            for write in writes
+            for signal in write.targets - flow.loop_counters
+            for each in _handovers(flow, write, signal, fields)
+        ]
+
+    plain = handovers(set())
+    found = _counters(flow, writes, plain, by_field=False)
+    stepped = {each.origin.field for each in plain if each.origin.step}
+    if fields := {each for each in stepped if 2**each.width >= _LEAST_STEPS}:
+        # The rest of such a signal may be data, which must not be taken for the top of a count.
+        by_field = _counters(flow, writes, handovers(fields), by_field=True)
+        split = {path.removesuffix(c.field.name) for path, c in by_field.items() if c.field.name}
+        found = by_field | {path: each for path, each in found.items() if path not in split}
+    return found
+
+
+def _counters(
+    flow: Dataflow, writes: list[Write], handovers: list[_Handover], *, by_field: bool
+) -> dict[str, Counter]:
+    """Each field is a signal of its own `by_field`, and otherwise stands for all of its signal."""
+
+    def named(origin: _Origin) -> str:
+        return origin.path + origin.field.name if by_field else origin.path
+
     origins: dict[str, list[_Origin]] = defaultdict(list)
     feeds: dict[str, set[str]] = defaultdict(set)
-    for write in writes:
-        for target in write.targets - flow.loop_counters:
-            for origin in _origins_of(flow, write, target):
-                origins[target].append(origin)
-                feeds[origin.path].add(target)
+    fields: dict[str, Field] = {}
+    for signal, field, origin in handovers:
+        target = signal + field.name if by_field else signal
+        fields[target] = field if by_field else WHOLE
+        origins[target].append(origin._replace(path=named(origin)))
+        feeds[named(origin)].add(target)
     needs = {target: {each.path for each in found} - {""} for target, found in origins.items()}
     counters: dict[str, Counter] = {}
     comparisons = cache(lambda: list(_comparisons(flow, writes)))
@@ -58,40 +103,59 @@ def counters_of(flow: Dataflow, writes: list[Write]) -> dict[str, Counter]:
             continue
         loop = copies & reached({target}, needs)
         given = [each for path in loop for each in origins[path] if each.path not in loop]
-        compared = [largest for signals, largest in comparisons() if signals & copies]
+        compared = [largest for sides, largest in comparisons() if copies & set(map(named, sides))]
         limit = max([0, *compared, *(each.largest for each in given)])
         is_loaded = any(not each.is_constant and each.largest > 1 for each in given)
         is_read_whole = compared or loop & flow.outputs
         bits_read = None if is_read_whole else _bits_read(flow, writes, loop)
         steps = [each.step for path in loop for each in origins[path] if each.path in loop]
-        counters |= dict.fromkeys(loop, Counter(limit, is_loaded, bits_read, max([1, *steps])))
+        for path in loop:
+            counters[path] = Counter(limit, is_loaded, bits_read, max([1, *steps]), fields[path])
     return counters
 
 
-def _origins_of(flow: Dataflow, write: Write, target: str) -> list[_Origin]:
+def _handovers(
+    flow: Dataflow, write: Write, signal: str, fields: set[Field]
+) -> Iterator[_Handover]:
+    """Give what a write hands to the bits that it sets, and to each of `fields` among them."""
     # What a loop adds up within one cycle, such as a number of ones, is no count of cycles.
-    is_summed = flow.values[target] != "x" and any(
+    is_summed = flow.values[signal] != "x" and any(
         control.kind.name.endswith("Loop") for control in write.controls
     )
+    written = selected_field(flow, write.left)[1] if write.left else WHOLE
+    target = _Origin(signal, 0, field=written)
     if write.is_step:
-        return [_Origin(target, 0, step=0 if is_summed else 1)]
-    found = [each for source in write.sources[:1] for each in _origins(flow, source, target)]
-    return [each._replace(step=0) for each in found] if is_summed else found
-
-
-def _origins(flow: Dataflow, node: Any, target: str) -> Iterator[_Origin]:
-    """`target` is what the left side of a compound assignment stands for."""
-    if isinstance(node, NamedSignal):
-        yield _Origin(node.symbol.hierarchicalPath, 2**node.symbol.type.bitWidth - 1)
+        yield _Handover(signal, written, target._replace(step=0 if is_summed else 1))
         return
+    for source in write.sources[:1]:
+        width = (source.symbol if isinstance(source, NamedSignal) else source).type.bitWidth
+        inner = {each.inside(written.low, width) for each in fields}
+        for field in sorted(each for each in inner | {WHOLE} if each is not None):
+            for origin in _origins(flow, source, target, field):
+                step = 0 if is_summed else origin.step
+                yield _Handover(signal, field.within(written), origin._replace(step=step))
+
+
+def _origins(flow: Dataflow, node: Any, target: _Origin, field: Field = WHOLE) -> Iterator[_Origin]:
+    """Follow one field of an expression. `target` is the left side of a compound assignment."""
+    if isinstance(node, NamedSignal):
+        largest = field.of(2**node.symbol.type.bitWidth - 1)
+        yield _Origin(node.symbol.hierarchicalPath, largest, field=field)
+        return
+    node, selected = selected_field(flow, node)
+    field = field.within(selected)
     kind, parts = node.kind.name, []
     operator = node.op.name if kind == "BinaryOp" else ""
     if kind == "LValueReference":
-        yield _Origin(target, 0)
+        yield target
     elif flow.is_constant(node):
-        yield _Origin("", _largest(flow, node), is_constant=True)
+        yield _Origin("", field.of(_largest(flow, node)), is_constant=True)
     elif is_signal(node):
-        yield _Origin(node.symbol.hierarchicalPath, _largest(flow, node))
+        yield _Origin(node.symbol.hierarchicalPath, field.of(_largest(flow, node)), field=field)
+    elif field.name and (found := part_for(node, field)):
+        yield from _origins(flow, found[0], target, found[1])
+    elif field.name and kind not in _HAND_ON_FIELDS:
+        yield _Origin("", field.of(_largest(flow, node)))
     elif operator in ("Add", "Subtract"):
         for one, other in ((node.left, node.right), (node.right, node.left)):
             if step := _step(flow, one, other):
@@ -105,18 +169,18 @@ def _origins(flow: Dataflow, node: Any, target: str) -> Iterator[_Origin]:
         parts = [node.operand]
     elif kind in _SELECTS:
         parts = [node.value]
-    elif kind == "Concatenation":
-        parts = list(node.operands)
+    elif joined := joined_parts(node):
+        parts = joined
     elif kind == "Call" and not node.isSystemCall:
         inside = node.subroutine.hierarchicalPath
         for result in ("return", node.subroutine.name):
-            yield _Origin(f"{inside}.{result}", 0)
+            yield _Origin(f"{inside}.{result}", 0, field=field)
     elif kind == "Call" and node.subroutineName in ("$signed", "$unsigned"):
         parts = list(node.arguments)
     else:
-        yield _Origin("", _largest(flow, node))
+        yield _Origin("", field.of(_largest(flow, node)))
     for part in parts:
-        yield from _origins(flow, part, target)
+        yield from _origins(flow, part, target, field)
 
 
 def _step(flow: Dataflow, total: Any, added: Any) -> int:
@@ -172,7 +236,7 @@ def _reads(writes: list[Write]) -> list[Any]:
     return sources + [each for control in controls for each in tested_by(control)]
 
 
-def _comparisons(flow: Dataflow, writes: list[Write]) -> Iterator[tuple[set[str], int]]:
+def _comparisons(flow: Dataflow, writes: list[Write]) -> Iterator[tuple[list[_Origin], int]]:
     """For each side of each comparison, its signals and the largest value of the other side."""
     cases = {id(each): each for w in writes for each in w.controls if each.kind.name == "Case"}
     pairs = [(case.expr, label) for case in cases.values() for label in tested_by(case)[1:]]
@@ -180,9 +244,12 @@ def _comparisons(flow: Dataflow, writes: list[Write]) -> Iterator[tuple[set[str]
         if node.kind.name == "BinaryOp" and any(name in node.op.name for name in COMPARISONS):
             pairs += [(node.left, node.right), (node.right, node.left)]
     for one, other in pairs:
-        if signals := {each.path for each in _origins(flow, one, "")} - {""}:
+        if signals := [each for each in _origins(flow, one, _NOTHING) if each.path]:
             # Of `period - 1`, the parser would only know that it has 32 bits.
-            yield signals, max((each.largest for each in _origins(flow, other, "")), default=0)
+            yield (
+                signals,
+                max((each.largest for each in _origins(flow, other, _NOTHING)), default=0),
+            )
 
 
 def _bits_read(flow: Dataflow, writes: list[Write], loop: set[str]) -> int | None:

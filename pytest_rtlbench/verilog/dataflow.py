@@ -23,6 +23,8 @@ class Write(NamedTuple):
     controls: tuple[Any, ...]
     # Whether it is a ++ or a --.
     is_step: bool = False
+    # The expression that is set, where there is one.
+    left: Any = None
 
 
 class Dataflow(Values):
@@ -141,7 +143,7 @@ class Dataflow(Values):
         for inner, outer in outputs:
             if inner.hierarchicalPath in self.values:
                 targets, _ = self.assign(outer, self.values[inner.hierarchicalPath])
-                self.writes.append(Write(targets, None, [NamedSignal(inner)], ()))
+                self.writes.append(Write(targets, None, [NamedSignal(inner)], (), left=outer))
 
     def _statement(self, statement: Any, controls: tuple[Any, ...]) -> None:
         kind = statement.kind.name
@@ -200,10 +202,12 @@ class Dataflow(Values):
                 # It says that any value will do, and not that the signal moves.
                 return
             targets, indices = self.assign(expression.left, bits)
-            self.writes.append(Write(targets, expression, [expression.right, *indices], controls))
+            sources = [expression.right, *indices]
+            self.writes.append(Write(targets, expression, sources, controls, left=expression.left))
         elif expression.kind.name == "UnaryOp" and expression.op.name in _STEPS:
             targets, indices = self.assign(expression.operand, None)
-            self.writes.append(Write(targets, None, indices, controls, is_step=True))
+            step = Write(targets, None, indices, controls, is_step=True, left=expression.operand)
+            self.writes.append(step)
         else:
             self._calls_in(expression, controls)
 

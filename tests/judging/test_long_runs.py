@@ -42,6 +42,28 @@ WRONG_AT_THE_TOP = [
         marks=SLOW,
         id="bytes",
     ),
+    pytest.param(
+        module(
+            "en, input [7:0] d, output [23:0] q",
+            "if (rst) r <= 0; else if (en) begin r.last <= d; r.n <= r.n + 1; end",
+            "struct packed {logic [7:0] last; logic [15:0] n;} r; assign q = r;",
+        ),
+        "r.n + 1",
+        "15'(r.n + 1)",
+        marks=SLOW,
+        id="a field",
+    ),
+    pytest.param(
+        module(
+            "en, input [7:0] d, output [23:0] q",
+            "if (rst) r <= 0; else r <= '{last: d, n: r.n + en};",
+            "struct packed {logic [7:0] last; logic [15:0] n;} r; assign q = r;",
+        ),
+        "r.n + en",
+        "15'(r.n + en)",
+        marks=SLOW,
+        id="a field, translated",
+    ),
     pytest.param(UP.replace("12:0", "15:0"), "q + 1", "q + !(&q)", marks=SLOW, id="up"),
     pytest.param(
         module("en, output reg [15:0] q", "if (rst) q <= 0; else q <= q - en;"),

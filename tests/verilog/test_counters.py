@@ -4,6 +4,7 @@ import pytest
 
 from pytest_rtlbench.verilog.activity import activity_of
 from pytest_rtlbench.verilog.counters import Counter
+from pytest_rtlbench.verilog.fields import Field
 
 
 def counters(body):
@@ -69,3 +70,29 @@ def test_a_divider_matters_up_to_the_highest_bit_that_is_read(use, bits):
 def test_a_step_may_be_a_signal_that_is_much_narrower(step, size):
     found = counters(f"logic [15:0] w; assign y = w + 0; always @(posedge clk) {step}")
     assert found == {"w": Counter(0, False, step=size)}
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "always @(posedge clk) if (c) r <= '0; else begin r.last <= a; r.in.n <= r.in.n + 1; end",
+        "always @(posedge clk) begin r.last <= a; r.in.n++; end",
+        "always_comb begin s = r; s.last = a; s.in.n += c; end always @(posedge clk) r <= s;",
+        "always @(posedge clk) if (c) r <= '0; else r <= '{last: a, in: '{r.in.n + 1, c}};",
+        "always @(posedge clk) r <= {a, r.in.n + 8'd1, c};",
+        "assign next = r[8:1] + 1; always @(posedge clk) r <= {a, next, c};",
+        "always_comb begin s = r; s.in.n++; end always @(posedge clk) r <= c ? '0 : s;",
+        "function t f(t v); v.in.n++; v.last = a; return v; endfunction"
+        " always @(posedge clk) r <= f(r);",
+    ],
+)
+def test_a_field_of_a_struct_is_a_counter_of_its_own(step):
+    struct = "struct packed {logic [3:0] last; struct packed {logic [7:0] n; logic v;} in;}"
+    found = counters(f"typedef {struct} t; t r, s; assign y = r.in.n + r.last; {step}")
+    assert found["r[8:1]"] == Counter(0, False, field=Field(1, 8))
+    assert [name for name in found if name.startswith("r")] == ["r[8:1]"]
+
+
+def test_a_struct_counts_as_a_whole_where_its_field_is_short():
+    struct = "struct packed {logic v; logic [6:0] n;} r; assign y = r;"
+    assert counters(f"{struct} always @(posedge clk) r.n++;").keys() == {"r"}

@@ -28,6 +28,16 @@ class Range(NamedTuple):
         return self.top // self.step
 
 
+def with_fields(counters: dict[str, Counter], seen: dict[str, Levels]) -> dict[str, Levels]:
+    """Add to the registers' levels those of the counters that are fields of them."""
+    found = dict(seen)
+    for name, counter in counters.items():
+        field = counter.field
+        if field.name and (whole := seen.get(name.removesuffix(field.name))):
+            found[name] = Levels(field.width, field.of(whole.ones), field.of(whole.zeros))
+    return found
+
+
 def ranges_of(counters: dict[str, Counter], seen: dict[str, Levels]) -> dict[str, Range]:
     """A counter ends at its limit, unless it was seen beyond that."""
     ranges = {}

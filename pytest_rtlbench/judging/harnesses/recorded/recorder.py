@@ -11,7 +11,7 @@ from pytest_rtlbench.judging.harnesses.recorded.coverage import Coverage, Levels
 from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
 from pytest_rtlbench.judging.harnesses.recorded.long_runs import LongRuns
 from pytest_rtlbench.judging.harnesses.recorded.power_up import first_values, power_up_stimulus
-from pytest_rtlbench.judging.harnesses.recorded.ranges import Range, ranges_of
+from pytest_rtlbench.judging.harnesses.recorded.ranges import Range, ranges_of, with_fields
 from pytest_rtlbench.judging.harnesses.recorded.recording import (
     Recording,
     columns,
@@ -130,7 +130,12 @@ class Recorder:
         room, patience = min(room, work // self._work), _FUTILE_WORK // self._work
         runs = LongRuns(self._interface, counters, self._sample, room, patience)
         registers = self._coverage.registers(reached)
-        runs.find({each.name for each in registers if each.moved < each.movable})
+        stuck = {each.name for each in registers if each.moved < each.movable}
+        # A field has no measure of its own, and is stuck if its highest bit is.
+        for name, counter in counters.items():
+            if self._interface.activity.counters[name].field.name and not counter.has_moved_its_top:
+                stuck.add(name)
+        runs.find(stuck)
         self._finished = runs.finished
         return runs.words
 
@@ -172,7 +177,10 @@ class Recorder:
         for step in steps:
             words[step - 1] |= self._reports
             words[step] |= self._reports
-        return list(map(self._coverage.levels, self._play(words)[1][1::2])) if words else []
+        return list(map(self._levels, self._play(words)[1][1::2])) if words else []
+
+    def _levels(self, report: bytes) -> dict[str, Levels]:
+        return with_fields(self._interface.activity.counters, self._coverage.levels(report))
 
     def _play(self, words: list[int], *, counts_work: bool = False) -> tuple[Run, list[bytes]]:
         """Also a line of coverage for each word that asks for a report."""
@@ -202,7 +210,7 @@ class Recorder:
         expected = _floating_only_where_driven(expected, interface.output_bits)
         expected = self._with_first_values(words, expected)
         reached = self._coverage.features(reports[0]) if reports else 0
-        levels = self._coverage.levels(reports[0]) if reports else {}
+        levels = self._levels(reports[0]) if reports else {}
         counters = ranges_of(interface.activity.counters, levels)
         registers = self._coverage.registers(reached)
         weak = ended and f"{ended}: rule that input out with `legal`"
