@@ -16,8 +16,11 @@ VerdictName = Literal[
 DESIGN, HEADER = "design.sv", "header.sv"
 # The file in a problem's folder that `rtlbench audit --strengthen` writes.
 STORED_STIMULUS = "rtlbench-stimulus.txt"
+# The file there with a trace of the reference, which the prompt shows.
+TRACE = "rtlbench-trace.txt"
 # The causes that code acts on. The first is that of a failure that is no fault of the design.
 SIMULATOR_LIMIT, TRUNCATED, ZERO_DELAY_LOOP = "simulator limit", "truncated", "zero-delay loop"
+LOOKS_INSIDE = "testbench looks inside the design"
 # What else code may need to know of a failure, so that it never reads the message.
 Reason = Literal[
     # The limit on CPU time that was met, or the one on simulated time.

@@ -19,6 +19,7 @@ LAYERS = [
         "judging",
         "audit",
         "replies",
+        "conversations",
         "suites",
         "models",
         "scoring",

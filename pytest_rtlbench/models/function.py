@@ -13,6 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import ModelEntry
+from pytest_rtlbench.conversations.reader import are_messages, as_reply_fields
 from pytest_rtlbench.errors import RtlbenchError, described
 from pytest_rtlbench.models.base import Decoding, Model, Profile, Request
 from pytest_rtlbench.models.endings import stated_ending
@@ -122,15 +123,16 @@ class FunctionModel(Model):
     def _read(self, result: object) -> Reply:
         if isinstance(result, tuple) and len(result) == 3:
             result = dict(zip(("text", "prompt_tokens", "completion_tokens"), result, strict=True))
+        if isinstance(result, list) and are_messages(result):
+            result = as_reply_fields(result)
         if isinstance(result, dict):
             result = result | {"finish_reason": stated_ending(result)}
         try:
             reply = msgspec.convert({"text": result} if isinstance(result, str) else result, Reply)
         except msgspec.ValidationError as error:
             raise RtlbenchError(
-                f"{self._name} must return text, or a dict with `text` and perhaps "
-                f"`prompt_tokens`, "
-                f"`completion_tokens`, `finish_reason` and `transcript`: {error}"
+                f"{self._name} must return text, chat messages, or a dict with `text` and perhaps "
+                f"`prompt_tokens`, `completion_tokens`, `finish_reason` and `transcript`: {error}"
             ) from None
         # An agent's messages may hold objects of its own library, which only their text stands for.
         transcript = json.dumps(reply.transcript, default=str, skipkeys=True, ensure_ascii=False)

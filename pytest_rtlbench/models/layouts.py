@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from pytest_rtlbench.conversations.reader import text_of
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.endings import stated_ending
-from pytest_rtlbench.replies.conversation import text_of
 from pytest_rtlbench.support.files import Row, read_records, read_text, text_field
 
 PlacedRows = Iterator[tuple[str, Row]]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from pytest_rtlbench.conversations.reader import are_messages, as_reply_fields
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.models.endings import stated_ending
 from pytest_rtlbench.models.layouts import in_number_order, saved_rows
@@ -197,6 +198,9 @@ def _looks_raw(suite: Suite, problem: DesignProblem, reply: Reply) -> bool:
 
 
 def _reply(row: Row, place: str) -> Reply:
+    if are_messages(row.get("response")):
+        fields = as_reply_fields(row["response"])
+        row = row | {"response": fields["text"], "transcript": fields["transcript"]}
     is_raw = row.get("response") is not None or ("response" in row and "prompt" in row)
     if not is_raw and _has_files(row):
         return Reply(as_json(_files(row, place)), False)

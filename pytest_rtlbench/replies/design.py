@@ -17,7 +17,7 @@ from pytest_rtlbench.verilog.names import undefined_names
 from pytest_rtlbench.verilog.parser import MOST_CHARACTERS
 
 # Only the end of a longer reply is read.
-_MOST_REPLY_CHARACTERS = 2 << 20
+MOST_REPLY_CHARACTERS = 2 << 20
 NEXT_QUESTION = re.compile(r"^Question:", re.MULTILINE)
 # Each is held against each other one, and a model that is caught in a loop writes hundreds.
 _MOST_VERSIONS = 16
@@ -54,7 +54,7 @@ def find_design(
     `also` names those that it asks for, whether or not the top module uses them.
     A module that is only quoted from the text `shown` gives way to any other version of it.
     """
-    text = final_text(reply[-_MOST_REPLY_CHARACTERS:], wants_module=True)
+    text = final_text(reply[-MOST_REPLY_CHARACTERS:], wants_module=True)
     items = [item for item in find_items(text) if not (item.names and item.names[0] in given)]
     items = _without_outlines(items, text, module if header else "")
     if shown:

@@ -75,6 +75,11 @@ def final_text(reply: str, *, wants_module: bool = False) -> ReplyText:
     return written[0]
 
 
+def without_reasoning(turn: str) -> str:
+    """Give one turn's text without its thought, whether that has ended or was cut off."""
+    return _without_reasoning(ReplyText.of(turn), wants_module=False).raw
+
+
 def _without_echo(text: ReplyText, wants_module: bool) -> ReplyText:
     # An echoed prompt may end inside a comment, so the model's turn is looked for in the raw text.
     user = next(text.markers(_USERS_TURN), None)
