@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -9,8 +10,8 @@ from msgspec import Struct
 from pytest_rtlbench.verilog.counters import COMPARISONS, Counter, counters_of
 from pytest_rtlbench.verilog.dataflow import Dataflow, Write, tested_by
 from pytest_rtlbench.verilog.isolation import ParserError, elaborates
-from pytest_rtlbench.verilog.parser import elaborate
-from pytest_rtlbench.verilog.values import is_signal
+from pytest_rtlbench.verilog.values import is_signal, path_of
+from pytest_rtlbench.verilog.wrapper import INSTANCE, elaborate_standalone
 
 _MOST_FIELDS = 1024
 
@@ -39,7 +40,8 @@ class Activity(Struct, frozen=True):
 
 def plain_path(path: str) -> str:
     """Return a hierarchical name without the top module and the names that tools make up."""
-    return re.sub(r"\.(?:genblk|\$[a-z_]+)\d+", "", f".{path.partition('.')[2]}").lstrip(".")
+    made_up = rf"\.(?:(?:genblk|\$[a-z_]+)\d+|{INSTANCE}\b)"
+    return re.sub(made_up, "", f".{path.partition('.')[2]}").lstrip(".")
 
 
 def activity_of(source: str, top: str, parameters: Mapping[str, str]) -> Activity:
@@ -48,14 +50,15 @@ def activity_of(source: str, top: str, parameters: Mapping[str, str]) -> Activit
     `source` must be free of macros. Where slang cannot tell, any signal may move.
     """
     try:
-        return _activity(source, top, parameters)
+        return _activity(source, top, tuple(parameters.items()))
     except ParserError:
         return Activity()
 
 
+@lru_cache(maxsize=32)
 @elaborates
-def _activity(source: str, top: str, parameters: Mapping[str, str]) -> Activity:
-    compilation = elaborate(source, parameters, top, lenient=True)
+def _activity(source: str, top: str, values: tuple[tuple[str, str], ...]) -> Activity:
+    compilation = elaborate_standalone(source, top, dict(values))
     flow = Dataflow(compilation.getRoot().topInstances[0])
     if not flow.is_whole:
         return Activity()
@@ -87,7 +90,7 @@ def _counter_widths(flow: Dataflow, writes: list[Write], nodes: list[Any]) -> di
     for node in nodes:
         for signal, bits in _compared(flow, node):
             if is_signal(signal):
-                path = signal.symbol.hierarchicalPath
+                path = path_of(signal)
                 largest[path] = max(largest.get(path, 0), int(bits.replace("x", "1"), 2))
     for write in writes:
         for path in write.targets & largest.keys():
@@ -103,7 +106,7 @@ def _counter_widths(flow: Dataflow, writes: list[Write], nodes: list[Any]) -> di
 
 def _only_counts(part: Any, path: str) -> bool:
     if is_signal(part):
-        return bool(part.symbol.hierarchicalPath == path or part.type.bitWidth == 1)
+        return bool(path_of(part) == path or part.type.bitWidth == 1)
     adds = part.kind.name == "BinaryOp" and part.op.name == "Add"
     return adds or part.kind.name in ("Conversion", "ConditionalOp") or part.type.bitWidth == 1
 

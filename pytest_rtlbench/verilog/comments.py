@@ -1,4 +1,4 @@
-"""A file's comments as prose, and the licence among them."""
+"""A file's comments, and the licence among them."""
 
 import re
 import textwrap
@@ -8,13 +8,17 @@ _COMMENT_OR_STRING = re.compile(
 )
 # Nothing but its wording tells a licence from a description.
 _LICENCE = re.compile(
-    r"copyright|\(c\) *\d{4}|©|\blicen[cs]|SPDX|all rights reserved|warrant(y|ies)|redistribut"
+    r"copyright|\(c\) *\d{4}|©|SPDX|all rights reserved|warrant(y|ies)|redistribut"
+    r"|\blicen[cs](ed|or|ee|e(?! [a-z])|e (is|at|for|and|as|version|agreement|terms|file)\b)"
     r"|permission (is hereby granted|to use)|public domain|free software|proprietary|confidential",
     re.IGNORECASE,
 )
+_NOTICE = re.compile(r"\W*(copyright|\(c\)|©|SPDX|all rights reserved)", re.IGNORECASE)
 _CREDIT = re.compile(
-    r"\W*(authors?|engineer|company|maintainers?|contact|e-?mail|(create[d ]*)?date|language"
-    r"|revision|version)\s*:|.*\w@\w[\w-]*\.\w+",
+    r"\W*((\w+ )?(authors?|date|versions?|name)|engineers?|designers?|company|maintainers?|contact"
+    r"|e-?mail|created|language|revision|file|project)(\(s\))?\s*:|.*\w@\w[\w-]*\.\w+"
+    # An entry of a history has a date.
+    r"|.*\b((19|20)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](19|20)\d\d)\b|\W*revision \d",
     re.IGNORECASE,
 )
 # A pragma, or a directive that is commented out.
@@ -24,13 +28,14 @@ _FOR_TOOLS = re.compile(
 )
 
 
-def prose(code: str) -> str:
-    """Return the paragraphs of all comments, without licence, credits or a tool's pragmas."""
-    paragraphs = []
-    for found in _COMMENT_OR_STRING.finditer(code):
-        if found["comment"]:
-            paragraphs += _without_licence(_paragraphs(found[0]))
-    return "\n\n".join(paragraphs)
+def comments_in(code: str) -> list[str]:
+    """Return each comment. Lines with // that follow each other are one."""
+    return [found[0] for found in _COMMENT_OR_STRING.finditer(code) if found["comment"]]
+
+
+def paragraphs_of(comment: str) -> list[str]:
+    """Return a comment's paragraphs, without licence, credits or a tool's pragmas."""
+    return _without_licence(_paragraphs(comment))
 
 
 def without_licence(code: str) -> str:
@@ -77,6 +82,10 @@ def _paragraphs(comment: str) -> list[str]:
 
 def _without_licence(paragraphs: list[str]) -> list[str]:
     """What stands between two paragraphs of a licence is a part of it."""
+    said = [line for each in paragraphs for line in each.split("\n") if _LICENCE.search(line)]
+    # With no text of a licence after it, a notice is only its own line.
+    if said and all(map(_NOTICE.match, said)) and len(paragraphs) == 1:
+        paragraphs = ["\n".join(line for line in paragraphs[0].split("\n") if line not in said)]
     legal = [n for n, paragraph in enumerate(paragraphs) if _LICENCE.search(paragraph)]
     if legal:
         # A banner may give the purpose and the copyright in one paragraph.

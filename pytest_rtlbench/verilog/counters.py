@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from pytest_rtlbench.verilog.dataflow import Dataflow, Write, reached, tested_by
 from pytest_rtlbench.verilog.fields import WHOLE, Field, joined_parts, part_for, selected_field
-from pytest_rtlbench.verilog.values import NamedSignal, is_signal
+from pytest_rtlbench.verilog.values import NamedSignal, is_signal, path_of
 
 COMPARISONS = ("Equality", "Inequality", "GreaterThan", "LessThan")
 _SELECTS = ("ElementSelect", "RangeSelect", "MemberAccess")
@@ -151,7 +151,7 @@ def _origins(flow: Dataflow, node: Any, target: _Origin, field: Field = WHOLE) -
     elif flow.is_constant(node):
         yield _Origin("", field.of(_largest(flow, node)), is_constant=True)
     elif is_signal(node):
-        yield _Origin(node.symbol.hierarchicalPath, field.of(_largest(flow, node)), field=field)
+        yield _Origin(path_of(node), field.of(_largest(flow, node)), field=field)
     elif field.name and (found := part_for(node, field)):
         yield from _origins(flow, found[0], target, found[1])
     elif field.name and kind not in _HAND_ON_FIELDS:
@@ -263,7 +263,7 @@ def _bits_read(flow: Dataflow, writes: list[Write], loop: set[str]) -> int | Non
         return None
 
     def is_counter(node: Any) -> bool:
-        return is_signal(node) and node.symbol.hierarchicalPath in loop
+        return is_signal(node) and path_of(node) in loop
 
     parts = [part for each in reads for part in flow.live_parts(each)]
     highest = []

@@ -6,7 +6,7 @@ branch that the parameters switch off stays dead, and what only it sets stays co
 
 from typing import Any, NamedTuple
 
-from pytest_rtlbench.verilog.values import NamedSignal, Values, is_signal
+from pytest_rtlbench.verilog.values import NamedSignal, Values, is_signal, path_of
 
 _STEPS = ("Preincrement", "Predecrement", "Postincrement", "Postdecrement")
 _FIRST_ROUNDS, _MOST_ROUNDS = 3, 200
@@ -96,7 +96,7 @@ class Dataflow(Values):
         found = set()
         for part in self.live_parts(expression):
             if is_signal(part):
-                found.add(part.symbol.hierarchicalPath)
+                found.add(path_of(part))
             elif part.kind.name == "Call" and not part.isSystemCall:
                 inside = f"{part.subroutine.hierarchicalPath}."
                 found |= {path for path in self.values if path.startswith(inside)}
@@ -110,6 +110,9 @@ class Dataflow(Values):
                     self._scope(member)
             elif kind in ("Variable", "Net") and member.initializer:
                 self._connect(member, member.initializer)
+            elif kind == "Port" and member.direction.name == "Out" and member.initializer:
+                # slang keeps a first value that the header gives with the port.
+                self._connect(member.internalSymbol, member.initializer)
             elif kind == "ContinuousAssign":
                 self._expression(member.assignment, ())
             elif kind == "ProceduralBlock":

@@ -38,9 +38,45 @@ def hardware_text(source: str, *, keeps_unique: bool, keeps_checks: bool = True)
     `unique` and `priority`, and the design's checks of itself, unless they are to be kept. `source`
     must be free of macros.
     """
-    text = _without_comments(re.sub(r"`pragma\b.*", "", source))
+    text = _readable(_without_comments(re.sub(r"`pragma\b.*", "", source)), keeps_unique)
+    hardware = _without_debugging(text, keeps_checks)
+    # A log line may be all that calls a function which sets a signal.
+    setters = _functions_with_side_effects(text)
+    if setters and _mentions(hardware, setters) != _mentions(text, setters):
+        return text
+    return hardware
+
+
+def _functions_with_side_effects(text: str) -> set[str]:
+    """Those that set a name which they do not declare, and those that call such a one."""
+    if "endfunction" not in text:
+        return set()
+    tree, bodies, found = parse(text), {}, set[str]()
+    for function in nodes_of(tree.root, "FunctionDeclaration"):
+        name = str(function.prototype.name).strip()
+        bodies[name] = text[slice(*span_of(function))]
+        own = {name, *(each.name.valueText for each in nodes_of(function, "Declarator"))}
+        for each in _assignments(function):
+            target = each.left if hasattr(each, "left") else each.operand
+            if target.getFirstToken().valueText not in own:
+                found.add(name)
+    while callers := {name for name in bodies.keys() - found if _mentions(bodies[name], found)}:
+        found |= callers
+    return found
+
+
+def _mentions(text: str, names: set[str]) -> int:
+    return sum(token.text in names for token in tokens(text)) if names else 0
+
+
+def _readable(text: str, keeps_unique: bool) -> str:
+    """The text without what synthesis would refuse or take as an order."""
     tree = parse(text)
     edits = {span_of(node): "" for node in nodes_of(tree.root, "AttributeInstance")}
+    edits |= dict.fromkeys(_for_testbenches(tree.root, text), "")
+    for node in nodes_of(tree.root, "ElabSystemTask"):
+        if node.name.rawText in ("$info", "$warning"):
+            edits[span_of(node)] = ";"
     for token in tokens(text):
         if token.text in ("unique", "unique0", "priority") and not keeps_unique:
             edits[token.start, token.end] = ""
@@ -51,6 +87,12 @@ def hardware_text(source: str, *, keeps_unique: bool, keeps_checks: bool = True)
             # Where a signal is set or read again at the start, the two kinds of assignment differ.
             if mentions[node.left.getFirstToken().rawText] == 1:
                 edits[span_of(node.operatorToken)] = "="
+    return _edited(text, edits)
+
+
+def _without_debugging(text: str, keeps_checks: bool) -> str:
+    tree, edits = parse(text), dict[Span, str]()
+    for process in nodes_of(tree.root, "InitialBlock"):
         # The design has passed, so such a check of its parameters did not end the simulation.
         if not _waits(process):
             edits |= {span_of(node): ";" for node in _calls(process) if _task(node) in _ENDS}
@@ -68,6 +110,26 @@ def hardware_text(source: str, *, keeps_unique: bool, keeps_checks: bool = True)
         return _without_idle_processes(text)
     text = _without_unused_variables(_without_idle_statements(_edited(text, edits)))
     return _without_idle_processes(_without_idle_statements(text))
+
+
+def _for_testbenches(root: Any, text: str) -> Iterator[Span]:
+    """An interface's clocking blocks with their modports, and its tasks that nothing calls."""
+    for interface in nodes_of(root, "InterfaceDeclaration"):
+        modports = nodes_of(interface, "ModportDeclaration")
+        tasks = {
+            str(each.prototype.name).strip(): each
+            for each in nodes_of(interface, "TaskDeclaration")
+        }
+        own = [*modports, *tasks.values()]
+        outside = _edited(text, {span_of(each): "" for each in own})
+        if tasks and not _mentions(outside, set(tasks)):
+            yield from map(span_of, tasks.values())
+            lists = nodes_of(interface, "ModportSubroutinePortList")
+            for each in (each for each in lists if _mentions(str(each), set(tasks))):
+                # With the comma before it.
+                yield text.rfind(",", 0, span_of(each)[0]), span_of(each)[1]
+        yield from map(span_of, nodes_of(interface, "ClockingDeclaration"))
+        yield from (span_of(each) for each in modports if nodes_of(each, "ModportClockingPort"))
 
 
 def _without_comments(source: str) -> str:

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 from pytest_rtlbench.errors import FatalError
 from pytest_rtlbench.verilog.isolation import elaborates
-from pytest_rtlbench.verilog.parser import compilation_options
+from pytest_rtlbench.verilog.parser import compilation_options, nodes_of, span_of
+from pytest_rtlbench.verilog.signals import WrapperError
 from pytest_rtlbench.verilog.tokens import one_byte_each
+from pytest_rtlbench.verilog.wrapper import standalone
 
 _MOST_ERRORS = 200
 _OTHER_DIRECTIVE = re.compile(r"`(?!(line|default_nettype|timescale|resetall|(end)?celldefine)\b)")
@@ -41,11 +43,16 @@ def violations(source: str, top: str, parameters: Mapping[str, str]) -> list[Vio
     from pyslang.ast import Compilation
     from pyslang.syntax import SyntaxTree
 
+    unwrappable = []
+    try:
+        source, top, parameters = standalone(source, top, parameters)
+    except WrapperError as error:
+        unwrappable = [Violation("", 0, str(error), "", False)]
     sources, text = SourceManager(), _OTHER_DIRECTIVE.sub("_", one_byte_each(source))
     tree = SyntaxTree.fromFileInMemory(text, sources)
     compilation = Compilation(Bag([compilation_options(parameters, top)]))
     compilation.addSyntaxTree(tree)
-    if found := described_errors(tree.diagnostics, sources, is_syntax=True):
+    if found := described_errors(tree.diagnostics, sources, is_syntax=True) or unwrappable:
         return found
     if found := described_errors(compilation.getAllDiagnostics(), sources, is_syntax=False):
         return found
@@ -53,7 +60,20 @@ def violations(source: str, top: str, parameters: Mapping[str, str]) -> list[Vio
     compilation.freeze()
     analysis = AnalysisManager()
     analysis.analyze(compilation)
-    return described_errors(analysis.getDiagnostics(), sources, is_syntax=False)
+    # Every tool lets several processes call one static function, though each sets its variables.
+    functions = nodes_of(tree.root, "FunctionDeclaration")
+    said = [
+        each
+        for each in analysis.getDiagnostics()
+        if not _is_about_its_own_variable(each, functions)
+    ]
+    return described_errors(said, sources, is_syntax=False)
+
+
+def _is_about_its_own_variable(diagnostic: Any, functions: list[Any]) -> bool:
+    if "MultipleAlwaysAssigns" not in str(diagnostic.code) or diagnostic.symbol is None:
+        return False
+    return any(diagnostic.symbol.location.offset in range(*span_of(each)) for each in functions)
 
 
 def preprocessor_options(defines: Mapping[str, str]) -> Any:

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from pytest_rtlbench.verilog.dataflow import Dataflow, Write, tested_by
 from pytest_rtlbench.verilog.isolation import elaborates
-from pytest_rtlbench.verilog.parser import elaborate
 from pytest_rtlbench.verilog.static_variables import remembering_function
-from pytest_rtlbench.verilog.values import is_type_query
+from pytest_rtlbench.verilog.values import is_signal, is_type_query, path_of
+from pytest_rtlbench.verilog.wrapper import elaborate_standalone
 
-_SIGNALS = ("Variable", "Net")
 _STEPS = ("Preincrement", "Predecrement", "Postincrement", "Postdecrement")
 # By slang's kind of node.
 _ONLY_SIMULATED = {
@@ -45,70 +44,98 @@ def simulation_mismatch(source: str, top: str, parameters: Mapping[str, str]) ->
 
     `source` comes from `hardware_text`.
     """
-    compilation = elaborate(source, parameters, top, lenient=True)
-    nodes = _nodes(compilation.getRoot())
+    compilation = elaborate_standalone(source, top, parameters)
+    nodes = live_nodes(compilation.getRoot())
     if not any(str(node.kind) == "SymbolKind.Instance" for node in nodes):
         return "cannot be elaborated"
     flow = Dataflow(compilation.getRoot().topInstances[0])
     if undriven := flow.undriven():
         return f"reads {min(undriven).rpartition('.')[2]}, which nothing drives"
-    return next(chain(_mismatches(nodes), _races(flow)), "")
+    return next(chain(mismatches_in(nodes), _doubts(nodes), _races(flow)), "")
 
 
 @elaborates
-def lost_in_translation(source: str, top: str, parameters: Mapping[str, str]) -> str:
+def lost_in_translation(
+    source: str, top: str, parameters: Mapping[str, str], *, calls_wake: bool = False
+) -> str:
     """Return what the design does that its simulated netlist would not, or else an empty string.
 
     This allows more than `simulation_mismatch`. Such a netlist keeps what nothing drives unknown,
-    and its outcome of a race is one that the standard allows.
+    and its outcome of a race is one that the standard allows. For `calls_wake`, see
+    `relies_on_calls_to_wake`.
     """
-    compilation = elaborate(source, parameters, top, lenient=True)
-    return next(_mismatches(_nodes(compilation.getRoot())), "")
+    compilation = elaborate_standalone(source, top, parameters)
+    nodes = live_nodes(compilation.getRoot())
+    return next(chain(mismatches_in(nodes, calls_wake=calls_wake), _doubts(nodes)), "")
 
 
-def _mismatches(nodes: list[Any]) -> Iterator[str]:
+@elaborates
+def relies_on_calls_to_wake(source: str, top: str, parameters: Mapping[str, str]) -> bool:
+    """Return whether an `assign` or an `@*` depends on a signal that only a function reads.
+
+    Hardware follows such a signal, and by the standard a simulator does not.
+    """
+    compilation = elaborate_standalone(source, top, parameters)
+    nodes = live_nodes(compilation.getRoot())
+    return list(mismatches_in(nodes)) != list(mismatches_in(nodes, calls_wake=True))
+
+
+def _doubts(nodes: list[Any]) -> Iterator[str]:
+    """Yield what may well be hardware, but cannot be shown to be."""
+    statements = [
+        node.expr for node in nodes if str(node.kind) == "StatementKind.ExpressionStatement"
+    ]
+    whole = [each.right if each.kind.name == "Assignment" else each for each in statements]
+    whole += [each.operand for each in whole if each.kind.name == "Conversion"]
+    for node in nodes:
+        if str(node.kind) in ("StatementKind.Invalid", "ExpressionKind.Invalid"):
+            yield "has code that slang cannot check"
+        elif _has_a_side_effect(node) and node not in whole:
+            # Tools differ in when they call it, and whether they do.
+            yield f"calls a function, {node.subroutineName}, with a side effect in an expression"
+
+
+def mismatches_in(nodes: list[Any], *, calls_wake: bool = False) -> Iterator[str]:
+    """Yield what these nodes do in a simulator, and would not do in a netlist."""
     processes = [node for node in nodes if str(node.kind) == "SymbolKind.ProceduralBlock"]
     writers = Counter(
         path
         for process in processes
         if process.procedureKind.name != "Initial"
-        for path in {each.path for each in _accesses(process.body) if each.how != "read"}
+        for path in {each.path for each in accesses(process.body) if each.how != "read"}
     )
     shared = {path for path, count in writers.items() if count > 1}
     for node in nodes:
         kind = str(node.kind)
         if kind in _ONLY_SIMULATED:
             yield _ONLY_SIMULATED[kind]
-        elif kind in ("StatementKind.Invalid", "ExpressionKind.Invalid"):
-            yield "has code that slang cannot check"
         elif kind.endswith("Assertion") and kind.startswith("Statement") and _writes(node):
             yield "has an assertion with a side effect"
         elif kind == "ExpressionKind.Call" and node.subroutineName in _CALLS:
             yield _CALLS[node.subroutineName]
-        elif _is_function(node) and _writes(node, outside=node):
-            # It may have been called only from a $display, which is gone by now.
-            yield f"has a function, {node.name}, with a side effect"
         elif kind == "SymbolKind.Root" and (remembers := remembering_function(node)):
             yield remembers
         elif _tests_for_unknown(node):
             yield "tests for x or z"
         elif _has_long_delay(node):
             yield "has a delay"
-        elif kind == "SymbolKind.ContinuousAssign":
-            yield from _unseen_reads(_accesses(node.assignment), None, set())
+        elif kind == "SymbolKind.ContinuousAssign" and not calls_wake:
+            yield from _unseen_reads(accesses(node.assignment), None, set())
+        elif kind == "SymbolKind.Net" and node.initializer and not calls_wake:
+            yield from _unseen_reads(accesses(node.initializer), None, set())
         elif kind == "SymbolKind.ProceduralBlock":
-            yield from _of_process(node, shared)
+            yield from _of_process(node, shared, calls_wake)
 
 
-def _of_process(process: Any, shared: set[str]) -> Iterator[str]:
+def _of_process(process: Any, shared: set[str], calls_wake: bool) -> Iterator[str]:
     body, timing, kind = process.body, None, process.procedureKind.name
     while body.kind.name == "Block" and body.body.kind.name in ("Block", "Timed"):
         body = body.body
     if kind in ("Always", "AlwaysFF") and body.kind.name == "Timed":
         body, timing = body.stmt, body.timing
-    if any(str(node.kind) == "StatementKind.Timed" for node in _nodes(body)):
+    if any(str(node.kind) == "StatementKind.Timed" for node in live_nodes(body)):
         yield "waits inside a process"
-    accesses = _accesses(body)
+    used = accesses(body)
     if kind in ("Initial", "Final"):
         return
     events = [timing] if timing else []
@@ -117,17 +144,16 @@ def _of_process(process: Any, shared: set[str]) -> Iterator[str]:
     if any(event.kind.name not in ("SignalEvent", "ImplicitEvent") for event in events):
         yield "has a delay"
     elif not any(map(tested_by, events)):
-        yield from _reads_before_writes(accesses)
+        yield from _reads_before_writes(used)
         if timing and timing.kind.name == "ImplicitEvent":
-            written = {each.path for each in accesses if each.how != "read"}
-            if written and all(each.path in written - shared for each in accesses):
+            written = {each.path for each in used if each.how != "read"}
+            if written and all(each.path in written - shared for each in used):
                 yield "has a process that never wakes"
-            yield from _unseen_reads(accesses, None, shared)
+            if not calls_wake:
+                yield from _unseen_reads(used, None, shared)
         elif timing:
-            whole = [event.expr for event in events if event.expr.kind.name == "NamedValue"]
-            yield from _unseen_reads(
-                accesses, {each.symbol.hierarchicalPath for each in whole}, shared
-            )
+            whole = {path_of(event.expr) for event in events if is_signal(event.expr)}
+            yield from _unseen_reads(used, whole, shared)
 
 
 def _unseen_reads(
@@ -186,8 +212,8 @@ def _is_nonblocking(write: Write) -> bool:
     return bool(getattr(write.node, "isNonBlocking", False))
 
 
-def _accesses(root: Any, depth: int = 0) -> list[_Access]:
-    """In the order in which they happen."""
+def accesses(root: Any, depth: int = 0) -> list[_Access]:
+    """Return the uses of signals below a node, in the order in which they happen."""
     from pyslang.ast import VisitAction
 
     found: list[_Access] = []
@@ -196,7 +222,7 @@ def _accesses(root: Any, depth: int = 0) -> list[_Access]:
         parts = target.operands if target.kind.name == "Concatenation" else [target]
         for part in parts:
             # The signal comes first, and then whatever its indices read.
-            used = _accesses(part, depth)
+            used = accesses(part, depth)
             found.extend(used[1:] + [signal._replace(how=how) for signal in used[:1]])
 
     def visit(node: Any) -> Any:
@@ -217,16 +243,15 @@ def _accesses(root: Any, depth: int = 0) -> list[_Access]:
             node.operand.visit(visit)
             write(node.operand, "=")
             return VisitAction.Skip
-        if kind in ("ExpressionKind.NamedValue", "ExpressionKind.HierarchicalValue"):
-            if node.symbol.kind.name in (*_SIGNALS, "FormalArgument"):
-                found.append(_Access(node.symbol.hierarchicalPath, "read"))
+        if is_signal(node):
+            found.append(_Access(path_of(node), "read"))
         elif kind == "StatementKind.VariableDeclaration":
             if node.symbol.initializer:
                 node.symbol.initializer.visit(visit)
             found.append(_Access(node.symbol.hierarchicalPath, "="))
         elif kind == "ExpressionKind.Call" and not node.isSystemCall and depth < 4:
             own = f"{node.subroutine.hierarchicalPath}."
-            inside = _accesses(node.subroutine.body, depth + 1)
+            inside = accesses(node.subroutine.body, depth + 1)
             found.extend(a._replace(is_in_call=True) for a in inside if not a.path.startswith(own))
         return VisitAction.Advance
 
@@ -236,12 +261,15 @@ def _accesses(root: Any, depth: int = 0) -> list[_Access]:
 
 def _writes(node: Any, outside: Any = None) -> bool:
     own = f"{outside.hierarchicalPath}." if outside else None
-    accesses = _accesses(outside.body if outside else node)
-    return any(a.how != "read" and not (own and a.path.startswith(own)) for a in accesses)
+    used = accesses(outside.body if outside else node)
+    return any(a.how != "read" and not (own and a.path.startswith(own)) for a in used)
 
 
-def _is_function(node: Any) -> bool:
-    return str(node.kind) == "SymbolKind.Subroutine" and node.subroutineKind.name == "Function"
+def _has_a_side_effect(node: Any) -> bool:
+    """Whether it is a call of a function that sets a signal outside itself."""
+    if str(node.kind) != "ExpressionKind.Call" or node.isSystemCall:
+        return False
+    return _writes(node.subroutine, outside=node.subroutine)
 
 
 def _tests_for_unknown(node: Any) -> bool:
@@ -251,7 +279,7 @@ def _tests_for_unknown(node: Any) -> bool:
     elif str(node.kind) == "StatementKind.Case" and node.condition.name == "Normal":
         operands = [expression for item in node.items for expression in item.expressions]
     literals = [
-        each for operand in operands for each in _nodes(operand) if "Literal" in each.kind.name
+        each for operand in operands for each in live_nodes(operand) if "Literal" in each.kind.name
     ]
     return any(getattr(getattr(each, "value", None), "hasUnknown", False) for each in literals)
 
@@ -273,8 +301,8 @@ def _is_short(timing: Any) -> bool:
     return timing.kind.name == "Delay" and str(timing.expr.syntax).strip() in ("0", "1")
 
 
-def _nodes(root: Any) -> list[Any]:
-    """Without the generate blocks and modules that the parameters leave out."""
+def live_nodes(root: Any) -> list[Any]:
+    """Return all below a node, without the generate blocks and modules that are left out."""
     from pyslang.ast import VisitAction
 
     found = []

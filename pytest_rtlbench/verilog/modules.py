@@ -3,6 +3,7 @@
 from pytest_rtlbench.verilog.definitions import Module as Module
 from pytest_rtlbench.verilog.definitions import top_level
 from pytest_rtlbench.verilog.isolation import parses
+from pytest_rtlbench.verilog.layout import blanked
 from pytest_rtlbench.verilog.parser import assignments_in, nodes_of, parse, span_of
 
 
@@ -35,6 +36,48 @@ def with_constant_values(source: str, span: tuple[int, int], value: str) -> str:
         if span[0] <= start < end <= span[1]:
             source = source[:start] + value + source[end:]
     return source
+
+
+@parses
+def parameters_in_the_body(source: str, name: str) -> dict[str, str]:
+    """Return the declaration of each parameter that can be set, and that `interface` lacks."""
+    tree, found = parse(source), dict[str, str]()
+    for module in nodes_of(tree.root, "ModuleDeclaration"):
+        header = module.header
+        is_old = header.ports and header.ports.kind.name == "NonAnsiPortList"
+        # Beside a list in the header, those in the body are local.
+        if header.name.valueText != name or header.parameters or is_old:
+            continue
+        for member in module.members:
+            own = getattr(member, "parameter", None)
+            if own and own.keyword.rawText == "parameter":
+                text = " ".join(blanked(source[slice(*span_of(member))]).split())
+                found |= {d.name.valueText: text for d in own.declarators if hasattr(d, "name")}
+    return found
+
+
+@parses
+def assignment_texts(source: str) -> list[str]:
+    """Return each assignment of the text, without comments and without its semicolon."""
+    tree, code = parse(source), blanked(source)
+    return [code[slice(*span_of(each))] for each in assignments_in(tree.root)]
+
+
+@parses
+def function_names(source: str) -> set[str]:
+    """Return the names of all functions of the text, wherever they stand."""
+    tree = parse(source)
+    return {str(each.prototype.name).strip() for each in nodes_of(tree.root, "FunctionDeclaration")}
+
+
+@parses
+def imports_outside_modules(source: str) -> list[str]:
+    """Return the imports of packages that stand at the text's top level."""
+    tree = parse(source)
+    found = (each for each in tree.root.members if each.kind.name == "PackageImportDeclaration")
+    return list(
+        dict.fromkeys(" ".join(blanked(source[slice(*span_of(each))]).split()) for each in found)
+    )
 
 
 def module_names(source: str) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from pytest_rtlbench.verilog.dataflow import Dataflow, Write, tested_by
 from pytest_rtlbench.verilog.isolation import elaborates
-from pytest_rtlbench.verilog.parser import elaborate, nodes_of, span_of
+from pytest_rtlbench.verilog.parser import nodes_of, span_of
+from pytest_rtlbench.verilog.wrapper import elaborate_standalone
 
 _SWAPS = {"&": "|", "|": "&", "^": "|", "+": "-", "-": "+", "*": "+", "&&": "||", "||": "&&"}
 _SWAPS |= {"==": "!=", "!=": "==", "<": "<=", "<=": "<", ">": ">=", ">=": ">"}
@@ -32,7 +33,7 @@ def possible_edits(source: str, top: str, parameters: Mapping[str, str]) -> set[
 
     `source` must be free of macros. Code that these parameters switch off is left alone.
     """
-    compilation = elaborate(source, parameters, top, lenient=True)
+    compilation = elaborate_standalone(source, top, parameters)
     flow = Dataflow(compilation.getRoot().topInstances[0])
     writes = [w for w in flow.writes if w.targets & flow.observable - flow.loop_counters]
     controls = {id(each): each for write in writes for each in write.controls}.values()
@@ -42,7 +43,8 @@ def possible_edits(source: str, top: str, parameters: Mapping[str, str]) -> set[
     for name in (gate.type for gate in nodes_of(tree.root, "PrimitiveInstantiation")):
         if name.rawText in _GATES:
             edits.add(Edit(*span_of(name), _GATES[name.rawText], "gate"))
-    return edits
+    # The rest are in a wrapper.
+    return {edit for edit in edits if edit.end <= len(source)}
 
 
 def _of_write(flow: Dataflow, write: Write, source: str) -> Iterator[Edit]:

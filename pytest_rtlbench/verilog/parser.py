@@ -113,6 +113,8 @@ def compilation_options(
         options.flags = (
             CompilationFlags.AllowUseBeforeDeclare | CompilationFlags.RelaxEnumConversions
         )
+        # A top may have a parameter with no default, which is still to be found out.
+        options.flags |= CompilationFlags.AllowInvalidTop
     options.paramOverrides = [f"{name}={value}" for name, value in parameters.items()]
     if top:
         options.topModules = {top}

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_rtlbench.verilog.isolation import elaborates
-from pytest_rtlbench.verilog.parser import elaborate
 from pytest_rtlbench.verilog.tokens import tokens
+from pytest_rtlbench.verilog.wrapper import elaborate_standalone
 
 _LITERALS = ("StringLiteral", "IntegerLiteral", "IntegerBase", "RealLiteral", "TimeLiteral")
 # `logic` is only another name for reg or wire.
@@ -27,7 +27,7 @@ def is_plain_verilog(source: str, top: str, parameters: Mapping[str, str]) -> bo
         if not is_old and token.text not in words:
             return False
     # These need no new word: an array as one value, and a first value inside a block.
-    compilation, nodes = elaborate(source, parameters, top, lenient=True), list[Any]()
+    compilation, nodes = elaborate_standalone(source, top, parameters), list[Any]()
     compilation.getRoot().visit(nodes.append)
     indexed = {node.value for node in nodes if str(node.kind) == "ExpressionKind.ElementSelect"}
     for node in nodes:

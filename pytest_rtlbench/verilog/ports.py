@@ -8,18 +8,26 @@ from typing import Any, NamedTuple
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.verilog.isolation import elaborates
 from pytest_rtlbench.verilog.parser import elaborate
+from pytest_rtlbench.verilog.signals import instances_in, signals_of, wire_name
+from pytest_rtlbench.verilog.types import Layout, layout_of, width_of
+from pytest_rtlbench.verilog.wrapper import design_in, elaborate_design
 
 
 class Port(NamedTuple):
-    """An input or an output, with its width in bits."""
+    """An input or an output, with its width in bits. It may be a signal of an interface."""
 
+    # As a user writes it, such as `s[0].valid`.
     name: str
     is_input: bool
     width: int
     # Its place in the module's header.
     position: int
-    # Its sign and ranges, such as "signed [4:1]".
-    shape: str
+    layout: Layout = Layout()
+
+    @property
+    def wire(self) -> str:
+        """Its name in a wrapper, in a translation and in our own Verilog."""
+        return wire_name(self.name)
 
 
 @elaborates
@@ -28,28 +36,13 @@ def ports_of(source: str, top: str, parameters: Mapping[str, str]) -> list[Port]
 
     `source` must be free of macros.
     """
-    compilation = elaborate(source, parameters, top, lenient=True)
-    instances = compilation.getRoot().topInstances
-    if not instances:
+    compilation = elaborate_design(source, top, parameters)
+    if not (design := design_in(compilation)):
         raise RtlbenchError(f"the reference's module {top} cannot be elaborated")
-    ports: list[Port] = []
-    for port in instances[0].body.portList:
-        is_plain = port.kind.name == "Port" and port.direction.name in ("In", "Out")
-        if not is_plain or not _width(port.type) or not port.name.isidentifier():
-            raise RtlbenchError(
-                f"the port {port.name} of {top} is not a plain input or output of bits, so no "
-                "check can be generated for it. Give this problem a testbench."
-            )
-        ports.append(
-            Port(
-                port.name,
-                port.direction.name == "In",
-                _width(port.type),
-                len(ports),
-                _shape(port.type),
-            )
-        )
-    return ports
+    return [
+        Port(each.name, each.is_input, width_of(each.kind), number, layout_of(each.kind))
+        for number, each in enumerate(signals_of(design))
+    ]
 
 
 @elaborates
@@ -57,10 +50,10 @@ def constants_of(source: str, top: str, parameters: Mapping[str, str]) -> dict[s
     """Return the top module's parameters that are integers, each as a binary literal."""
     from pyslang import LiteralBase
 
-    compilation = elaborate(source, parameters, top, lenient=True)
+    compilation = elaborate_design(source, top, parameters)
     return {
         each.name: each.value.value.toString(LiteralBase.Binary, True)
-        for each in compilation.getRoot().topInstances[0].body.parameters
+        for each in design_in(compilation).body.parameters
         if each.kind.name == "Parameter" and each.type.isIntegral and each.name.isidentifier()
     }
 
@@ -72,7 +65,7 @@ def parameters_given(
     """Return, for each instance of `module` below `top`, the parameters that it is given."""
     compilation = elaborate(source, parameters, top, lenient=True)
     return [
-        {each.name: _literal(each) for each in own if _literal(each)}
+        {name: _literal(each) for name, each in own.items() if _literal(each)}
         for own, _ in _set_from_outside(compilation, module)
     ]
 
@@ -87,11 +80,11 @@ def parameters_left_out(
     """
     compilation, names = elaborate(source, parameters, top, lenient=True), set[str]()
     for own, inner in _set_from_outside(compilation, module):
-        names.update(inner, (each.name for each in own if not _literal(each)))
+        names.update(inner, (name for name, each in own.items() if not _literal(each)))
     return sorted(names)
 
 
-def _set_from_outside(compilation: Any, module: str) -> Iterator[tuple[list[Any], list[str]]]:
+def _set_from_outside(compilation: Any, module: str) -> Iterator[tuple[dict[str, Any], list[str]]]:
     """For each instance, its own parameters that are set, and the paths of those further inside."""
     from pyslang.ast import SymbolKind
 
@@ -107,14 +100,27 @@ def _set_from_outside(compilation: Any, module: str) -> Iterator[tuple[list[Any]
             if each.target is not None and not f"{each.hierarchicalPath}.".startswith(inside)
         ]
         names = {path.removeprefix(inside) for path in paths if path.startswith(inside)}
-        own = [each for each in instance.body.parameters if each.isOverridden or each.name in names]
-        yield own, sorted(names - {each.name for each in own})
+        own = {p.name: p for p in instance.body.parameters if p.isOverridden or p.name in names}
+        yield own | _of_interfaces(instance), sorted(names - own.keys())
+
+
+def _of_interfaces(instance: Any) -> dict[str, Any]:
+    """The parameters that the interfaces at its ports were given, by names such as `bus.WIDTH`."""
+    ports = [each for each in instance.body.portList if each.kind.name == "InterfacePort"]
+    return {
+        f"{port.name}.{each.name}": each
+        for port in ports
+        if port.connection[0] is not None
+        for interface in instances_in(port).values()
+        for each in interface.body.parameters
+        if each.isOverridden
+    }
 
 
 @elaborates
-def port_names(source: str, top: str) -> list[str]:
+def port_names(source: str, top: str, parameters: Mapping[str, str]) -> list[str]:
     """Return the names of the top module's ports, of whatever kind, in order."""
-    compilation = elaborate(source, {}, top, lenient=True)
+    compilation = elaborate(source, parameters, top, lenient=True)
     return [port.name for each in compilation.getRoot().topInstances for port in each.body.portList]
 
 
@@ -125,17 +131,17 @@ def has_array_ports(source: str, top: str) -> bool:
     compilation = elaborate(source, {}, top, lenient=True)
     ports = [port for each in compilation.getRoot().topInstances for port in each.body.portList]
     kinds = [port.type for port in ports if port.kind.name == "Port"]
-    return any(_width(kind) and not kind.isIntegral for kind in kinds)
+    return any(width_of(kind) and not kind.isIntegral for kind in kinds)
 
 
 @elaborates
 def settable_parameters(source: str, top: str, parameters: Mapping[str, str]) -> dict[str, str]:
     """Return the numbers and strings that an instance can set, each as a literal."""
-    compilation = elaborate(source, parameters, top, lenient=True)
-    own = [each for one in compilation.getRoot().topInstances for each in one.body.parameters]
+    compilation = elaborate_design(source, top, parameters)
+    design = design_in(compilation)
     values = {
         each.name: _literal(each)
-        for each in own
+        for each in (design.body.parameters if design else ())
         if each.kind.name == "Parameter" and not each.isLocalParam and each.name.isidentifier()
     }
     return {name: value for name, value in values.items() if value}
@@ -149,23 +155,3 @@ def _literal(parameter: Any) -> str:
         base = LiteralBase.Binary if value.hasUnknown else LiteralBase.Decimal
         return str(value.toString(base, True))
     return json.dumps(value) if isinstance(value, str | float) else ""
-
-
-def _width(kind: Any) -> int:
-    """0 for what is not made of bits."""
-    inner = kind.canonicalType
-    while inner.isUnpackedArray and inner.isFixedSize:
-        inner = inner.elementType.canonicalType
-    is_bits = inner.isIntegral or (inner.isUnpackedStruct and inner.isFixedSize)
-    return int(kind.bitstreamWidth) if is_bits else 0
-
-
-def _shape(kind: Any) -> str:
-    if not kind.isIntegral:
-        return f"[{_width(kind) - 1}:0]"
-    sign, ranges = "signed " if kind.isSigned else "", ""
-    inner = kind.canonicalType
-    while inner.isPackedArray:
-        ranges += f"[{inner.range.left}:{inner.range.right}]"
-        inner = inner.elementType.canonicalType
-    return sign + ranges + (f"[{inner.bitWidth - 1}:0]" if inner.bitWidth > 1 else "")

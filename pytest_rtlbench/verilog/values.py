@@ -34,6 +34,8 @@ class Values:
         self._facts: dict[int, tuple[Any, bool]] = {}
         # The signals that have been read or set.
         self._known: dict[str, Any] = {}
+        # The bits that expressions are evaluated with, which at first are only guesses.
+        self._stored: dict[str, str] = {}
         # The words of arrays that are only set at constant indices, and the other arrays.
         self._words: dict[tuple[str, str], str] = {}
         self._set_words: set[tuple[str, str]] = set()
@@ -63,14 +65,39 @@ class Values:
         self.is_whole &= not expression.bad
         if (word := self._word(expression)) and word[0] not in self._mixed:
             return self._words.get(word) or "0" * expression.type.bitWidth
-        if expression.bad or not expression.type.isIntegral or self._is_opaque(expression):
+        if expression.bad or not expression.type.isIntegral:
             return None
+        if self._is_opaque(expression):
+            return self._value_by_parts(expression)
         found = expression.eval(self._context).value
         if not isinstance(found, SVInt):
             return None
         found.setSigned(False)
         bits: str = found.toString(LiteralBase.Binary, False)
         return bits.replace("z", "x").zfill(expression.type.bitWidth)
+
+    def _value_by_parts(self, expression: Any) -> str | None:
+        """Give what a constant operand decides, where the whole cannot be evaluated."""
+        kind, width = expression.kind.name, expression.type.bitWidth
+        operator = expression.op.name if kind in ("BinaryOp", "UnaryOp") else ""
+        if is_signal(expression):
+            bits = self._stored.get(path_of(expression), "")
+            return bits if len(bits) == width else None
+        if kind == "Conversion" and expression.operand.type.bitWidth == width:
+            return self.value(expression.operand)
+        if kind == "ConditionalOp":
+            if (truth := self.truth(expression.conditions[0].expr)) is not None:
+                return self.value(expression.left if truth else expression.right)
+        elif operator in ("LogicalAnd", "LogicalOr"):
+            sides, deciding = (
+                {self.truth(expression.left), self.truth(expression.right)},
+                operator == "LogicalOr",
+            )
+            if deciding in sides or None not in sides:
+                return str(int((deciding in sides) == deciding))
+        elif operator == "LogicalNot" and (truth := self.truth(expression.operand)) is not None:
+            return str(int(not truth))
+        return None
 
     def truth(self, expression: Any) -> bool | None:
         """Return whether an expression is true, or None if it can go either way."""
@@ -109,7 +136,7 @@ class Values:
         """Whether evaluating it with x would not be sound. Its signals are given first values."""
         if id(expression) not in self._facts:
             nodes = _evaluated_nodes(expression)
-            signals = [node.symbol for node in nodes if is_signal(node)]
+            signals = [symbol_of(node) for node in nodes if is_signal(node)]
             for symbol in signals:
                 if symbol.hierarchicalPath not in self._known and _is_tracked(symbol):
                     self._store(symbol, "0" * symbol.type.bitWidth)
@@ -121,7 +148,7 @@ class Values:
     def _store(self, symbol: Any, bits: str) -> None:
         from pyslang import ConstantValue, SVInt
 
-        self._known[symbol.hierarchicalPath] = symbol
+        self._known[symbol.hierarchicalPath], self._stored[symbol.hierarchicalPath] = symbol, bits
         base = "sb" if symbol.type.isSigned else "b"
         self._context.createLocal(symbol, ConstantValue(SVInt(f"{len(bits)}'{base}{bits}")))
 
@@ -149,9 +176,7 @@ class Values:
         if not expression.value.type.isUnpackedArray or not expression.type.isIntegral:
             return None
         index = self.value(expression.selector) or "x"
-        return (
-            None if "x" in index else (expression.value.symbol.hierarchicalPath, index.lstrip("0"))
-        )
+        return None if "x" in index else (path_of(expression.value), index.lstrip("0"))
 
     def assign(self, target: Any, bits: str | None) -> tuple[set[str], list[Any]]:
         """Record an assignment. Return the signals set, and the indices that chose their parts."""
@@ -177,8 +202,8 @@ class Values:
                 if not is_whole:
                     # Where the part lies does not matter if all its bits are alike.
                     own = bits[0] * part.type.bitWidth if bits and len(set(bits)) == 1 else None
-                self.join(part.symbol, own)
-                signals.add(part.symbol.hierarchicalPath)
+                self.join(symbol_of(part), own)
+                signals.add(path_of(part))
         return signals, indices
 
 
@@ -188,9 +213,20 @@ def _either(one: str, other: str) -> str:
 
 def is_signal(node: Any) -> bool:
     """Return whether an expression names a whole variable, net or argument."""
-    return (
-        node.kind.name in ("NamedValue", "HierarchicalValue") and node.symbol.kind.name in _SIGNALS
-    )
+    return (symbol := symbol_of(node)) is not None and symbol.kind.name in _SIGNALS
+
+
+def symbol_of(node: Any) -> Any:
+    """Return what an expression names, or None. For a modport's port that is the signal behind."""
+    if node.kind.name not in ("NamedValue", "HierarchicalValue"):
+        return None
+    symbol = node.symbol
+    return symbol.internalSymbol if symbol.kind.name == "ModportPort" else symbol
+
+
+def path_of(node: Any) -> str:
+    """Return the hierarchical path of the signal that an expression names."""
+    return str(symbol_of(node).hierarchicalPath)
 
 
 def is_type_query(node: Any) -> bool:

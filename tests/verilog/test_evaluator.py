@@ -6,8 +6,8 @@ from pytest_rtlbench.verilog.evaluator.playing import Effort, Playback, evaluate
 from pytest_rtlbench.verilog.ports import Port
 
 HEADER = "module m(input logic clk, input logic [3:0] a, output logic [3:0] y);"
-INPUTS = [Port("clk", True, 1, 0, ""), Port("a", True, 4, 1, "")]
-OUTPUTS = [Port("y", False, 4, 2, "")]
+INPUTS = [Port("clk", True, 1, 0), Port("a", True, 4, 1)]
+OUTPUTS = [Port("y", False, 4, 2)]
 VALUES = (3, 12, 5, 9)
 
 

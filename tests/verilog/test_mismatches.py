@@ -70,8 +70,8 @@ def test_ordinary_hardware_has_no_mismatch(body):
         ("always_comb y ^= a;", "reads y before it sets it, in a combinational process"),
         ("always_comb y++;", "reads y before it sets it, in a combinational process"),
         (
-            "assign y = a; function f(input p); t = p; f = p; endfunction",
-            "has a function, f, with a side effect",
+            "always_comb y = a && f(b); function f(input p); t = p; f = p; endfunction",
+            "calls a function, f, with a side effect in an expression",
         ),
         (
             "function f(input p); static logic n = 0; n ^= p; f = n; endfunction assign y = f(a);",

@@ -4,7 +4,6 @@ import pytest
 
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.verilog.ports import (
-    Port,
     constants_of,
     has_array_ports,
     parameters_given,
@@ -36,10 +35,8 @@ def with_port(port):
 
 def test_ports_come_in_the_headers_order_with_the_widths_that_the_parameters_give():
     source = "module m(y, a); parameter W = 2; input [W-1:0] a; output y; endmodule"
-    assert ports_of(source, "m", {"W": "8"}) == [
-        Port("y", False, 1, 0, ""),
-        Port("a", True, 8, 1, "[7:0]"),
-    ]
+    ports = ports_of(source, "m", {"W": "8"})
+    assert [port[:4] for port in ports] == [("y", False, 1, 0), ("a", True, 8, 1)]
 
 
 @pytest.mark.parametrize(
@@ -54,14 +51,13 @@ def test_ports_come_in_the_headers_order_with_the_widths_that_the_parameters_giv
     ],
 )
 def test_a_port_of_any_type_of_bits_has_a_width_and_a_shape(port, width, shape):
-    assert ports_of(with_port(f"input {port}"), "m", {}) == [Port("p", True, width, 0, shape)]
+    (found,) = ports_of(with_port(f"input {port}"), "m", {})
+    assert (found.width, found.layout.shape) == (width, shape)
 
 
-@pytest.mark.parametrize(
-    "port", ["inout p", "input real p", "input int p []", "bus p", "input \\p+ "]
-)
+@pytest.mark.parametrize("port", ["inout p", "input real p", "input int p []", "input \\p+ "])
 def test_a_port_that_cannot_be_driven_or_compared_is_refused_by_name(port):
-    with pytest.raises(RtlbenchError, match=r"the port p\+? of m is not a plain input or output"):
+    with pytest.raises(RtlbenchError, match=r"the port p\+? is not a plain input or output"):
         ports_of(with_port(port), "m", {})
 
 
@@ -71,8 +67,8 @@ def test_a_missing_top_is_refused_by_name():
 
 
 def test_ports_of_every_kind_have_their_names():
-    assert port_names(with_port("inout b, bus c, input real a"), "m") == ["b", "c", "a"]
-    assert port_names(with_port("input a"), "other") == []
+    assert port_names(with_port("inout b, bus c, input real a"), "m", {}) == ["b", "c", "a"]
+    assert port_names(with_port("input a"), "other", {}) == []
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 import pytest
 
-from pytest_rtlbench.verilog.survey import Parameter, free_parameters, survey
+from pytest_rtlbench.verilog.parameters.declared import Parameter, free_parameters
+from pytest_rtlbench.verilog.parameters.survey import survey
 
 HEADER = "module m #(P = 0) (input clk, a, output logic y); "
 
@@ -11,7 +12,7 @@ def surveyed(body, value=0):
     return survey(f"{HEADER}{body} endmodule", "m", {"P": str(value)})
 
 
-def test_free_parameters_are_the_numbers_and_strings_that_follow_from_no_other():
+def test_free_parameters_are_those_that_follow_from_no_other():
     source = """module m;
       typedef enum {ONE, TWO} choice;
       parameter WIDTH = 2 * 4, BYTES = WIDTH / 8, MODE = "fast", HERTZ = 50e6, RATIO = 1.5;
@@ -24,10 +25,15 @@ def test_free_parameters_are_the_numbers_and_strings_that_follow_from_no_other()
       wire v = MODE == "slow" || MODE == 0;
     endmodule"""
     assert free_parameters(source, "m") == [
-        Parameter("WIDTH", 8, False, (16, 32)),
-        Parameter("MODE", '"fast"', False, ('"slow"',)),
-        Parameter("HERTZ", 50_000_000, False, ()),
-        Parameter("ON", 1, True, ()),
+        Parameter("WIDTH", "number", 8, (16, 32)),
+        Parameter("MODE", "choice", '"fast"', ('"slow"',)),
+        Parameter("HERTZ", "number", 50_000_000),
+        Parameter("RATIO", "number", None),
+        Parameter("ON", "switch", 1),
+        # No other module can name these values.
+        Parameter("KIND", "choice", None),
+        Parameter("UNKNOWN", "switch", None),
+        Parameter("T", "type", "logic signed [31:0]"),
     ]
 
 

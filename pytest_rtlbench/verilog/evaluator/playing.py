@@ -12,6 +12,7 @@ from pytest_rtlbench.verilog.isolation import elaborates
 from pytest_rtlbench.verilog.parser import elaborate
 from pytest_rtlbench.verilog.ports import Port
 from pytest_rtlbench.verilog.static_variables import remembering_function
+from pytest_rtlbench.verilog.wrapper import standalone
 
 _MOST_WORK, _ANY_NUMBER = 1_500_000, 2**32 - 1
 
@@ -35,6 +36,8 @@ class Playback(NamedTuple):
     words: Sequence[int]
     # How many steps at the start do not count, since a reset is yet to make the registers known.
     resetting: int = 0
+    # Whether logic follows the signals that its functions read, as hardware does.
+    calls_wake: bool = False
 
 
 class Evaluation(NamedTuple):
@@ -61,6 +64,7 @@ def evaluate(
     which the standard allows.
     """
     text = hardware_text(source, keeps_unique=False, keeps_checks=False)
+    text, top, parameters = standalone(text, top, parameters)
     compilation = elaborate(text, parameters, top, lenient=True, steps=_ANY_NUMBER)
     if (local := with_aliases(text, compilation)) != text:
         compilation = elaborate(local, parameters, top, lenient=True, steps=_ANY_NUMBER)
@@ -81,7 +85,7 @@ def _play(top: Any, playback: Playback, effort: Effort, seed: int, rows: list[st
     signals = _signals_of_ports(top, [*playback.inputs, *playback.outputs])
     firsts = {signals[name]: _constant(signals[name], v) for name, v in playback.firsts.items()}
     unknown = {signals[p.name]: signals[p.name].type.defaultValue for p in playback.inputs}
-    scheduler = Scheduler(top, seed, unknown | (firsts if seed % 2 else {}))
+    scheduler = Scheduler(top, seed, unknown | (firsts if seed % 2 else {}), playback.calls_wake)
     for signal, value in firsts.items():
         scheduler.set(signal, value)
     scheduler.settle()
@@ -127,10 +131,10 @@ def _signals_of_ports(top: Any, wanted: list[Port]) -> dict[str, Any]:
         if port.kind.name == "Port" and port.type.isIntegral and not port.internalExpr
     }
     shapes = {name: (port.direction.name, port.type.bitWidth) for name, port in found.items()}
-    is_same = shapes == {p.name: ("In" if p.is_input else "Out", p.width) for p in wanted}
+    is_same = shapes == {p.wire: ("In" if p.is_input else "Out", p.width) for p in wanted}
     if not is_same or len(found) != len(top.body.portList):
         raise UnsupportedError("its ports are not the reference's, or not plain bits")
-    return {name: port.internalSymbol for name, port in found.items()}
+    return {port.name: found[port.wire].internalSymbol for port in wanted}
 
 
 def _constant(signal: Any, value: int) -> Any:

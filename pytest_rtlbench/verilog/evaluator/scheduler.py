@@ -43,9 +43,11 @@ class Scheduler:
     difference between seeds.
     """
 
-    def __init__(self, top: Any, seed: int, inputs: dict[Any, Any]) -> None:
+    def __init__(self, top: Any, seed: int, inputs: dict[Any, Any], calls_wake: bool) -> None:
         """`inputs` has the value of each input before any process starts."""
         self.signals = Signals(top)
+        # It gives what an `assign` or an `@*` waits for.
+        self._uses = uses_with_calls if calls_wake else uses_of
         self._statements, self._draw = Statements(self.signals), Random(seed).random
         # The combinational processes whose last run slang could not finish.
         self.stuck: dict[_Process, NoValueError] = {}
@@ -158,7 +160,7 @@ class Scheduler:
         elif kind == "ContinuousAssign":
             run, assignment = self._statements.expression(member.assignment), member.assignment
             targets = uses_with_calls(assignment).writes
-            self._continuous(run, uses_of(assignment).reads, targets, member.delay)
+            self._continuous(run, self._uses(assignment).reads, targets, member.delay)
         elif kind == "PrimitiveInstance":
             pins = [uses_of(pin) for pin in member.portConnections]
             reads = [signal for pin in pins for signal in pin.reads]
@@ -186,7 +188,7 @@ class Scheduler:
 
     def _drive(self, signal: Any, expression: Any, timing: Any = None) -> None:
         value, set_value = self._statements.value(expression), self.signals.set
-        reads, targets = uses_of(expression).reads, [signal, *uses_with_calls(expression).writes]
+        reads, targets = self._uses(expression).reads, [signal, *uses_with_calls(expression).writes]
         self._continuous(lambda: set_value(signal, value()), reads, targets, timing)
 
     def _continuous(
@@ -224,7 +226,7 @@ class Scheduler:
             self._wait(process, () if kind == "Initial" else reads)
             self._start(process)
         elif timing.kind.name == "ImplicitEvent":
-            self._wait(process, uses_of(body).reads)
+            self._wait(process, self._uses(body).reads)
         else:
             for event in timing.events if timing.kind.name == "EventList" else [timing]:
                 has_come = self._event(event)
