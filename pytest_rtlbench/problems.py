@@ -43,6 +43,9 @@ class DesignProblem(_Problem, frozen=True):
     # The modules and packages that those several files must define.
     names_to_write: tuple[str, ...] = ()
     gap: Gap | None = None
+    # What the reference does on some stimulus, and the parameters that have one value in its test.
+    trace: str = ""
+    untested: tuple[str, ...] = ()
     # The reference's file, where several problems are made of one and so rise and fall together.
     file: str | None = None
     # Topics, which are also pytest markers.

@@ -6,11 +6,15 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pytest_rtlbench.audit.mutants import Mutant, mutants_of
+from pytest_rtlbench.audit.mutants import Mutant, ignoring_mutants, mutants_of, tested_parameters
+from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.checks import CHECKS
+from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.harnesses.recorded.harness import comparison_for
 from pytest_rtlbench.judging.judge import Judge
 from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.records import Answer
+from pytest_rtlbench.verilog.parameters.search import ParameterSearch
 
 MUTANTS = 40
 # A test that kills a smaller share of the mutants that are not proven equivalent is weak.
@@ -55,13 +59,18 @@ def _audit(judge: Judge, problem: DesignProblem, count: int, seed: int) -> Audit
         return Audit(reason=f"its own reference fails ({own.verdict}: {said}): repair the problem")
     pending, killed = mutants_of(judge, testbench, seed), dict[Mutant, bool]()
     # A mutant that does not compile is no mutant, so another takes its place.
-    while batch := list(islice(pending, count - len(killed))):
+    # Those that ignore a parameter come on top of the count.
+    ignoring = list(ignoring_mutants(judge, problem))
+    while batch := ignoring + list(islice(pending, count - sum(not m.ignores for m in killed))):
+        ignoring = []
         verdicts = judge.verdicts(testbench, [mutant.answer for mutant in batch])
         pairs = zip(batch, verdicts, strict=True)
         killed |= {
             mutant: not verdict.passed for mutant, verdict in pairs if verdict.verdict in _RAN
         }
-    proofs = _proofs(judge, problem, [m.answer for m, is_killed in killed.items() if not is_killed])
+    survivors = [mutant for mutant, is_killed in killed.items() if not is_killed]
+    proofs = _proofs(judge, problem, [each.answer for each in survivors if not each.ignores])
+    proofs |= {m.answer: _with_other_values(judge, testbench, m) for m in survivors if m.ignores}
     found = Audit([(mutant, proofs.get(mutant.answer, "killed")) for mutant in killed])
     return replace(found, reason=judge.assessment(testbench).weak or _too_few_killed(found))
 
@@ -82,6 +91,28 @@ def _proofs(judge: Judge, problem: DesignProblem, survivors: list[Answer]) -> di
             if finding.facts["formal"] in ("proven", "counterexample"):
                 outcomes[answer] = "equivalent" if finding.passed else "differs"
     return outcomes
+
+
+def _with_other_values(judge: Judge, testbench: Testbench, mutant: Mutant) -> Outcome:
+    """A proof holds for one set of parameters, so only a mismatch with another set can tell."""
+    assert testbench.reference
+    source = judge.front_end(testbench).preprocessed(testbench.reference)
+    search = ParameterSearch(source, testbench.design_top)
+    stimulus = replace(testbench.stimulus, exact=True, stored="", searches=False)
+    for start in tested_parameters(judge, testbench):
+        for values in islice(search.second_values(mutant.ignores, dict(start)), 1):
+            other = {name: str(value) for name, value in values.items()}
+            test = replace(comparison_for(testbench), parameter_sets=(other,), stimulus=stimulus)
+            try:
+                own, changed = judge.verdicts(test, [testbench.reference, mutant.answer])
+            except FatalError:
+                raise
+            except RtlbenchError:
+                # No comparison can be generated with these values.
+                continue
+            if own.passed and changed.verdict == "mismatch":
+                return "differs"
+    return "unknown"
 
 
 def _too_few_killed(found: Audit) -> str:

@@ -8,10 +8,14 @@ from msgspec import Struct
 from pytest_rtlbench.judging.harnesses.base import Testbench
 from pytest_rtlbench.judging.harnesses.testbench.harness import SelfCheckingTestbench
 from pytest_rtlbench.judging.judge import Judge
+from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.records import HEADER, Answer
 from pytest_rtlbench.support.text import clip
+from pytest_rtlbench.verilog.files import words_of
 from pytest_rtlbench.verilog.lines import place_of
 from pytest_rtlbench.verilog.mutants import Edit, possible_edits
+from pytest_rtlbench.verilog.parameters.ignoring import with_a_parameter_ignored
+from pytest_rtlbench.verilog.parameters.uses import parameter_uses
 from pytest_rtlbench.verilog.ports import parameters_given
 
 
@@ -21,6 +25,8 @@ class Mutant(Struct, frozen=True):
     answer: Answer
     kind: str
     diff: str
+    # The name of the parameter that it ignores, if that is its change.
+    ignores: str = ""
 
 
 def mutants_of(judge: Judge, testbench: Testbench, seed: int) -> Iterator[Mutant]:
@@ -39,9 +45,23 @@ def mutants_of(judge: Judge, testbench: Testbench, seed: int) -> Iterator[Mutant
         yield Mutant(testbench.reference.with_code(code), edit.kind, _diff(source, edit))
 
 
+def ignoring_mutants(judge: Judge, problem: DesignProblem) -> Iterator[Mutant]:
+    """One for each parameter that the prompt shows or the test sets, which the logic reads."""
+    testbench, reference = problem.testbench, problem.required_reference()
+    source, top = judge.front_end(testbench).preprocessed(reference), testbench.design_top
+    sets, written = tested_parameters(judge, testbench), source.index(f'`line 1 "{HEADER}"')
+    known = words_of(problem.interface + problem.header).union(*sets)
+    # The code of a state is the design's own affair.
+    known -= parameter_uses(source, top).labels.difference(*sets)
+    for (name, value), text in with_a_parameter_ignored(source, top, sets[0]).items():
+        if name in known:
+            diff = f"@@ each use of {name} @@\n- {name}\n+ {clip(value, 240)}"
+            yield Mutant(reference.with_code(text[written:]), "ignored parameter", diff, name)
+
+
 def tested_parameters(judge: Judge, testbench: Testbench) -> list[dict[str, str]]:
     """The sets of parameters that the design gets, which a user's testbench chooses by itself."""
-    stated = [variant.parameters for variant in testbench.variants()]
+    stated = [each.parameters for each in testbench.variants() if type(each) is type(testbench)]
     if not isinstance(testbench, SelfCheckingTestbench) or not testbench.reference:
         return stated
     both = f"{judge.front_end(testbench).preprocessed(testbench.reference)}\n{testbench.source}"

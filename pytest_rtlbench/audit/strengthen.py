@@ -9,6 +9,7 @@ from pytest_rtlbench.audit.mutants import Mutant
 from pytest_rtlbench.judging.checks.proof import counterexample_for
 from pytest_rtlbench.judging.comparisons import failing_stimulus, interface_of
 from pytest_rtlbench.judging.harnesses.base import Testbench
+from pytest_rtlbench.judging.harnesses.recorded.harness import comparison_for
 from pytest_rtlbench.judging.harnesses.recorded.stored_stimulus import stored_text
 from pytest_rtlbench.judging.judge import Judge
 
@@ -20,7 +21,7 @@ _FEWEST_STEPS = 80
 def more_stimulus(judge: Judge, testbench: Testbench, found: Audit) -> str:
     """Text to add to the problem's stored stimulus. Each piece of it is known to kill a mutant."""
     text, survivors = "", dict(found.survivors)
-    for variant in judge.pinned(testbench).variants():
+    for variant in comparison_for(judge.pinned(testbench)).variants():
         interface = interface_of(judge, variant)
         assert interface
         for mutant, outcome in list(survivors.items()):

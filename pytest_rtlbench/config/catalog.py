@@ -68,8 +68,13 @@ class SourceEntry(Entry, frozen=True):
 
 
 Identifier = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*$")]
-# A number, a Verilog literal or a path. It goes into generated code and into Yosys's commands.
-ParameterValue = int | Annotated[str, Meta(pattern=r"^[\w'\"+./-]+$")]
+# A parameter of the module, or of one of its interface ports, as in bus.WIDTH.
+ParameterName = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*(\.[A-Za-z_]\w*)?$")]
+# A number, a literal or a path, which goes into tools' commands. Or else a type or an expression
+# with no string in it, which only goes into generated code.
+ParameterValue = int | Annotated[str, Meta(pattern=r"^([\w'\"+./-]+|[^\"`\\/\n]+)\Z")]
+# A port or a part of one, as in m[*].data.
+SignalName = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*(\.[A-Za-z_]\w*|\[(\d+|\*)\])*$")]
 
 Define = Annotated[str, Meta(pattern=r"^[A-Za-z_]\w*(=.*)?\Z")]
 Scalar = bool | int | float | Annotated[str, Meta(pattern=r"^[^\n\x00]*\Z")] | None
@@ -82,13 +87,15 @@ class ProblemSettings(Entry, frozen=True, kw_only=True):
     answer: tuple[str, ...] = ()
     given: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
-    parameters: tuple[dict[Identifier, ParameterValue], ...] = ()
+    parameters: tuple[dict[ParameterName, ParameterValue], ...] = ()
     testbench: str | tuple[str, ...] | None = None
     pass_text: str | None = None
-    clocks: tuple[Identifier, ...] | None = None
-    resets: dict[Identifier, Annotated[int, Meta(ge=0, le=1)]] | None = None
+    compare: bool = False
+    untested: tuple[ParameterName, ...] = ()
+    clocks: tuple[SignalName, ...] | None = None
+    resets: dict[SignalName, Annotated[int, Meta(ge=0, le=1)]] | None = None
     legal: str | None = None
-    valid_when: dict[Identifier, Annotated[str, Meta(min_length=1)]] = {}
+    valid_when: dict[SignalName, Annotated[str, Meta(min_length=1)]] = {}
     defines: tuple[Define, ...] | dict[Identifier, Scalar] = ()
     env: dict[Identifier, Scalar] = {}
     tags: tuple[str, ...] = ()
@@ -284,5 +291,5 @@ def checked(value: Any, kind: type[E], path: Path, key: str) -> E:
         unknown = re.search(r"unknown field `(.*)`", problem)
         hint = suggestion(unknown[1], known) if unknown else ""
         if "matching regex" in problem and re.search(r"parameters\[\d+\]\[", place):
-            problem = "expected a number, a Verilog literal such as 8'hff, or a path with no spaces"
+            problem = "expected a number, a Verilog literal, a type, or a path with no spaces"
         raise RtlbenchError(f"{path}: {place or 'the top level'}: {problem}.{hint}") from None

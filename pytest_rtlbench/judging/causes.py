@@ -6,7 +6,14 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.judging.syntax_causes import syntax_cause
 from pytest_rtlbench.judging.waveform import differing
-from pytest_rtlbench.records import SIMULATOR_LIMIT, ZERO_DELAY_LOOP, Answer, Verdict, Waveform
+from pytest_rtlbench.records import (
+    LOOKS_INSIDE,
+    SIMULATOR_LIMIT,
+    ZERO_DELAY_LOOP,
+    Answer,
+    Verdict,
+    Waveform,
+)
 from pytest_rtlbench.simulators.messages import DECISIVE
 from pytest_rtlbench.verilog.parser import is_legal
 from pytest_rtlbench.verilog.tokens import tokens
@@ -21,7 +28,7 @@ _BY_MESSAGE = {
         "|Unable to assign to unresolved|must have a single driver"
     ): "signal with conflicting drivers",
     "Unable to bind wire/reg/memory `clk'": "no clk",
-    r"^testbench\S* error: Unable to bind \S+ `[^']*\.": "testbench looks inside the design",
+    r"^testbench\S* error: Unable to bind \S+ `[^']*\.": LOOKS_INSIDE,
     # Icarus cannot bind a "parameter" where a variable stands in a constant expression, either.
     r"Unable to bind (?!parameter)|register ``.*'' unknown|Could not find variable|Unknown package"
     "|implicit definition of wire|No function named|Enable of unknown task": "undeclared name",

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.judging.harnesses.base import Testbench
 from pytest_rtlbench.judging.harnesses.recorded.harness import RecordedHarness, comparison_for
 from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
@@ -15,6 +17,30 @@ def interface_of(judge: Judge, testbench: Testbench) -> Interface | None:
     """The reference's ports, clocks and resets. None if it does not compile."""
     with suppress(DesignError):
         return _harness(judge, testbench).interface()
+    return None
+
+
+def likely_interface_of(judge: Judge, testbench: Testbench) -> Interface | None:
+    """The same with no check of the reference first, which takes most of the time."""
+    comparison = replace(comparison_for(testbench), simulators=testbench.simulators[:1])
+    harness = judge.front_end(comparison).unchecked_harness(comparison)
+    assert isinstance(harness, RecordedHarness)
+    with suppress(DesignError):
+        return harness.interface()
+    return interface_of(judge, testbench)
+
+
+def traced(
+    judge: Judge, testbench: Testbench, trace: tuple[dict[str, str], ...]
+) -> Recording | None:
+    """What the reference does on these inputs, read as it is for the test."""
+    comparison = comparison_for(judge.pinned(testbench))
+    front_end = judge.front_end(comparison)
+    ready = front_end.with_runnable_reference(comparison)
+    harness = front_end.prepared(replace(ready, stimulus=replace(ready.stimulus, trace=trace)))
+    assert isinstance(harness, RecordedHarness)
+    with suppress(DesignError):
+        return harness.recording()
     return None
 
 

@@ -30,9 +30,13 @@ def in_users_terms(verdict: Verdict, testbench: Testbench) -> Verdict:
     if isinstance(testbench, VerilogTestbench) and testbench.origins:
         message = _with_origins(message, testbench.origins)
     if testbench.parameters and not verdict.passed:
-        values = ", ".join(f"{key}={value}" for key, value in testbench.parameters.items())
-        message = f"with {values}: {message}"
+        message = with_parameters(testbench.parameters) + message
     return replace(verdict, message=message)
+
+
+def with_parameters(parameters: dict[str, str]) -> str:
+    """Give the start of a message about one set of parameters."""
+    return f"with {', '.join(f'{key}={value}' for key, value in parameters.items())}: "
 
 
 def _with_source_line(message: str, answer: Answer) -> str:

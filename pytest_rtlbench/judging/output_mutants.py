@@ -17,7 +17,7 @@ INVERTED, STUCK, _UNKNOWN, _TOP_BIT = "inverted", ("stuck at 0", "stuck at 1"), 
 _LATE = ("a cycle late", "two cycles late")
 _KINDS = (INVERTED, *STUCK, _UNKNOWN, _TOP_BIT, *_LATE)
 _MOST_OUTPUTS_STUCK_ALONE = 16
-_FILE, _TWIN = "rtlbench-mutant", "rtlbench_twin_module"
+_FILE, TWIN = "rtlbench-mutant", "rtlbench_twin_module"
 
 
 class OutputMutant(NamedTuple):
@@ -48,7 +48,7 @@ def compiled(builder: Builder) -> tuple[Program, list[OutputMutant]]:
     inputs = [name for name, port in ports.items() if port[0] != "output"]
     values = {"inputs": inputs, "outputs": outputs, "parameters": instance.parameters}
     bits = [name for name in inputs if ports[name] == ("input", 1) and name in signals]
-    added = render("mutant.sv", twin=_TWIN, file=_FILE, bits=bits, **values)
+    added = render("mutant.sv", twin=TWIN, file=_FILE, bits=bits, **values)
     body, twin = _body_and_twin(source[module.start : module.end], module.name)
     text = f"{source[: module.start]}{body}\n{added}\nendmodule\n{twin}{source[module.end :]}"
     try:
@@ -72,9 +72,14 @@ def wrapped_reference(builder: Builder) -> Answer:
     if not module or not instance:
         return Answer.of(source)
     values = ", ".join(f".{name}({name})" for name in instance.parameters)
-    inside = f"{_TWIN} {f'#({values})' if values else ''} rtlbench_twin (.*);"
+    inside = f"{TWIN} {f'#({values})' if values else ''} rtlbench_twin (.*);"
+    return wrapped(source, module, inside)
+
+
+def wrapped(source: str, module: Module, logic: str) -> Answer:
+    """Give a text in which a module has only this logic, beside a copy of it with the name TWIN."""
     _, twin = _body_and_twin(source[module.start : module.end], module.name)
-    wrapper = f"{module.interface}\n{inside}\nendmodule"
+    wrapper = f"{module.interface}\n{logic}\nendmodule"
     return Answer.of(f"{source[: module.start]}{wrapper}\n{twin}{source[module.end :]}")
 
 
@@ -93,7 +98,7 @@ def _body_and_twin(module: str, name: str) -> tuple[str, str]:
     words = tokens(module)
     named = next(word for word in words if word.text == name)
     end = max(word.start for word in words if word.text == "endmodule")
-    return module[:end], f"{module[: named.start]}{_TWIN}{module[named.end : end]}endmodule"
+    return module[:end], f"{module[: named.start]}{TWIN}{module[named.end : end]}endmodule"
 
 
 def weakness(passed: dict[OutputMutant, bool]) -> str:

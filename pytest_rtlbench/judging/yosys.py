@@ -13,6 +13,7 @@ from pytest_rtlbench.sandbox.evidence import confirmed
 from pytest_rtlbench.sandbox.installer import installed_tool
 from pytest_rtlbench.sandbox.process import ProcessResult, Sandbox
 from pytest_rtlbench.support.text import clip
+from pytest_rtlbench.verilog.wrapper import Design, standalone
 
 # A finding can change with Yosys's version, so this is a part of the checks' own versions.
 _RELEASE = "0.69"
@@ -80,15 +81,20 @@ class Yosys:
             raise ToolError(f"Yosys fails a design that is known to be right: {reason(ran)}")
 
 
-def reading(name: str, testbench: Testbench, source: str) -> tuple[str, dict[str, str]]:
-    """Give the commands that read a design as one flat module, and their file.
-
-    `source` is from `hardware_text`.
-    """
-    overrides = "".join(f" -G {key}={value}" for key, value in testbench.parameters.items())
-    read = f"{READ} --no-implicit-memories{overrides} --top {testbench.design_top} {name}.sv"
+def reading(name: str, design: Design, options: str = "") -> tuple[str, dict[str, str]]:
+    """Give the command that reads a design, and its file. The source is from `hardware_text`."""
+    source, top, parameters = standalone(*design)
+    overrides = "".join(f" -G {key}={value}" for key, value in parameters.items())
     # slang refuses an always_comb that leaves a signal unassigned, which simulation accepts.
-    return f"{read}\n{_FLATTEN}\n", {f"{name}.sv": re.sub(r"\balways_comb\b", "always @*", source)}
+    relaxed = re.sub(r"\balways_comb\b", "always @*", source)
+    return f"{READ} {options}{overrides} --top {top} {name}.sv", {f"{name}.sv": relaxed}
+
+
+def flat_reading(name: str, testbench: Testbench, source: str) -> tuple[str, dict[str, str]]:
+    """Give the commands that read a design as one flat module, and their file."""
+    design = Design(source, testbench.design_top, testbench.parameters)
+    read, files = reading(name, design, "--no-implicit-memories")
+    return f"{read}\n{_FLATTEN}\n", files
 
 
 def reason(ran: ProcessResult) -> str:

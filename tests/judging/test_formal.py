@@ -94,7 +94,7 @@ READ_ALIKE = [
         "y = y ^ k; $display(f(a));",
         f"reg k = 0; function f(input u); if ({RARE}) k = 1; f = u; endfunction",
         "unsupported",
-        "a function, f, with a side effect",
+        "reads k before it sets it",
     ),
     (
         '$display("%d", y);',

@@ -70,7 +70,7 @@ def test_an_output_counts_only_while_its_condition_holds(one_problem):
 @pytest.mark.parametrize(
     ("setting", "words"),
     [
-        ("{qq: valid}", "qq is no output of stage. Did you mean 'q'"),
+        ("{qq: valid}", "qq is no output. Did you mean 'q'"),
         ("{q: vaild}", "`valid_when` does not compile: .*vaild"),
     ],
 )

@@ -13,8 +13,8 @@ from pytest_rtlbench.sandbox.process import Sandbox
 from pytest_rtlbench.simulators.icarus.sandbox import IcarusSandbox
 from pytest_rtlbench.support.machine import cores
 
-# Runs for long enough to be found, and passes in the end.
-BUSY = "int n, m; always @(a, b, c) for (n = 0; n < 4000; n++) m += n;\n" + RIGHT
+# Runs for long enough to be found on a busy machine, and passes in the end.
+BUSY = "int n, m; always @(a, b, c) for (n = 0; n < 16000; n++) m += n;\n" + RIGHT
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError
 from pytest_rtlbench.judging.comparisons import interface_of
+from pytest_rtlbench.judging.explanations import with_parameters
 from pytest_rtlbench.judging.harnesses.base import Testbench, VerilogTestbench
+from pytest_rtlbench.judging.harnesses.recorded.conditions import Conditions
 from pytest_rtlbench.judging.harnesses.recorded.harness import comparison_for
 from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
 from pytest_rtlbench.judging.judge import Judge
 from pytest_rtlbench.judging.templates import render
-from pytest_rtlbench.judging.yosys import Yosys, reading, reason
+from pytest_rtlbench.judging.yosys import Yosys, flat_reading, reason
 from pytest_rtlbench.records import Answer, Finding, Verdict
 from pytest_rtlbench.support.text import some
 from pytest_rtlbench.verilog.hardware import hardware_text
@@ -23,7 +25,8 @@ from pytest_rtlbench.verilog.ports import parameters_left_out
 _YOSYS_SECONDS, _PROOF_SECONDS = 20, 5
 _TO_AIGER = """
 read_verilog -sv -formal miter.sv
-hierarchy -top miter; proc; flatten; opt_clean; clk2fflogic -nopeepopt; opt_expr -keepdc; opt_clean
+hierarchy -top miter; proc; flatten; delete t:$print
+opt_clean; clk2fflogic -nopeepopt; opt_expr -keepdc; opt_clean
 xprop -assume-def-inputs -required; chformal -remove; setundef -zero; opt_clean
 simplemap; techmap; aigmap; setundef -zero; opt_clean; write_aiger -zinit -map m.map m.aig
 """
@@ -55,8 +58,7 @@ def prove(judge: Judge, testbench: Testbench, answer: Answer) -> list[Finding]:
             comparison = replace(comparison_for(testbench), parameters=parameters)
             finding = _compared_and_proven(judge, comparison, answer)
             if parameters and finding.message:
-                values = ", ".join(f"{name}={value}" for name, value in parameters.items())
-                finding = replace(finding, message=f"with {values}: {finding.message}")
+                finding = replace(finding, message=with_parameters(parameters) + finding.message)
             findings.append(finding)
     except FatalError:
         raise
@@ -113,17 +115,22 @@ def _proof(
     reference = testbench.reference
     assert interface and reference
     # A bit of a bus is left to the prover, as any other input is.
-    interface = replace(interface, clocks=tuple(c for c in interface.clocks if "[" not in c))
+    interface = replace(interface, clocks=tuple(c for c in interface.clocks if c[-1] != "]"))
     if interface.powers_up_apart:
         # No reset leads to the reference's first state, so the proof must start from that.
         interface = replace(interface, resets={})
-    files = {"miter.sv": render("miter.sv", testbench=testbench, interface=interface)}
+    conditions = Conditions(interface, testbench.stimulus)
+    files = {
+        "miter.sv": render(
+            "miter.sv", testbench=testbench, interface=interface, conditions=conditions
+        )
+    }
     script, texts, yosys = "", {}, Yosys(judge.tools(testbench))
     for name, each in {"gold": reference, "gate": answer}.items():
         texts[name] = hardware_text(
             judge.front_end(testbench).preprocessed(each), keeps_unique=False
         )
-        read, file = reading(name, testbench, texts[name])
+        read, file = flat_reading(name, testbench, texts[name])
         script += f"{read}check -assert; hierarchy -auto-top; rename -top rtlbench_{name}\n"
         script, files = f"{script}design -stash {name}\n", files | file
     script += "design -copy-from gold rtlbench_gold; design -copy-from gate rtlbench_gate"
@@ -134,16 +141,24 @@ def _proof(
     if ran.status:
         return _found("undecided", "the proof ran out of CPU time or memory")
     if "Property proved" in ran.stdout or _is_constant_zero(ran.files["r.aig"].decode("latin-1")):
-        for whose, text in (("the design", texts["gate"]), ("the reference", texts["gold"])):
-            if difference := simulation_mismatch(text, testbench.design_top, testbench.parameters):
-                return _found("unsupported", f"{whose} {difference}, which a proof would not see")
-        return _found("proven")
+        return _read_differently(testbench, texts) or _found("proven")
     if "was asserted" not in ran.stdout:
         return _found("undecided", "the prover gave no answer")
     on_trace(
         trace := _trace(joined.files["m.map"].decode(), ran.files["m.cex"].decode(), interface)
     )
-    return _replayed(judge, testbench, answer, trace)
+    replayed = _replayed(judge, testbench, answer, trace)
+    if replayed.facts["formal"] == "undecided":
+        return _read_differently(testbench, texts) or replayed
+    return replayed
+
+
+def _read_differently(testbench: Testbench, texts: dict[str, str]) -> Finding | None:
+    """A finding if the prover and a simulator need not agree on what one of the designs does."""
+    for whose, text in (("the design", texts["gate"]), ("the reference", texts["gold"])):
+        if difference := simulation_mismatch(text, testbench.design_top, testbench.parameters):
+            return _found("unsupported", f"{whose} {difference}, which a proof would not see")
+    return None
 
 
 def _counterexample(verdict: Verdict) -> Finding:
@@ -165,7 +180,8 @@ def _trace(names: str, counterexample: str, interface: Interface) -> Trace:
     # The first line is the initial state.
     frames = [line.partition("#")[0].strip() for line in counterexample.split("\n")[1:]]
     # The miter has an input of its own behind each clock and reset.
-    ports = {f"free_{name}": name for name in (*interface.clocks, *interface.resets)}
+    ports = {port.wire: port.name for port in interface.inputs}
+    ports |= {f"free_{interface.wire(n)}": n for n in (*interface.clocks, *interface.resets)}
     steps = []
     for step, frame in enumerate(frame for frame in frames if frame or not places):
         values = {}

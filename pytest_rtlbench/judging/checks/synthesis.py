@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from pytest_rtlbench.judging.checks.base import Check
 from pytest_rtlbench.judging.harnesses.base import Once, Testbench
 from pytest_rtlbench.judging.judge import Judge
-from pytest_rtlbench.judging.yosys import Yosys, reading, reason, yosys_folder
+from pytest_rtlbench.judging.yosys import Yosys, flat_reading, reason, yosys_folder
 from pytest_rtlbench.records import Answer, Finding
 from pytest_rtlbench.verilog.isolation import ParserError
 
@@ -82,7 +82,7 @@ def _synthesize(judge: Judge, testbench: Testbench, design: Answer) -> _Netlist:
     from pytest_rtlbench.verilog.hardware import hardware_text
 
     source = hardware_text(judge.front_end(testbench).preprocessed(design), keeps_unique=True)
-    script, files = reading("design", testbench, source)
+    script, files = flat_reading("design", testbench, source)
     ran = Yosys(judge.tools(testbench)).run(
         script + _SYNTHESIZE, files, _CPU_SECONDS, ["cells.json", "check.log"]
     )

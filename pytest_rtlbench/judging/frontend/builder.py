@@ -85,7 +85,7 @@ class Builder:
             design._replace(text=own + design.text if self._comes_first else design.text + own),
             list(map(change, self._tops)),
             self.testbench.rules,
-            self.testbench.parameters,
+            self.testbench.overrides,
             checks_calls=checks_calls,
             files_are_open="$fopen" in own,
             given_files=self._given_files() if checks_calls else None,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from pytest_rtlbench.judging.harnesses.base import Harness, Once, Testbench, VerilogTestbench
+from pytest_rtlbench.judging.ports import OTHER_PORTS
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.records import SIMULATOR_LIMIT, Answer, Verdict
 from pytest_rtlbench.simulators.base import DesignError
@@ -49,10 +50,17 @@ class FrontEnd:
     def harness(self, testbench: Testbench) -> Harness:
         return self.prepared(self.with_runnable_reference(testbench))
 
+    def unchecked_harness(self, testbench: Testbench) -> Harness:
+        """Give one whose reference has had no second reading, for a use that gives no verdict."""
+        translated = self._translator.attempt(testbench, testbench.reference).translated
+        return self.prepared(replace(testbench, reference=translated or testbench.reference))
+
     def with_runnable_reference(self, testbench: Testbench) -> Testbench:
         if not testbench.translates:
             return testbench
         reference = self._reference(testbench).translated or testbench.reference
+        if reference and reference.is_netlist and testbench.reference:
+            testbench = self._translator.connected(testbench, testbench.reference)
         return replace(testbench, reference=reference, rereads_passes=False)
 
     def _reference(self, testbench: Testbench) -> "Attempt":
@@ -95,6 +103,8 @@ class FrontEnd:
         own, ready = self._reference(testbench), self.with_runnable_reference(testbench)
         if own.limit:
             return own.limit
+        if own.illegal and self._translator.must_flatten(testbench):
+            return own.illegal
         if own.translated:
             verdict = self.test_translation(testbench, own.translated)
         else:
@@ -132,8 +142,11 @@ class FrontEnd:
         self, testbench: Testbench, translated: Answer, known: Verdict | None = None
     ) -> Verdict:
         """Test a translation. A failure that may come from what it lacks is a limit."""
-        verdict = self.test(self.with_runnable_reference(testbench), translated, known)
         assert translated.original
+        ready = self.with_runnable_reference(testbench)
+        if not testbench.reference:
+            ready = self._translator.connected(ready, translated.original)
+        verdict = self.test(ready, translated, known)
         lost = self._translator.limit_of_a_translation(testbench, translated.original, verdict)
         return lost or replace(verdict, translated=True)
 
@@ -165,6 +178,9 @@ class FrontEnd:
 
 def _agree(icarus: Verdict | None, slang: Verdict) -> bool:
     """Whether Icarus's first error is on slang's line, or on one beside it."""
+    if slang.cause == OTHER_PORTS:
+        # Icarus takes any interface port for a syntax error.
+        return False
     if not icarus or not icarus.place or not slang.place or icarus.place[0] in _TESTBENCHES:
         return True
     return icarus.place[0] == slang.place[0] and slang.place[1] - icarus.place[1] <= 1

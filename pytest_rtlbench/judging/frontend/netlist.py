@@ -7,12 +7,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from pytest_rtlbench.judging.templates import render
-from pytest_rtlbench.judging.yosys import READ, Yosys, reason
+from pytest_rtlbench.judging.yosys import Yosys, reading, reason
 from pytest_rtlbench.records import Answer, File
 from pytest_rtlbench.verilog.hardware import hardware_text
 from pytest_rtlbench.verilog.mismatches import lost_in_translation
+from pytest_rtlbench.verilog.modules import function_names
 from pytest_rtlbench.verilog.ports import port_names, settable_parameters
 from pytest_rtlbench.verilog.two_state import with_two_states_kept
+from pytest_rtlbench.verilog.wrapper import literal_parameters, standalone
 
 # No module has this name, so a test that sets other parameters than were foreseen cannot compile.
 OTHER_PARAMETERS = "rtlbench_not_translated_for_these_parameters"
@@ -59,24 +61,25 @@ def translation(
     sets: list[dict[str, str]],
     cpu_seconds: float,
     data: Mapping[str, bytes],
+    *,
+    calls_wake: bool,
 ) -> str:
     """Plain Verilog for the module `top`. `source` must be legal, and free of macros.
 
     `data` has the files that it may read.
     """
     text = hardware_text(source, keeps_unique=False, keeps_checks=False)
-    defaults, netlists = settable_parameters(text, top, {}), []
+    defaults, netlists = _defaults(text, top, sets), []
+    if len({str(literal_parameters(each)) for each in sets}) < len(sets):
+        raise UntranslatableError("its test has instances that differ only in their interfaces")
     for number, parameters in enumerate(sets):
-        if construct := lost_in_translation(text, top, parameters):
+        design = standalone(text, top, parameters)
+        if construct := lost_in_translation(*design, calls_wake=calls_wake):
             raise UntranslatableError(f"it {construct}, which a translation would lose")
         name = f"rtlbench_translation{number}"
-        overrides = "".join(f" -G {key}={value}" for key, value in parameters.items())
-        script = f"{READ}{overrides} --top {top} source.sv\n{_WRITE.format(name=name)}"
-        # slang refuses an always_comb that leaves a signal unassigned, which simulation accepts.
-        relaxed = re.sub(
-            r"\balways_comb\b", "always @*", with_two_states_kept(text, top, parameters)
-        )
-        texts = {"source.sv": relaxed, "branches.v": render("branches.v")}
+        read, texts = reading("source", design._replace(source=with_two_states_kept(*design)))
+        script = f"{read}\n{_WRITE.format(name=name)}"
+        texts["branches.v"] = render("branches.v")
         ran = yosys.run(script, texts, cpu_seconds, ["netlist.v", "check.log"], data)
         if ran.status:
             raise UntranslatableError(reason(ran))
@@ -85,20 +88,31 @@ def translation(
             raise UntranslatableError("one of its signals has two drivers, which a netlist joins")
         # A latch must not open on a glitch of the logic that Yosys has made of its condition.
         netlist = re.sub(r"(?m)^  always @\*$(?=\n    if )", r"\g<0> #0", netlist)
-        # The wrapper's own defaults are constants, and do not follow the parameters that are set.
+        # The header's own defaults are constants, and do not follow the parameters that are set.
         values = settable_parameters(text, top, parameters)
-        wanted = defaults | {key: values[key] for key in parameters if key in values}
+        wanted = defaults | {k: values[k] for k in literal_parameters(parameters) if k in values}
         condition = " && ".join(_is_equal(key, value) for key, value in wanted.items())
-        ports = _ports(netlist, port_names(text, top))
+        ports = _ports(netlist, port_names(*design))
         netlists.append(_Netlist(name, netlist, ports, defaults, condition or "1"))
     return render("translation.sv", top=top, netlists=netlists, other_parameters=OTHER_PARAMETERS)
 
 
+def _defaults(text: str, top: str, sets: list[dict[str, str]]) -> dict[str, str]:
+    """Only a test with several sets can tell a default from the value of its first set."""
+    first = settable_parameters(text, top, sets[0])
+    return first if len(sets) == 1 else first | settable_parameters(text, top, {})
+
+
 def _has_two_drivers(log: str, source: str) -> bool:
-    """Processes often share the counter of their loops, which is no signal."""
+    """Processes often share the counter of their loops, or a static function's variables.
+
+    Neither is a signal.
+    """
     counters = set(re.findall(r"\bfor\s*\(\s*(\w+)\s*=", source))
     signals = re.findall(r"conflicting drivers for (\S+)", log)
-    return any(re.split(r"[.\\]", name.rstrip(":"))[-1] not in counters for name in signals)
+    paths = [re.split(r"[.\\]", name.rstrip(":")) for name in signals]
+    functions = function_names(source) if paths else set()
+    return any(path[-1] not in counters and functions.isdisjoint(path[-2:]) for path in paths)
 
 
 def _is_equal(name: str, literal: str) -> str:
@@ -119,5 +133,5 @@ def _ports(netlist: str, names: list[str]) -> dict[str, _Port]:
     """In the order of `names`, since Yosys sorts them and a testbench may connect by position."""
     declared = {name.removeprefix("\\"): _Port(*parts) for *parts, name in _PORT.findall(netlist)}
     if declared.keys() != set(names):
-        raise UntranslatableError("one of its ports is an interface, or an expression")
+        raise UntranslatableError("one of its ports is an expression")
     return {name if name.isidentifier() else f"\\{name}": declared[name] for name in names}

@@ -23,7 +23,15 @@ _MOST_LINE_STEPS, _FEWEST_STEPS = 4_000_000, 256
 class Readers:
     """The readers of one design. `source` is its text with no macros."""
 
-    def __init__(self, testbench: Testbench, harness: RecordedHarness, source: str) -> None:
+    def __init__(
+        self,
+        testbench: Testbench,
+        harness: RecordedHarness,
+        source: str,
+        *,
+        calls_wake: bool = False,
+    ) -> None:
+        self._calls_wake = calls_wake
         self._testbench, self._harness, self._source = testbench, harness, source
         self.recording = recording = harness.recording()
         self._interface, self._width = recording.interface, recording.interface.output_bits
@@ -151,12 +159,14 @@ class Readers:
         interface, stimulus = self._interface, self.recording.stimulus
         size, testbench = interface.word_bytes, self._testbench
         words = [int.from_bytes(stimulus[n * size : (n + 1) * size]) for n in steps[: max(effort)]]
-        firsts = {name: 0 for name in interface.clocks if "[" not in name}
+        firsts = {name: 0 for name in interface.clocks if not name.endswith("]")}
         if not interface.powers_up_apart:
             firsts |= interface.resets
         early = interface.mask(*interface.clocks, *interface.enables)
         resetting = self._resetting if not interface.powers_up_apart else 0
-        playback = Playback(interface.inputs, interface.outputs, firsts, early, words, resetting)
+        playback = Playback(
+            interface.inputs, interface.outputs, firsts, early, words, resetting, self._calls_wake
+        )
         try:
             top, parameters = testbench.design_top, testbench.parameters
             return evaluate(self._source, top, parameters, playback, effort, seed)

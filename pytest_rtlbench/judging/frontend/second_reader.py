@@ -60,7 +60,8 @@ class SecondReader:
         if not reference or attempt.limit or attempt.illegal:
             return attempt
         first = attempt.translated or reference
-        as_it_is = replace(testbench, reference=first, rereads_passes=False)
+        connected = translator.connected(testbench, reference) if first.is_netlist else testbench
+        as_it_is = replace(connected, reference=first, rereads_passes=False)
         if not testbench.rereads_passes and self._is_plain(testbench, reference, first):
             readers = self._readers_with(as_it_is, reference) if _is_replayable(testbench) else None
             if not readers or readers.confirms(Verdict("pass")) is not False:
@@ -139,6 +140,8 @@ class SecondReader:
         """Whether Icarus has read Verilog-2005, in which no mistake of version 13 is known."""
         is_trusted = int(self._simulator.major) >= _RIGHT_ON_VERILOG_SINCE
         if first.is_netlist or not is_trusted or not testbench.rules.strict_widths:
+            return False
+        if self._translator.calls_wake(testbench):
             return False
         with suppress(ParserError):
             source = self._translator.preprocessed(answer)
@@ -223,7 +226,11 @@ class SecondReader:
         try:
             harness = self._harnesses.prepared(comparison)
             assert isinstance(harness, RecordedHarness)
-            return Readers(comparison, harness, self._translator.preprocessed(answer))
+            source, wake = (
+                self._translator.preprocessed(answer),
+                self._translator.calls_wake(comparison),
+            )
+            return Readers(comparison, harness, source, calls_wake=wake)
         except FatalError:
             raise
         except (DesignError, RtlbenchError):

@@ -13,19 +13,24 @@ from pytest_rtlbench.judging.frontend.netlist import (
     translation,
 )
 from pytest_rtlbench.judging.harnesses.base import Testbench, VerilogTestbench
+from pytest_rtlbench.judging.ports import other_interfaces
 from pytest_rtlbench.judging.tools import Tools
 from pytest_rtlbench.judging.yosys import Yosys
 from pytest_rtlbench.records import HEADER, SIMULATOR_LIMIT, Answer, File, Stimulus, Verdict
 from pytest_rtlbench.simulators.base import DesignError, RejectedError, Source
 from pytest_rtlbench.simulators.messages import Rules, most_telling
 from pytest_rtlbench.support.text import clip
+from pytest_rtlbench.verilog.connections import with_plain_connections
 from pytest_rtlbench.verilog.definitions import only_what_is_used
 from pytest_rtlbench.verilog.files import words_of
 from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.legality import Violation, violations
 from pytest_rtlbench.verilog.lines import line_at, place_of
+from pytest_rtlbench.verilog.mismatches import relies_on_calls_to_wake
 from pytest_rtlbench.verilog.ports import has_array_ports, parameters_given
 from pytest_rtlbench.verilog.preprocessor import expanded
+from pytest_rtlbench.verilog.signals import WrapperError
+from pytest_rtlbench.verilog.wrapper import interface_ports, needs_a_wrapper
 
 _SHOWN_ERRORS = 4
 _NEVER_TRANSLATED = "a testbench is never translated, and sees only a translated design's ports"
@@ -49,6 +54,7 @@ class Translator:
     def __init__(self, tools: Tools) -> None:
         self._tools, self._simulator = tools, tools.simulator
         self._attempts = lru_cache(maxsize=256)(self._saved_attempt)
+        self._calls_wake = lru_cache(maxsize=256)(self._relies_on_calls)
 
     def attempt(self, testbench: Testbench, answer: Answer | None) -> Attempt:
         """Translate a design if Icarus refuses it."""
@@ -69,10 +75,49 @@ class Translator:
         return self._simulator.preprocess(answer).text
 
     def must_flatten(self, testbench: Testbench) -> bool:
-        """Whether every design must be translated, for its array ports to become plain bits."""
-        if not testbench.flattens_ports or not testbench.reference:
+        """Whether every design must be translated, for its ports to become plain bits."""
+        if not testbench.reference:
             return False
-        return has_array_ports(self.preprocessed(testbench.reference), testbench.design_top)
+        source, top = self.preprocessed(testbench.reference), testbench.design_top
+        # A testbench in Verilog has parameters of its own.
+        parameters = {} if isinstance(testbench, VerilogTestbench) else testbench.parameters
+        if needs_a_wrapper(source, top, parameters):
+            return True
+        return testbench.flattens_ports and has_array_ports(source, top)
+
+    def calls_wake(self, testbench: Testbench) -> bool:
+        """Whether logic is to follow the signals that its functions read, as the reference needs.
+
+        Its authors meant the hardware. A problem's own test may mean the standard's simulation.
+        """
+        reference = testbench.reference
+        if not reference or not testbench.compares_outputs or testbench.verilog:
+            return False
+        return self._calls_wake(
+            reference.original or reference,
+            testbench.design_top,
+            tuple(testbench.parameters.items()),
+        )
+
+    def _relies_on_calls(
+        self, reference: Answer, top: str, values: tuple[tuple[str, str], ...]
+    ) -> bool:
+        with suppress(DesignError, ParserError, WrapperError):
+            source = self.preprocessed(reference)
+            return "endfunction" in source and relies_on_calls_to_wake(source, top, dict(values))
+        return False
+
+    def connected(self, testbench: Testbench, answer: Answer) -> Testbench:
+        """Give the testbench with its interfaces connected to the design's translation."""
+        if not isinstance(testbench, VerilogTestbench):
+            return testbench
+        source, module = self.preprocessed(answer), testbench.design_top
+        if not interface_ports(source, module, {}):
+            return testbench
+        text = with_plain_connections(
+            testbench.source, source, testbench.top, testbench.parameters, module
+        )
+        return replace(testbench, source=text)
 
     def limit_of_a_translation(
         self, testbench: Testbench, answer: Answer, verdict: Verdict
@@ -110,11 +155,21 @@ class Translator:
     def _new_attempt(self, testbench: Testbench, answer: Answer) -> Attempt:
         source, flattens = self.preprocessed(answer), self.must_flatten(testbench)
         sets = self.parameter_sets(testbench, answer)
-        said = self._refusal(testbench, self._simulator.preprocess(answer).text, sets)
+        said = (
+            ""
+            if flattens
+            else self._refusal(testbench, self._simulator.preprocess(answer).text, sets)
+        )
         if not said and not flattens:
             return Attempt()
         errors = expanded(answer).syntax_errors if "`" in answer.source else []
-        if errors := errors or self._new_violations(testbench, answer, source, sets):
+        errors = errors or self._new_violations(testbench, answer, source, sets)
+        if not any(each.is_syntax for each in errors) and testbench.reference:
+            top, own = testbench.design_top, self.preprocessed(testbench.reference)
+            ports = (interface_ports(each, top, sets[0]) for each in (own, source))
+            if verdict := other_interfaces(*ports):
+                return Attempt(illegal=verdict)
+        if errors:
             return Attempt(illegal=_illegal(errors))
         if _has_macros(answer) and not flattens:
             said = self._refusal(testbench, source, sets)
@@ -128,11 +183,19 @@ class Translator:
         """`said` is what Icarus has against the design."""
         source, top = self.preprocessed(answer), testbench.design_top
         sets, seconds = self.parameter_sets(testbench, answer), self._tools.limits.cpu_seconds
+        if testbench.uses_paths and interface_ports(source, top, sets[0]):
+            return Attempt(limit=limit(said, "its test cannot connect an interface to plain ports"))
         try:
             netlist = translation(
-                Yosys(self._tools), source, top, sets, seconds, testbench.design_files
+                Yosys(self._tools),
+                source,
+                top,
+                sets,
+                seconds,
+                testbench.design_files,
+                calls_wake=self.calls_wake(testbench),
             )
-        except (UntranslatableError, ParserError) as error:
+        except (UntranslatableError, ParserError, WrapperError) as error:
             return Attempt(limit=limit(_with_construct(said, source), _in_own_lines(error, source)))
         # A testbench may use the design's packages, and the modules that it was given.
         given, written = only_what_is_used(source, testbench.verilog, top, _WRITTEN_FROM)
@@ -143,7 +206,8 @@ class Translator:
         """Give the sets that a design is tested with. A testbench in Verilog chooses by itself."""
         if not isinstance(testbench, VerilogTestbench):
             return [testbench.parameters]
-        if not re.search(rf"\bdefparam\b|\b{testbench.design_top}\b[^;(]*#", testbench.source):
+        sets_some = re.search(rf"\bdefparam\b|\b{testbench.design_top}\b[^;(]*#", testbench.source)
+        if not sets_some and "endinterface" not in answer.source:
             return [{}]
         both = self._with_testbench(self.preprocessed(answer), testbench)
         given = parameters_given(both, testbench.top, testbench.parameters, testbench.design_top)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from typing import ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -15,6 +15,7 @@ from pytest_rtlbench.simulators.installed import UPSTREAM_VERSION
 from pytest_rtlbench.simulators.limits import MAX_COMPLETION_BYTES
 from pytest_rtlbench.simulators.messages import Rules
 from pytest_rtlbench.verilog.modules import emptied
+from pytest_rtlbench.verilog.wrapper import literal_parameters
 
 T = TypeVar("T")
 # A testbench that waits on a wrong design can clock for ever.
@@ -91,6 +92,11 @@ class Testbench(Struct, frozen=True, kw_only=True, tag=True):
         return Rules("1ns/1ps", sets_parameters=bool(self.parameters), strict_widths=is_strict)
 
     @property
+    def overrides(self) -> dict[str, str]:
+        """The parameters that a simulator is given. A translation has the others built in."""
+        return literal_parameters(self.parameters)
+
+    @property
     def verilog(self) -> str:
         """Its own Verilog, if it has any."""
         return ""
@@ -116,12 +122,14 @@ class Testbench(Struct, frozen=True, kw_only=True, tag=True):
 
     def compile_only(self) -> "Testbench":
         """A test that only compiles a design as this one would, and holds nothing else of it."""
-        rules = self.variants()[0].rules
+        first = self.variants()[0]
         return _CompileOnly(
+            # Without them a design may lack its types. A testbench's are its own.
+            parameters={} if self.verilog else first.parameters,
             design_top=self.design_top,
             translates=self.translates,
             simulators=self.simulators,
-            like=rules,
+            like=first.rules,
         )
 
     def refusal(self, answer: Answer) -> Verdict | None:
@@ -133,8 +141,8 @@ class Testbench(Struct, frozen=True, kw_only=True, tag=True):
             return Verdict("rejected", f"it is larger than the limit of {limit} KiB")
         return None
 
-    def variants(self) -> list[Self]:
-        """One testbench for each set of parameters."""
+    def variants(self) -> list["Testbench"]:
+        """The tests that a design must pass: one for each set of parameters."""
         sets = self.parameter_sets
         return [replace(self, parameter_sets=(), parameters=each) for each in sets] or [self]
 
@@ -172,15 +180,13 @@ class _CompileOnly(Testbench, frozen=True, kw_only=True):
 
 class _Compilation(Harness):
     def __init__(self, testbench: Testbench, tools: Tools) -> None:
-        self._top, self._rules, self._simulator = (
-            testbench.design_top,
-            testbench.rules,
-            tools.simulator,
-        )
+        self._testbench, self._simulator = testbench, tools.simulator
 
     def verdict(self, design: Answer) -> Verdict:
-        source = self._simulator.preprocess(design)
-        self._simulator.compile(source, [self._top], self._rules, checks_calls=False)
+        source, own = self._simulator.preprocess(design), self._testbench
+        self._simulator.compile(
+            source, [own.design_top], own.rules, own.overrides, checks_calls=False
+        )
         return Verdict("pass")
 
 

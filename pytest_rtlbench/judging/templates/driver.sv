@@ -2,7 +2,7 @@
    be. In each step the clocks move, then the other inputs, and then the outputs are read. So
    nothing races. Only the reference's driver `records`: it leaves out the outputs that do not count,
    can measure coverage, and may have `rules` that steer it away from illegal inputs. #}
-{% from "wiring.sv" import wiring, joined, opening, holds, constants %}
+{% from "wiring.sv" import wiring, joined, opening, holds, counts, members, constants %}
 {% set word, inputs = "word" ~ secret ~ "_", joined(interface.inputs, secret) %}
 {% set bits = 8 * interface.word_bytes %}
 `resetall
@@ -16,17 +16,12 @@ module driver{{ secret }}_;
   wire [{{ interface.output_bits - 1 }}:0] shown{{ secret }}_;
   reg rtlbench_reports;
   integer rtlbench_coverage;
-  if (1) begin : rtlbench_ports
-{% for port in interface.inputs + interface.outputs if testbench.stimulus.valid_when %}
-    wire {{ port.shape }} {{ port.name }} = {{ port.name }}{{ secret }};
+{{ members(conditions, secret) if testbench.stimulus.valid_when }}
+  assign shown{{ secret }}_ = {
+{% for segment in conditions.segments %}
+    {{ "!(%s) ? %d'bx : " % (counts(segment), segment.width) if segment.conditions }}{{ segment.port.wire }}{{ secret }}[{{ segment.offset }} +: {{ segment.width }}]{{ "," if not loop.last }}
 {% endfor %}
-    assign shown{{ secret }}_ = {
-{% for port in interface.outputs %}
-{% set condition = testbench.stimulus.valid_when.get(port.name) %}
-      {{ "%s !== 1'b1 ? %d'bx : " % (holds(condition), port.width) if condition }}{{ port.name }}{{ secret }}{{ "," if not loop.last }}
-{% endfor %}
-    };
-  end
+  };
 {% endif %}
 {% if rules %}
   {# Each of the other words is a mask, and the bits to put under it. #}
@@ -35,14 +30,20 @@ module driver{{ secret }}_;
   reg rtlbench_ok;
   integer rtlbench_try, rtlbench_seed = {{ testbench.seed }};
 
-  function rtlbench_legal(input [{{ bits - 1 }}:0] rtlbench_word{% for port in interface.outputs %}, input reg {{ port.shape }} {{ port.name }}{% endfor %});
+  function rtlbench_legal(input [{{ bits - 1 }}:0] rtlbench_word{% for port in interface.outputs %}, input [{{ port.width - 1 }}:0] {{ port.wire }}{% endfor %});
 {% for port in interface.inputs %}
-    reg {{ port.shape }} {{ port.name }};
+    reg [{{ port.width - 1 }}:0] {{ port.wire }};
+{% endfor %}
+{% for name, bits in conditions.members.items() %}
+    reg {{ bits.layout.shape }} {{ name }};
 {% endfor %}
     {{ joined(interface.inputs, "") }} = rtlbench_word;
-    rtlbench_legal = {{ holds(testbench.stimulus.legal) }} !== 1'b0;
+{% for name, bits in conditions.members.items() %}
+    {{ name }} = {{ bits.port.wire }} >> {{ bits.offset }};
+{% endfor %}
+    rtlbench_legal = {{ holds(conditions.legal) }} !== 1'b0;
   endfunction
-{% set is_legal %}rtlbench_legal({{ word }}{% for port in interface.outputs %}, {{ port.name }}{{ secret }}{% endfor %}){% endset %}
+{% set is_legal %}rtlbench_legal({{ word }}{% for port in interface.outputs %}, {{ port.wire }}{{ secret }}{% endfor %}){% endset %}
 
   task rtlbench_make_legal;
     rtlbench_proposed = {{ word }};
@@ -74,7 +75,7 @@ module driver{{ secret }}_;
       {{ word }}[{{ bits - 1 }}] = 0;
 {% endif %}
 {% for name in interface.clocks + interface.enables %}
-      {{ name.replace("[", secret ~ "[") if "[" in name else name ~ secret }} = {{ word }}[{{ interface.offset(name) }}];
+      {{ interface.wire(name, secret) }} = {{ word }}[{{ interface.offset(name) }}];
 {% endfor %}
       #(pause{{ secret }}_);
 {% if rules and testbench.stimulus.once_a_cycle and interface.clocks %}

@@ -85,8 +85,10 @@ class Icarus(Preprocessor, Simulator):
         said = (source.warnings + ran.stderr).replace(self.secret, "")
         if ran.status < 0:
             said += f"\nthe compiler crashed with signal {-ran.status}"
-        if ran.status or rules.fails_on(said):
-            raise DesignError(rules.verdict(said, broke=bool(ran.status)))
+        # Its status is the number of errors, so 256 of them look like none.
+        broke = bool(ran.status) or (not ran.files[IMAGE] and blames_the_code(ran.stderr))
+        if broke or rules.fails_on(said):
+            raise DesignError(rules.verdict(said, broke=broke))
         image = Image(ran.files[IMAGE].decode(errors="replace"), self.testbench_file, said)
         if not image.is_whole:
             raise ToolError("the compiler reported no error, but wrote no whole program")

@@ -35,7 +35,13 @@ def with_clocks(interface: Interface, probe: Probe) -> Interface:
             # A pulse does nothing to a latch that is open, or to a register that is held in reset.
             (found if len(levels) == 2 else enables).append(name)
     found.sort(key=interface.offset, reverse=True)
-    return replace(interface, clocks=tuple(found), enables=() if found else tuple(enables))
+    at_once = tuple(dict.fromkeys(n for label, n in probe.inputs.items() if label in asynchronous))
+    return replace(
+        interface,
+        asynchronous=at_once,
+        clocks=tuple(found),
+        enables=() if found else tuple(enables),
+    )
 
 
 def _bits(interface: Interface, probe: Probe) -> list[str]:

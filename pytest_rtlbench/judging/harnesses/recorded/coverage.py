@@ -49,7 +49,7 @@ class Coverage:
             bits = interface.activity.movable.get(name, "")
             return bits if len(bits) == width else "0" * width if bits == "0" else "1" * width
 
-        of_outputs = "".join(movable_bits(port.name, port.width) for port in interface.outputs)
+        of_outputs = "".join(movable_bits(port.wire, port.width) for port in interface.outputs)
         # Each signal, with its bits that can move.
         self._watched, self._width = [(shown, int(of_outputs, 2))], shown.width
         narrow = [net for net in nets(image) if net.width <= _WIDEST_NET]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
@@ -28,15 +28,26 @@ _DEEP_TIMES_LONGER = 5
 class GeneratedTestbench(Testbench, frozen=True, kw_only=True):
     """The test of a problem that has none: a comparison with its reference."""
 
+    # A test of the problem's own, which a design must pass too.
+    own_test: Testbench | None = None
+
     compares_outputs: ClassVar[bool] = True
     flattens_ports: ClassVar[bool] = True
 
     def harness(self, tools: Tools) -> Harness:
         return RecordedHarness(self, tools)
 
+    def variants(self) -> list[Testbench]:
+        if not self.own_test:
+            return super().variants()
+        # These are set once a problem is in its suite, or by a further check.
+        later = ("reference", "translates", "rereads_passes", "simulators")
+        own = replace(self.own_test, **{key: getattr(self, key) for key in later})
+        return [*replace(self, own_test=None).variants(), own]
+
     def harder(self) -> list[Testbench]:
         longer = replace(self.stimulus, steps=self.stimulus.steps * _DEEP_TIMES_LONGER)
-        return [replace(self, seed=self.seed + 1, stimulus=longer)]
+        return [replace(self, seed=self.seed + 1, stimulus=longer, own_test=None)]
 
     def weakness(self) -> str:
         place = never_played(self.stimulus.stored, [each.parameters for each in self.variants()])
@@ -50,9 +61,12 @@ class GeneratedTestbench(Testbench, frozen=True, kw_only=True):
 
 def comparison_for(testbench: Testbench) -> GeneratedTestbench:
     """Give a generated comparison with the reference, in place of a problem's own test."""
-    return GeneratedTestbench(
-        **{key: getattr(testbench, key) for key in Testbench.__struct_fields__}
-    )
+    return GeneratedTestbench(**shared_fields(testbench))
+
+
+def shared_fields(testbench: Testbench) -> dict[str, Any]:
+    """Give the fields that every kind of testbench has."""
+    return {key: getattr(testbench, key) for key in Testbench.__struct_fields__}
 
 
 class RecordedHarness(Harness):
@@ -93,10 +107,19 @@ class RecordedHarness(Harness):
         return written if len(written) == steps * interface.output_bits else None
 
     def _find_interface(self) -> Interface:
+        clocks, resets = self._testbench.stimulus.clocks, self._testbench.stimulus.resets
+        if clocks is not None and resets is not None and self._testbench.fixes_ports:
+            # The experiments also find what no one can state, such as a reset's enable.
+            found = self._interface_with(Stimulus())
+            if set(found.clocks) == set(clocks) - set(resets) and found.resets == resets:
+                return replace(found, is_uncertain=False)
+        return self._interface_with(Stimulus(clocks, resets))
+
+    def _interface_with(self, stated: Stimulus) -> Interface:
         # Longer or other stimulus does not change the clocks and resets.
-        stated = Stimulus(self._testbench.stimulus.clocks, self._testbench.stimulus.resets)
         about = replace(self._testbench, seed=0, stimulus=stated)
-        return self._cache.remember(about, Interface, lambda: Reference(self._player).interface())
+        player = self._player._replace(testbench=about)
+        return self._cache.remember(about, Interface, lambda: Reference(player).interface())
 
     def _record(self) -> Recording:
         interface = self.interface()

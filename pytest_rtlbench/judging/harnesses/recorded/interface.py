@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from pytest_rtlbench.verilog.activity import Activity
 from pytest_rtlbench.verilog.ports import Port
+from pytest_rtlbench.verilog.signals import wire_name
 
 
 class Interface(Struct, frozen=True):
@@ -18,6 +19,8 @@ class Interface(Struct, frozen=True):
     clocks: tuple[str, ...] = ()
     # Each with its active level.
     resets: dict[str, int] = {}
+    # The inputs that a process waits for beside its clock.
+    asynchronous: tuple[str, ...] = ()
     # The inputs that a reset needs, with their levels.
     reset_enables: dict[str, int] = {}
     # False once an experiment has shown that no register has a first value.
@@ -57,9 +60,14 @@ class Interface(Struct, frozen=True):
 
     def offset(self, name: str) -> int:
         """Where an input, or one bit of it, starts in a word."""
-        port, _, bit = name.rstrip("]").partition("[")
+        port, _, bit = name[:-1].rpartition("[") if name.endswith("]") else (name, "", "")
         later = self.inputs[[each.name for each in self.inputs].index(port) + 1 :]
         return sum(each.width for each in later) + int(bit or 0)
+
+    def wire(self, name: str, ending: str = "") -> str:
+        """What stands for an input, or one bit of it, in our Verilog. `ending` is for its name."""
+        port, bracket, bit = name.rpartition("[") if name.endswith("]") else (name, "", "")
+        return f"{wire_name(port)}{ending}{bracket}{bit}"
 
     def mask(self, *names: str) -> int:
         """The bits that these inputs have in a word."""

@@ -24,14 +24,14 @@ class Probe:
         signals = next(scope for scope in image.scopes if scope.is_design).signals
         # The name of each input, by the label of its driver.
         self.inputs = {
-            signals[p.name].driver: p.name for p in interface.inputs if p.name in signals
+            signals[p.wire].driver: p.name for p in interface.inputs if p.wire in signals
         }
         for bit, driver, offset in processes.bit_selects(image):
             if bus := self.inputs.get(driver):
                 self.inputs[bit] = f"{bus}[{offset}]"
         self.registers = _narrowest(processes.registers(image))
-        outputs = [port for port in interface.outputs if port.name in signals]
-        shown = [Variable(signals[port.name].label, port.name, port.width) for port in outputs]
+        outputs = [port for port in interface.outputs if port.wire in signals]
+        shown = [Variable(signals[port.wire].label, port.name, port.width) for port in outputs]
         self.state = _narrowest(processes.variables(image) + shown)
 
     def run(self, steps: list[tuple[int, int]], watched: list[Variable]) -> list[str]:

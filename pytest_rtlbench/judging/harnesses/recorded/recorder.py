@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.judging.harnesses.recorded.conditions import Conditions
 from pytest_rtlbench.judging.harnesses.recorded.coverage import Coverage, Levels
 from pytest_rtlbench.judging.harnesses.recorded.interface import Interface
 from pytest_rtlbench.judging.harnesses.recorded.long_runs import LongRuns
@@ -32,7 +32,6 @@ from pytest_rtlbench.judging.harnesses.recorded.stored_stimulus import stored_wo
 from pytest_rtlbench.judging.harnesses.recorded.weakness import weakness
 from pytest_rtlbench.records import Verdict
 from pytest_rtlbench.simulators.base import DesignError, Run
-from pytest_rtlbench.support.text import suggestion
 
 # A recording has fewer steps where its ports are so wide that it would be larger than this.
 _MOST_BITS = 48 << 20
@@ -57,15 +56,12 @@ class Recorder:
     def __init__(self, reference: Reference, interface: Interface) -> None:
         self._reference, self._interface = reference, interface
         self._testbench = testbench = reference.testbench
-        outputs = [port.name for port in interface.outputs]
-        if unknown := [name for name in testbench.stimulus.valid_when if name not in outputs]:
-            raise RtlbenchError(
-                f"valid_when: {unknown[0]} is no output of {testbench.design_top}."
-                + suggestion(unknown[0], outputs)
-            )
         self._rules = _Rules() if testbench.stimulus.legal and interface.inputs else None
         self._others = _other_words(interface, self._rules) if self._rules else b""
-        program = reference.compile("driver.sv", interface, records=True, rules=self._rules)
+        conditions = Conditions(interface, testbench.stimulus)
+        program = reference.compile(
+            "driver.sv", interface, records=True, rules=self._rules, conditions=conditions
+        )
         self._ports = next(iter(program.design_ports.values()))
         self._coverage = Coverage(program, interface, reference.player.simulator.secret)
         self._work_in_a_step = 0

@@ -19,6 +19,10 @@ from pytest_rtlbench.verilog.preprocessor import expanded
 _MOST_PORT_BITS = 1 << 16
 
 
+class NoOutputError(RtlbenchError):
+    """A reference has nothing that a design could be compared with."""
+
+
 class Reference:
     """One problem's reference. Where it does not compile, its methods raise DesignError."""
 
@@ -39,16 +43,10 @@ class Reference:
             raise RtlbenchError(f"the clock or reset {unknown[0]} is no 1-bit input of {top}")
         resets = stated.resets or {}
         clocks = tuple(name for name in stated.clocks or () if name not in resets)
-        is_all_stated = stated.clocks is not None and stated.resets is not None
-        if not interface.inputs or (is_all_stated and not self.testbench.fixes_ports):
-            return replace(interface, clocks=clocks, resets=resets)
-        probe = Probe(self.player, self.compile("probe.sv", interface), interface)
-        if is_all_stated:
-            # The experiments also find what no one can state, such as a reset's enable.
-            found = with_resets(with_clocks(interface, probe), probe)
-            agrees = set(found.clocks) == set(clocks) and found.resets == resets
-            return found if agrees else replace(interface, clocks=clocks, resets=resets)
         interface = replace(interface, clocks=clocks, resets=resets)
+        if not interface.inputs or (stated.clocks is not None and stated.resets is not None):
+            return interface
+        probe = Probe(self.player, self.compile("probe.sv", interface), interface)
         if stated.clocks is None:
             interface = with_clocks(interface, probe)
         if stated.resets is None:
@@ -88,7 +86,7 @@ class Reference:
             raise
         outputs = tuple(port for port in ports if not port.is_input)
         if not outputs:
-            raise RtlbenchError(f"{top} has no output to compare")
+            raise NoOutputError(f"{top} has no output to compare")
         if sum(port.width for port in ports) > _MOST_PORT_BITS:
             raise RtlbenchError(
                 f"the ports of {top} are above the limit of {_MOST_PORT_BITS:,} bits"

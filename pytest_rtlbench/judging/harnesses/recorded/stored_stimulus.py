@@ -24,7 +24,7 @@ def stored_text(
 def stored_words(text: str, interface: Interface, parameters: dict[str, str]) -> list[int]:
     """The steps that are meant for this set of parameters."""
     ports = {port.name: (interface.offset(port.name), port.width) for port in interface.inputs}
-    wanted = {f"{name}={value}" for name, value in parameters.items()}
+    wanted = set(_words(parameters))
     words: list[int] = []
     columns: list[str] | None = None
     is_played = False
@@ -51,7 +51,7 @@ def stored_words(text: str, interface: Interface, parameters: dict[str, str]) ->
 
 def never_played(text: str, parameter_sets: list[dict[str, str]]) -> str:
     """The place of a part that is meant for none of these sets of parameters, if there is one."""
-    known = [{f"{name}={value}" for name, value in each.items()} for each in parameter_sets]
+    known = [set(_words(each)) for each in parameter_sets]
     for number, line in enumerate(text.split("\n"), 1):
         parts = line.partition("#")[0].split()
         wanted = set(parts[parts.index("with") + 1 :]) if "with" in parts else set()
@@ -60,8 +60,13 @@ def never_played(text: str, parameter_sets: list[dict[str, str]]) -> str:
     return ""
 
 
+def _words(parameters: dict[str, str]) -> list[str]:
+    """A type may have spaces in it, which would end its word."""
+    return [f"{name}={''.join(value.split())}" for name, value in parameters.items()]
+
+
 def _heading(interface: Interface, parameters: dict[str, str]) -> str:
-    values = [f"{name}={value}" for name, value in parameters.items()]
+    values = _words(parameters)
     names = [port.name for port in interface.inputs]
     return " ".join(["inputs", *names, *(["with", *values] if values else [])])
 

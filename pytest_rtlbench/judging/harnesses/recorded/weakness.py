@@ -29,7 +29,7 @@ def weakness(
     if interface.is_uncertain:
         return "its clocks and resets could not be found: state `clocks` and `resets`"
     outputs = {port: columns(interface, expected, port) for port in interface.outputs}
-    live = [port for port in outputs if "1" in interface.activity.movable.get(port.name, "1")]
+    live = [port for port in outputs if "1" in interface.activity.movable.get(port.wire, "1")]
     if unknown := [port.name for port in live if not b"".join(outputs[port]).strip(b"x")]:
         return (
             f"{some(unknown)} was never known while it counted, so any value passes: give the "
@@ -39,9 +39,9 @@ def weakness(
         return ""
     still = [port.name for port in live if not any(map(moves, outputs[port]))]
     for port in (port for port in live if port.name not in still):
-        movable = interface.activity.movable.get(port.name, "").ljust(port.width, "0")
+        movable = interface.activity.movable.get(port.wire, "").ljust(port.width, "0")
         places = [
-            place for place in interface.activity.flags.get(port.name, ()) if place < port.width
+            place for place in interface.activity.flags.get(port.wire, ()) if place < port.width
         ]
         still += [
             f"bit {port.width - 1 - place} of {port.name}"
