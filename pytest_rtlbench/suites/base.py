@@ -20,7 +20,7 @@ P = TypeVar("P", bound=Problem)
 # Given a source's name, a path in it and that file's SHA-256, it gives the file.
 FindFile = Callable[[str, str, str], Path]
 # Raise it when a change to translation or to the second reading can alter a verdict.
-_TRANSLATION_VERSION = 2
+_TRANSLATION_VERSION = 3
 
 
 class Tokenizer(ABC):
@@ -109,6 +109,8 @@ class SuiteOf(ABC, Generic[P]):
         self.problems: dict[str, P] = {}
         # The problems that cannot be run here, with the reasons. They are counted, and not scored.
         self.left_out: dict[str, str] = {}
+        # Those that can be judged, and that no model is asked until they have a description.
+        self.undescribed: set[str] = set()
         for problem in self.read():
             if self.problems.setdefault(problem.task_id, problem) is not problem:
                 raise RtlbenchError(f"{self.path}: two problems are named {problem.task_id!r}")

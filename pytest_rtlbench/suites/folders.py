@@ -25,6 +25,7 @@ from pytest_rtlbench.suites.own import own_problem
 from pytest_rtlbench.suites.own_prompts import questions
 from pytest_rtlbench.suites.problem_files import problem_folders, read_folder
 from pytest_rtlbench.suites.rows import RowTexts, rows_in, texts_of, verilog_in
+from pytest_rtlbench.suites.undescribed import is_undescribed
 from pytest_rtlbench.support.files import Row, read_text, text_field
 from pytest_rtlbench.support.text import digest
 from pytest_rtlbench.verilog.comments import without_comments, without_licence
@@ -32,7 +33,7 @@ from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.tokens import declares_module
 
 _MOST_ROWS, _MOST_SETTINGS_BYTES = 1_000_000, 1 << 20
-_LATER_KEYS = ("valid_when", "defines", "env")
+_LATER_KEYS = ("valid_when", "defines", "env", "compare", "untested")
 
 
 class Folders(DesignSuite):
@@ -80,6 +81,8 @@ class Folders(DesignSuite):
             except RtlbenchError as error:
                 self._unreadable[name] = _with_place(error, folder)
                 problem = _outline(name, RowTexts(), self._settings[name])
+            if is_undescribed(problem.question):
+                self.undescribed.add(name)
             posed.append(problem)
         yield from _with_shared_references_named(posed)
 

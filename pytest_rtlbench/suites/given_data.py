@@ -58,7 +58,8 @@ def described_data(data: Collection[str], description: str) -> tuple[str, ...]:
 def as_literal(value: int | str, data: Collection[str]) -> str:
     """Give a parameter's value as Verilog. A path is a string, though YAML has taken its quotes."""
     text = str(value)
-    return f'"{text}"' if '"' not in text and ("/" in text or text in data) else text
+    is_a_path = ("/" in text or text in data) and not re.search(r'["\s]', text)
+    return f'"{text}"' if is_a_path else text
 
 
 def with_shared_paths(testbench: str, data: Collection[str]) -> str:

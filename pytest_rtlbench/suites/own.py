@@ -2,16 +2,16 @@
 
 import re
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from pytest_rtlbench.config.catalog import ProblemSettings, as_text
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.harnesses.base import Testbench
 from pytest_rtlbench.judging.harnesses.cocotb import CocotbTestbench
-from pytest_rtlbench.judging.harnesses.recorded.harness import GeneratedTestbench
+from pytest_rtlbench.judging.harnesses.recorded.harness import GeneratedTestbench, shared_fields
 from pytest_rtlbench.judging.harnesses.testbench.harness import SelfCheckingTestbench
 from pytest_rtlbench.problems import DesignProblem
-from pytest_rtlbench.records import DESIGN, HEADER, Answer, File, Stimulus
+from pytest_rtlbench.records import DESIGN, HEADER, TRACE, Answer, File, Stimulus
 from pytest_rtlbench.suites.file_roles import (
     Roles,
     joined,
@@ -52,7 +52,8 @@ def own_problem(
     gaps = {name: gap for name, text in verilog.items() if (gap := gap_in(text))}
     # Neither is a part of the test, so the problems of one module share one recording.
     verilog = verilog | {name: gap.filled(gap.code) for name, gap in gaps.items()}
-    data = {name: content for name, content in data.items() if name != "problem.yaml"}
+    trace = data.get(TRACE, b"").decode(errors="replace")
+    data = {name: content for name, content in data.items() if name not in ("problem.yaml", TRACE)}
     given_names, settings = settings.given, with_only_verilog_given(settings, verilog, data)
     for name in (*settings.answer, *settings.given, *settings.testbenches):
         if name not in verilog:
@@ -90,10 +91,15 @@ def own_problem(
         design_files=given_data(plain, given_names, description, design, bench, settings),
     )
     described = described_data(plain, description)
+    testbench = _testbench(comparison, roles, verilog, settings, names_to_write, described)
+    if settings.compare and testbench is not comparison:
+        # The sets are the comparison's. The own test's files are of no use to that.
+        own = replace(testbench, parameter_sets=())
+        testbench = replace(comparison, files=comparison.design_files, own_test=own)
     return DesignProblem(
         task_id,
         description,
-        _testbench(comparison, roles, verilog, settings, names_to_write, described),
+        testbench,
         module=top,
         interface=module.interface,
         given=reference.given,
@@ -102,6 +108,8 @@ def own_problem(
         files_to_write=settings.answer if writes_several else (),
         names_to_write=names_to_write,
         gap=next(iter(gaps.values()), None),
+        trace=trace,
+        untested=settings.untested,
     )
 
 
@@ -204,7 +212,7 @@ def _testbench(
         if not module_names(source):
             raise RtlbenchError("its testbench has no module")
         return SelfCheckingTestbench(
-            **asdict(comparison),
+            **shared_fields(comparison),
             source=with_shared_paths(source, comparison.files),
             top=top_module(source),
             origins=origins,
@@ -215,6 +223,6 @@ def _testbench(
     if roles.tests:
         environment = {name: as_text(value) for name, value in settings.env.items()}
         return CocotbTestbench(
-            **asdict(comparison), test_modules=tuple(roles.tests), environment=environment
+            **shared_fields(comparison), test_modules=tuple(roles.tests), environment=environment
         )
     return comparison

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from pytest_rtlbench.judging.harnesses.recorded.harness import GeneratedTestbench
 from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.records import File
+from pytest_rtlbench.suites.prompt_notes import notes_on_the_test
+from pytest_rtlbench.suites.undescribed import without_marks
 from pytest_rtlbench.verilog.comments import without_comments, without_licence
 from pytest_rtlbench.verilog.files import defined_names, words_of
 from pytest_rtlbench.verilog.modules import modules
@@ -15,23 +19,30 @@ _HOLE = "// <<< THE MISSING CODE GOES HERE >>>\n"
 
 
 def questions(problem: DesignProblem, macros: dict[str, str]) -> Iterator[str]:
-    """First the whole question, and then ever shorter ones. Only the given files are cut."""
+    """The whole question, and then ever shorter ones: the given files are cut, then the trace."""
+    for files in _ever_shorter_files(problem):
+        yield _question(problem, macros, files)
+    if problem.trace:
+        yield _question(replace(problem, trace=""), macros, files)
+
+
+def _ever_shorter_files(problem: DesignProblem) -> Iterator[list[File]]:
     files = list(problem.shown_files)
-    yield _question(problem, macros, files)
+    yield files
     if not files:
         return
     files = [File(file.name, _without_remarks(file.text)) for file in files]
-    yield _question(problem, macros, files)
+    yield files
     files = [File(file.name, _headers_only(file.text)) for file in files]
-    yield _question(problem, macros, files)
+    yield files
     # What is left is what the module itself instantiates or imports.
     used = words_of(problem.required_reference().code)
-    yield _question(problem, macros, [file for file in files if defined_names(file.text) & used])
+    yield [file for file in files if defined_names(file.text) & used]
 
 
 def _question(problem: DesignProblem, macros: dict[str, str], files: list[File]) -> str:
     """The tests need the reference's names, whether or not the description gives them."""
-    parts = [problem.question.replace(SHOWS_HEADER, "").strip()]
+    parts = [without_marks(problem.question).replace(SHOWS_HEADER, "").strip()]
     for file in files:
         parts.append(
             f"The file {file.name} is given. Use it, and do not write it again:\n\n"
@@ -48,6 +59,7 @@ def _question(problem: DesignProblem, macros: dict[str, str], files: list[File])
         parts.append(f"This is the module, with the gap marked:\n\n{shown}")
     elif SHOWS_HEADER not in problem.question:
         parts.append(f"The module has this interface:\n\n{problem.interface}")
+    parts += notes_on_the_test(problem)
     testbench = problem.testbench
     # A user's own testbench decides by itself what it checks.
     if isinstance(testbench, GeneratedTestbench) and testbench.stimulus.valid_when:
@@ -57,6 +69,10 @@ def _question(problem: DesignProblem, macros: dict[str, str], files: list[File])
             "Each of these outputs is checked only while its condition is true, and may have "
             f"any value at other times:{rules}"
         )
+        if "[*]" in rules:
+            parts[-1] += "\nThere, [*] stands for each index or lane in turn."
+    if problem.trace:
+        parts.append(problem.trace.strip())
     if problem.gap:
         parts.append("Write only the missing code.")
     return "\n\n".join(parts)

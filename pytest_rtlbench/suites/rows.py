@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_rtlbench.config.catalog import Columns
+from pytest_rtlbench.conversations.reader import messages_in
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.replies.conversation import text_of
 from pytest_rtlbench.replies.files import fences
 from pytest_rtlbench.replies.markers import final_text
 from pytest_rtlbench.support.files import Row, read_records
@@ -17,7 +17,6 @@ from pytest_rtlbench.verilog.files import defined_macros, defined_names
 from pytest_rtlbench.verilog.modules import modules
 
 _CONVERSATIONS = ("messages", "conversations")
-_ASKS, _ANSWERS = ("user", "human"), ("assistant", "gpt")
 
 
 class RowTexts(NamedTuple):
@@ -38,19 +37,19 @@ def texts_of(row: Row, columns: Columns) -> RowTexts:
     """A row that has no such columns may have a conversation in their place."""
     conversation = next((key for key in _CONVERSATIONS if key in row), None)
 
-    def text(column: str, roles: tuple[str, ...]) -> str:
+    def text(column: str, role: str) -> str:
         if column not in row and not conversation:
             raise RtlbenchError(
                 f"the row has no {column!r}. It has {some(row, 12) or 'no fields'}."
             )
-        return _text(row[column if column in row else str(conversation)], column, roles)
+        return _text(row[column if column in row else str(conversation)], column, role)
 
-    description, code = text(columns.description, _ASKS), text(columns.code, _ANSWERS)
-    testbench = _text(row.get(columns.testbench or ""), "the testbench", ())
+    description, code = text(columns.description, "user"), text(columns.code, "assistant")
+    testbench = _text(row.get(columns.testbench or ""), "the testbench", "")
     return RowTexts(description, code, testbench)
 
 
-def _text(value: object, column: str, roles: tuple[str, ...]) -> str:
+def _text(value: object, column: str, role: str) -> str:
     """Of a conversation, the first question or the last answer. Of a list, its first text."""
     if value is None or isinstance(value, str):
         return encodable(value or "")
@@ -58,9 +57,8 @@ def _text(value: object, column: str, roles: tuple[str, ...]) -> str:
         return encodable(next(filter(None, value), ""))
     if not isinstance(value, list) or not all(isinstance(each, Mapping) for each in value):
         raise RtlbenchError(f"{column!r} must be text, or a list of texts or of messages")
-    own = (each for each in value if (each.get("role") or each.get("from")) in roles)
-    texts = [text_of(each.get("content") or each.get("value")) for each in own]
-    if roles == _ANSWERS:
+    texts = [each.content for each in messages_in(value) if each.role == role]
+    if role == "assistant":
         texts = sorted(texts, key=lambda text: "endmodule" in text)[::-1]
     return encodable(next(iter(texts), ""))
 

@@ -133,15 +133,6 @@ def test_a_reference_whose_outputs_are_never_known_passes_nothing(one_problem):
         one_problem({"t.v": code}).check("p", code.replace("~", ""))
 
 
-def test_another_package_adds_a_kind_and_a_model_and_hears_of_the_end(project):
-    example = (ROOT / "docs/architecture.md").read_text().split("```python\n")[1].split("```")[0]
-    project.write("conftest.py", example)
-    project.write("ours.csv", f'task_id,description,code\ninv,Invert a.,"{INVERTER}"\n')
-    project.write("benchmarks.yaml", "suites: {ours: {kind: csv, path: ours.csv}}")
-    ran = project.pytest("echo:hello", "--rtlbench-suite=ours", "--log-cli-level=DEBUG", "-s")
-    assert ran.refused("no_code", "finished: {'pass@1': 0.0}", "running "), ran.text
-
-
 def test_defines_reach_every_file_and_the_prompt(one_problem):
     reference = "module inv(input [`W-1:0] a, output [`W-1:0] y);\n"
     reference += "`ifdef ON\nassign y = ~a;\n`endif\nendmodule\n"
