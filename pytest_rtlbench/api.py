@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from pytest_rtlbench.config.catalog import FILE_NAME, SuiteEntry, load_config
 from pytest_rtlbench.config.settings import parse_settings
+from pytest_rtlbench.conversations.messages import UnclearError
 from pytest_rtlbench.errors import RtlbenchError
 from pytest_rtlbench.judging.tasks import Task, judge_line, judge_task
 from pytest_rtlbench.models.base import messages_of
@@ -20,6 +21,7 @@ from pytest_rtlbench.runs.evaluate import evaluate_suites
 from pytest_rtlbench.runs.process_judges import process_judge
 from pytest_rtlbench.scoring.metrics import pass_at_k
 from pytest_rtlbench.suites import open_suite
+from pytest_rtlbench.suites.answers import answer_in_reply
 from pytest_rtlbench.suites.base import Style, Suite
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import encodable
@@ -60,7 +62,8 @@ class Benchmark:
 
     @property
     def task_ids(self) -> list[str]:
-        return list(self._suite.problems)
+        """All the problems, apart from imported ones that still have no description."""
+        return [key for key in self._suite.problems if key not in self._suite.undescribed]
 
     @property
     def winnable_ids(self) -> list[str]:
@@ -101,7 +104,10 @@ class Benchmark:
         so never give it to a model that is being scored. Use `compile` for that.
         """
         problem = self._problem(task_id)
-        answer = self._suite.answer(problem, Reply(encodable(reply), extract))
+        try:
+            answer = answer_in_reply(self._suite, problem, Reply(encodable(reply), extract))
+        except UnclearError as error:
+            return Result(False, "no_code", str(error), "")
         reference = self._suite.reference_check(problem.task_id)
         task = Task(problem, [answer], ("deep",) if deep else (), reference)
         (verdict,) = judge_task(process_judge(self._iverilog), task).verdicts
@@ -136,7 +142,9 @@ class Benchmark:
 
     def _design(self, task_id: str, reply: str) -> tuple[DesignProblem, Answer]:
         problem = self._suite.prepared_design(self._task_id(task_id))
-        return problem, self._suite.answer(problem, Reply(encodable(reply)))
+        # An agent passes one reply of its model's, so all of it is the model's own.
+        own = Reply(encodable(reply), finish_reason="stop")
+        return problem, answer_in_reply(self._suite, problem, own)
 
     def _weakness(self, task_id: str) -> str:
         problem = self._problem(task_id)
@@ -184,6 +192,10 @@ def check_against(reference: str, reply: str, *, deep: bool = False) -> Result:
     if result.passed and (reason := benchmark._weakness(task_id)):
         return replace(result, message=f"the test is weak: {reason}")
     return result
+
+
+# A training loop names the same suites in every batch.
+_loaded = lru_cache(maxsize=64)(load_suite)
 
 
 @lru_cache(maxsize=256)

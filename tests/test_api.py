@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import pytest
 from harness import RIGHT, ROOT, WRONG
 
-from pytest_rtlbench import Reward, RtlbenchError, load_suite, pass_at_k, score_lines
+from pytest_rtlbench import Reward, RtlbenchError, check_against, load_suite, pass_at_k, score_lines
 
 
 def test_it_works_without_importing_pytest(project):
@@ -68,3 +68,9 @@ print([r.verdict for r in ray.get([check.remote(suite, r) for r in {[RIGHT, WRON
 def test_unwinnable_problems_can_be_left_out():
     rows = load_suite("rows", config=ROOT / "examples/own_designs/benchmarks.yaml")
     assert (rows.task_ids[-1], rows.winnable_ids) == ("broken", ["inverter", "larger"])
+
+
+def test_256_errors_are_a_compile_error_though_the_compilers_status_is_0():
+    header = "module m (input a, output y);\n"
+    reply = header + "always @* y = a;\n" * 256 + "endmodule"
+    assert check_against(f"{header}assign y = !a; endmodule", reply).verdict == "compile_error"

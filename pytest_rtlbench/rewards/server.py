@@ -13,7 +13,8 @@ from typing import Any
 import msgspec
 
 from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
-from pytest_rtlbench.rewards.reward import Reward, Score, is_missing
+from pytest_rtlbench.rewards.reward import Reward, Rollout, is_missing
+from pytest_rtlbench.rewards.scorer import Score
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import clip, plural, some
 
@@ -82,7 +83,8 @@ class RewardServer(ThreadingHTTPServer):
         def scored(problem: tuple[Reward, str] | None, turn: tuple[str, str] | None) -> Score:
             if not problem or not turn:
                 return Score(None, "error")
-            return problem[0]._scores(problem[1], [turn])[0]
+            reward, task_id = problem
+            return reward._scores(reward._benchmark._suite, task_id, [Rollout(*turn)])[0]
 
         scores = list(self._judging.map(scored, problems, turns))
         passed = [float(score.verdict == "pass") for score in scores]

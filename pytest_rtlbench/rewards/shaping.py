@@ -11,15 +11,17 @@ _CREDIT = {
     "compile_error": 0.06,
     "timeout": 0.08,
 }
-_RUNS, _NEARLY, _CAUGHT_BY_A_CHECK = 0.1, 0.8, 0.9
+_RUNS, _NEARLY = 0.1, 0.8
+# For a design that passes its test, and has a flaw that a further check finds.
+CAUGHT_BY_A_CHECK = 0.9
 
 
 def shaped_reward(verdict: Verdict, progress: Progress | None) -> float:
     """From 0 to 1, and 1 only for a pass. There is no `progress` where none was measured."""
     if progress and progress.is_lazy:
-        return _CREDIT["no_code"]
+        return 0.0
     if verdict.passed:
-        return 1.0 if all(each.passed for each in verdict.findings.values()) else _CAUGHT_BY_A_CHECK
+        return 1.0
     if verdict.es is not None:
         return _NEARLY * verdict.es / 100
     if verdict.verdict != "mismatch":

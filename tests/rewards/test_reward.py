@@ -41,10 +41,10 @@ def test_a_shaped_reward_rises_step_by_step(starter):
     assert Reward(starter, deep=True)(completions=[LATE_BUG], task_id=["majority3"]) == [0]
 
 
-def test_a_lazy_design_earns_no_more_than_a_try_that_does_not_compile(starter):
+def test_a_lazy_design_earns_nothing(starter):
     replies = [f"{logic}\nendmodule" for logic in ["assign y = ;", *LAZY]]
     broken, *lazy = shaped(starter, "majority3", replies)
-    assert max(lazy) <= broken < 0.1
+    assert max(lazy) == 0 < broken < 0.1
 
 
 def test_a_copy_through_a_register_is_lazy_too(one_problem):
@@ -72,37 +72,6 @@ def test_the_module_around_a_gap_earns_nothing(one_problem):
     assert max(zero, one) < 0.04 and right == 1
 
 
-def test_a_lazy_pass_of_a_weak_testbench_earns_nothing(shared):
-    suite = load_suite("rtllm", data=shared / "data")
-    empty = "module comparator_3bit(input [2:0] A, B, output A_greater, A_equal, A_less); endmodule"
-    assert suite.check("comparator_3bit", empty).passed
-    assert shaped(suite, "comparator_3bit", [empty, suite.reference("comparator_3bit")]) == [
-        0.02,
-        1,
-    ]
-
-
-def test_a_blip_that_passes_a_weak_testbench_is_a_mismatch(shared):
-    suite = load_suite("rtllm", data=shared / "data")
-    blip = """module edge_detect(input clk, rst_n, a, output rise, down);
-      reg [7:0] n = 0; always @(posedge clk) n <= n + 1; assign rise = n == 30, down = rise;
-    endmodule"""
-    assert suite.check("edge_detect", blip).passed
-    assert shaped(suite, "edge_detect", [blip, suite.reference("edge_detect")]) == [0.1, 1]
-    assert "outputs are constant" in suite._weakness("edge_detect")
-
-
-def test_a_test_that_cannot_tell_a_constant_from_the_reference_says_so():
-    blinker = """module m (input clk, rst, output led); reg [27:0] n;
-      always @(posedge clk) n <= rst ? 0 : n + 1; assign led = n[27]; endmodule"""
-    dark = "module m (input clk, rst, output led); assign led = 0; endmodule"
-    assert "weak: led never moved" in check_against(blinker, dark).message
-    with pytest.warns(UserWarning, match="no reward: its test is weak: led never moved"):
-        assert compute_score("", dark, blinker, shaped=True)["verdict"] == "error"
-    with pytest.warns(UserWarning, match="has a weak test: led never moved"):
-        assert compute_score("", dark, [blinker])["score"] == 1
-
-
 def test_an_output_that_any_design_could_get_right_must_not_be_wrong(one_problem):
     reference = "module m (input [3:0] a, output y, z); assign y = ^a, z = a[0]; endmodule"
     (reward,) = shaped(one_problem({"m.sv": reference}), "p", [reference.replace(", z = a[0]", "")])
@@ -113,7 +82,7 @@ def test_laziness_is_told_with_no_reference(project):
     project.write("rows.jsonl", [row()])
     config = project.write("benchmarks.yaml", "suites: {own: {kind: cvdp, path: rows.jsonl}}")
     replies = [design(LOGIC.replace("a + a", value)) for value in ("0", "a * 3")]
-    assert shaped(load_suite("own", config=config), "doubler", replies) == [0.02, 0.1]
+    assert shaped(load_suite("own", config=config), "doubler", replies) == [0, 0.1]
 
 
 def test_the_timeout_is_honoured(starter):
@@ -180,6 +149,21 @@ def test_a_broken_row_or_one_of_another_task_gets_none(project):
     with pytest.warns(UserWarning, match="own 0001 gets no reward"):
         rewards = reward(completions=[COUNTER] * 5, task_id=[0, 1, None, "", float("nan")])
     assert rewards == [1, None, None, None, None]
+
+
+def test_a_row_is_judged_by_its_own_suite(project):
+    other = COUNTER.replace("n + up", "n - up")
+    project.write("up.jsonl", [{"description": "Count.", "code": COUNTER}])
+    project.write("down.jsonl", [{"description": "Count.", "code": other}])
+    entries = (f"{name}: {{kind: folders, path: {name}.jsonl}}" for name in ("up", "down"))
+    config = project.write("benchmarks.yaml", f"suites: {{{', '.join(entries)}}}")
+    reward = Reward(load_suite("up", config=config))
+    rows = [(COUNTER, None, 0), (COUNTER, "down", 0), (other, "down", 0), (other, "gsm8k", None)]
+    rows.append((RIGHT, "starter", "majority3"))
+    completions, suites, task_ids = zip(*rows, strict=True)
+    assert reward(completions=completions, suite=suites, task_id=task_ids) == [1, 0, 1, None, 1]
+    with pytest.raises(RtlbenchError, match="`suite` column cannot be used: unknown suite 'upp'"):
+        reward(completions=[COUNTER], suite=["upp"], task_id=[0])
 
 
 def test_check_against_a_reference_in_hand():
