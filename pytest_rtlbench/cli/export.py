@@ -24,6 +24,7 @@ from pytest_rtlbench.records import Prompt
 from pytest_rtlbench.runs.broken_problems import broken_problems
 from pytest_rtlbench.suites import open_suite
 from pytest_rtlbench.suites.base import Suite, Tokenizer
+from pytest_rtlbench.suites.undescribed import UNDESCRIBED
 from pytest_rtlbench.support.files import Row, write_jsonl
 from pytest_rtlbench.support.text import clip
 
@@ -69,6 +70,7 @@ def _rows_of_suites(settings: Settings, *, as_requests: bool) -> Iterator[Row]:
         if suite.has_rows:
             with closing(Judge(judge_settings(settings))) as judge:
                 suite.left_out |= broken_problems(suite, suite.problems, judge)
+        suite.left_out |= dict.fromkeys(suite.undescribed, UNDESCRIBED)
         for note in request_builder.notes:
             _tell(note.replace("--rtlbench-", "--"))
         if as_requests:

@@ -1,7 +1,7 @@
 """Finding a benchmark's problems in training data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,6 +40,19 @@ class Leak(NamedTuple):
     # The two texts, for showing side by side.
     problem_text: str
     row_text: str
+    # How a module's ports were connected, as in "a=x, y=z", unless that was by their names.
+    wiring: str = ""
+
+
+class Unknown(NamedTuple):
+    """A problem, and a row of training data that may or may not solve it."""
+
+    suite: str
+    # Empty where it stands for several problems of the suite.
+    task_id: str
+    file: str
+    row: int
+    reason: str
 
 
 class _Target(NamedTuple):
@@ -55,7 +68,8 @@ class _Target(NamedTuple):
 class _Index:
     """An index from fingerprints to the targets that have them."""
 
-    def __init__(self, view: View, targets: list[_Target]) -> None:
+    def __init__(self, view: View, targets: list[_Target], least_share: float = _SHARE) -> None:
+        self._least_share = least_share
         self.view, self._targets = view, targets
         uses = Counter(run for target in targets for run in target.runs.tolist())
         self._by_anchor: dict[int, list[int]] = defaultdict(list)
@@ -73,7 +87,7 @@ class _Index:
             target = self._targets[number]
             if (
                 4 * count >= min(len(target.runs), _ANCHORS)
-                and (share := _share(target, runs)) >= _SHARE
+                and (share := _share(target, runs)) >= self._least_share
             ):
                 yield target, share
 
@@ -90,37 +104,64 @@ def _share(target: _Target, runs: Any) -> float:
     return len(numpy.unique(runs[places[start : ends[start]]])) / len(target.runs)
 
 
-def find_overlap(paths: Iterable[Path], suites: Iterable[Suite], judge: Judge) -> Iterator[Leak]:
-    """It reads the data a batch at a time, so its size does not matter."""
+def find_overlap(
+    paths: Iterable[Path],
+    suites: Iterable[Suite],
+    judge: Judge,
+    on_unknown: Callable[[Unknown], None],
+) -> Iterator[Leak]:
+    """Yield each problem and row that holds it, and pass on each search that has no result.
+
+    It reads the data a batch at a time, so its size does not matter.
+    """
+    rows = (row for path in paths for row in training_rows(path))
+    return overlap_in(rows, suites, judge, on_unknown)
+
+
+def overlap_in(
+    rows: Iterable[TrainingRow],
+    suites: Iterable[Suite],
+    judge: Judge,
+    on_unknown: Callable[[Unknown], None],
+) -> Iterator[Leak]:
+    """Do as `find_overlap` does, for rows that need not be in a file."""
     suites = list(suites)
     solutions, by_name = Solutions(suites, judge), {suite.name: suite for suite in suites}
     indexes = [
         _Index(CODE, [target for suite in suites for target in _code_targets(suite)]),
         _Index(WORDS, [target for suite in suites for target in _word_targets(suite)]),
     ]
-    for batch in _batches(row for path in paths for row in training_rows(path)):
+    for batch in _batches(rows):
         views = [fingerprints([row.text for row in batch], index.view) for index in indexes]
+        by_text = [
+            _text_finds(row, indexes, runs) for row, *runs in zip(batch, *views, strict=True)
+        ]
         # A module's header may be in a row's prompt, and its body in the reply.
-        solved = solutions.solved_by([list(dict.fromkeys([*r.parts, r.text])) for r in batch])
-        for row, solves, *row_runs in zip(batch, solved, *views, strict=True):
-            found: dict[Key, Leak] = {}
-            for index, runs in zip(indexes, row_runs, strict=True):
-                for target, share in index.matches(runs):
-                    find = Leak(
-                        *target.key,
-                        row.file,
-                        row.number,
-                        target.matched,
-                        share,
-                        target.text,
-                        row.text,
-                    )
-                    found.setdefault(target.key, find)
-            for key, code in solves.items():
-                reference = by_name[key[0]].problems[key[1]].required_reference().source
-                find = Leak(key[0], key[1], row.file, row.number, "solves", 1.0, reference, code)
-                found.setdefault(key, find)
+        texts = [list(dict.fromkeys([*row.parts, row.text])) for row in batch]
+        results = solutions.results(list(zip(texts, map(set, by_text), strict=True)))
+        for row, found, result in zip(batch, by_text, results, strict=True):
+            for (name, task_id), (code, wiring) in result.solved.items():
+                reference = by_name[name].problems[task_id].required_reference().source
+                find = Leak(
+                    name, task_id, row.file, row.number, "solves", 1.0, reference, code, wiring
+                )
+                found.setdefault((name, task_id), find)
+            for (name, task_id), reason in result.unknown.items():
+                if (name, task_id) not in found:
+                    on_unknown(Unknown(name, task_id, row.file, row.number, reason))
             yield from sorted(found.values())
+
+
+def _text_finds(row: TrainingRow, indexes: list[_Index], row_runs: list[Any]) -> dict[Key, Leak]:
+    """Return the problems whose code or words a row holds, given its runs for each index."""
+    found: dict[Key, Leak] = {}
+    for index, runs in zip(indexes, row_runs, strict=True):
+        for target, share in index.matches(runs):
+            find = Leak(
+                *target.key, row.file, row.number, target.matched, share, target.text, row.text
+            )
+            found.setdefault(target.key, find)
+    return found
 
 
 def _batches(rows: Iterable[TrainingRow]) -> Iterator[list[TrainingRow]]:
@@ -135,16 +176,30 @@ def _batches(rows: Iterable[TrainingRow]) -> Iterator[list[TrainingRow]]:
         yield batch
 
 
+def code_in(
+    rows: Iterable[TrainingRow], codes: dict[Key, str], least_share: float
+) -> Iterator[Leak]:
+    """Yield each of these pieces of code with each row that holds it. Nothing is simulated."""
+    index = _Index(CODE, list(_targets_of(codes)), least_share)
+    for batch in _batches(rows):
+        for row, runs in zip(batch, fingerprints([row.text for row in batch], CODE), strict=True):
+            yield from _text_finds(row, [index], [runs]).values()
+
+
 def _code_targets(suite: Suite) -> Iterator[_Target]:
-    texts = {each.task_id: _telling_code(each) for each in suite.designs() if each.reference}
+    problems = [each for each in suite.designs() if each.reference]
+    return _targets_of({(suite.name, each.task_id): telling_code(each) for each in problems})
+
+
+def _targets_of(texts: dict[Key, str]) -> Iterator[_Target]:
     texts = {key: text for key, text in texts.items() if len(code_tokens(text)) > FEWEST_TOKENS}
     for (key, text), runs in zip(
         texts.items(), fingerprints(list(texts.values()), CODE), strict=True
     ):
-        yield _Target((suite.name, key), "code", text, numpy.unique(runs), len(runs))
+        yield _Target(key, "code", text, numpy.unique(runs), len(runs))
 
 
-def _telling_code(problem: Problem) -> str:
+def telling_code(problem: Problem) -> str:
     """A long design's body is enough, and training data often holds only that."""
     reference = problem.required_reference()
     code = f"{reference.header}\n{reference.code}"

@@ -1,13 +1,24 @@
 """Finding the rows of training data that solve a problem, by simulating their modules."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
+from pytest_rtlbench.datasets.renamed import Outcome, RenamedSearch, candidate_of
+from pytest_rtlbench.datasets.row_modules import (
+    MOST_CHARACTERS,
+    NAME,
+    RowDesign,
+    designs_in,
+    modules_in,
+    with_name,
+    without_comments,
+)
+from pytest_rtlbench.datasets.targets import MOST_PROBLEMS_OF_ROWS, Target, Targets
 from pytest_rtlbench.errors import FatalError, RtlbenchError
+from pytest_rtlbench.judging.harnesses.recorded.harness import GeneratedTestbench
 from pytest_rtlbench.judging.harnesses.rtllm import RtllmTestbench
 from pytest_rtlbench.judging.judge import Judge
 from pytest_rtlbench.judging.tasks import Task, judge_task
@@ -16,88 +27,113 @@ from pytest_rtlbench.records import Answer, Key
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import digest
-from pytest_rtlbench.verilog.layout import blanked
 
-# slang is exact, but too slow for every row. These only choose what to simulate.
-_MODULE = re.compile(
-    r"\bmodule\s+(?P<name>\w+)\s*(?:#\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*+\)\s*)?"
-    r"\((?P<ports>[^;]*)\)\s*;(?:(?!\bmodule\b(?![^\n]*\bendmodule))[\s\S])*?\bendmodule\b"
-)
-# A pattern of files in prose, such as src/*.v, starts no comment.
-_COMMENT = re.compile(r"//[^\n]*|/\*(?![.*]\w|\*/\*).{0,20000}?\*/", re.DOTALL)
-_KEYWORD = re.compile(r"\bmodule\b")
-_RANGE = re.compile(r"\[[^\]]*\]")
-_NUMBERS = re.compile(r"\[\s*(\d{1,9})\s*:\s*(\d{1,9})\s*\]")
-_DIRECTION = re.compile(r"\b(input|output|inout)\b")
-_PORT_NAME = re.compile(r"(\w+)\s*(?:=.*)?$", re.DOTALL)
-_NAME = re.compile(r"(?<!['\w])[A-Za-z_]\w*")
-_MACRO = re.compile(r"^[ \t]*`define\b.*", re.MULTILINE)
-# No answer to a benchmark's problem is longer.
-_MOST_CHARACTERS = 64 << 10
-
-# By name, a port's direction and width. None stands for what the header does not show.
-_Ports = dict[str, tuple[str | None, int | None]]
+TOO_MANY_PROBLEMS = f"only {MOST_PROBLEMS_OF_ROWS} of its problems with a module's ports were tried"
+_NOTHING = Outcome({}, {})
 
 
-class _Target(NamedTuple):
-    """A problem, and what a module must have to be tried on it."""
+class Solution(NamedTuple):
+    """The code that solves a problem."""
 
-    key: Key
-    problem: DesignProblem
-    ports: _Ports
-    # The ports that the reference's own body names.
-    used: frozenset[str]
-    # The same for problems that differ only in their descriptions.
-    test: str
+    code: str
+    # How its ports were connected, as in "a=x, y=z". Empty if by their names.
+    wiring: str
+
+
+class RowResult(NamedTuple):
+    """What the simulations have shown of one row."""
+
+    solved: dict[Key, Solution]
+    # The problems that it may or may not solve, with the reasons. A whole suite has no task id.
+    unknown: dict[Key, str]
+
+
+class _Search(NamedTuple):
+    """The work on one module, or on one body with no header."""
+
+    identity: str
+    code: str
+    run: Callable[[], Outcome]
 
 
 class Solutions:
     """A search for solutions. It simulates each design once, as training data repeats itself."""
 
     def __init__(self, suites: Iterable[Suite], judge: Judge) -> None:
-        self._judge = judge
-        self._by_ports: dict[frozenset[str], list[_Target]] = defaultdict(list)
-        self._with_headers: list[_Target] = []
-        self._solves: dict[tuple[str, str], bool] = {}
-        self._suites = {suite.name: suite for suite in suites if suite.has_designs}
-        for target in (each for suite in self._suites.values() for each in _targets(suite)):
-            self._by_ports[frozenset(target.ports)].append(target)
-            self._with_headers += [target] if target.problem.header else []
+        self._judge, self._renamed = judge, RenamedSearch(judge)
+        self._targets = Targets(suites)
+        self._outcomes: dict[str, Outcome] = {}
 
-    def solved_by(self, rows: list[list[str]]) -> list[dict[Key, str]]:
-        """For each row, given as its texts, the problems that it solves and the code that does."""
-        tries = [[each for text in texts for each in self._tries(text)] for texts in rows]
-        named = [[((t.test, digest(a.source.split())), t, a) for t, a in row] for row in tries]
-        new = {name: pair for row in named for name, *pair in row if name not in self._solves}
+    def results(self, rows: list[tuple[list[str], Set[Key]]]) -> list[RowResult]:
+        """Return a result for each row, given as its texts and the problems already found in it."""
+        searches = [
+            [each for text in texts for each in self._searches(text, known)]
+            for texts, known in rows
+        ]
+        new = {s.identity: s for row in searches for s in row if s.identity not in self._outcomes}
         if new:
             with ThreadPoolExecutor(cores()) as threads:
-                results = threads.map(lambda pair: self._passes(*pair), new.values())
-                self._solves.update(zip(new, results, strict=True))
-        return [{t.key: a.code for name, t, a in row if self._solves[name]} for row in named]
+                outcomes = threads.map(lambda search: search.run(), new.values())
+                for identity, outcome in zip(new, outcomes, strict=True):
+                    # Most modules solve nothing, and one record for them all saves memory.
+                    self._outcomes[identity] = outcome if any(outcome) else _NOTHING
+        return list(map(self._result, searches))
 
-    def _tries(self, text: str) -> Iterator[tuple[_Target, Answer]]:
-        if not self._by_ports or "endmodule" not in text:
+    def _result(self, searches: list[_Search]) -> RowResult:
+        result = RowResult({}, {})
+        for search in searches:
+            solved, unknown = self._outcomes[search.identity]
+            for key, wiring in solved.items():
+                result.solved.setdefault(key, Solution(search.code, wiring))
+            result.unknown.update(unknown)
+        return result
+
+    def _searches(self, text: str, known: Set[Key]) -> Iterator[_Search]:
+        if not self._targets or "endmodule" not in text:
             return
-        code = _COMMENT.sub(" ", text)
-        found = [each for each in _modules_in(code) if len(each[0]) < _MOST_CHARACTERS]
-        for module in found:
-            ports = _ports(module["ports"])
-            for target in self._by_ports.get(frozenset(ports), ()):
-                if _could_be(ports, target.ports):
-                    yield target, _as_an_answer(module, found, code, target.problem)
+        code = without_comments(text)
+        for design in designs_in(code):
+            if self._targets.may_match(design.top):
+                identity = digest(design.identity(), sorted(known))
+                yield _Search(identity, design.code, partial(self._try_module, design, known))
         # The rest of a module, as VerilogEval's own samples are saved.
         body = code[: code.find("endmodule")].rpartition("```")[2] + "endmodule\n"
-        if "module" not in body.removesuffix("endmodule\n") and len(body) < _MOST_CHARACTERS:
-            names = set(_NAME.findall(body))
-            for target in (each for each in self._with_headers if each.used <= names):
-                yield target, Answer.of(body, target.problem.header)
+        if "module" not in body.removesuffix("endmodule\n") and len(body) < MOST_CHARACTERS:
+            names = set(NAME.findall(body))
+            if targets := [each for each in self._targets.with_headers if each.used_ports <= names]:
+                yield _Search(digest(body.split()), body, partial(self._try_body, body, targets))
 
-    def _passes(self, target: _Target, answer: Answer) -> bool:
-        name, task_id = target.key
+    def _try_body(self, body: str, targets: list[Target]) -> Outcome:
+        solved = self._solved(targets, lambda problem: Answer.of(body, problem.header))
+        return Outcome(solved, {})
+
+    def _try_module(self, design: RowDesign, known: Set[Key]) -> Outcome:
+        """Try a module with its ports connected by their names, and then in other ways."""
+        named = self._targets.by_names(design.top)
+        untried = [t for t in named.targets if t.key not in known and not _is_only_compared(t)]
+        solved = self._solved(untried, partial(_as_an_answer, design))
+        module = candidate_of(design)
+        alike = self._targets.by_signature(design.top, module.ports)
+        untried = [t for t in alike.targets if t.key not in known and t.key not in solved]
+        renamed = self._renamed.outcome(module, untried)
+        crowded = {(name, ""): TOO_MANY_PROBLEMS for name in named.crowded_suites}
+        crowded |= {(name, ""): TOO_MANY_PROBLEMS for name in alike.crowded_suites}
+        return Outcome(solved | renamed.solved, crowded | renamed.unknown)
+
+    def _solved(
+        self, targets: list[Target], answer_to: Callable[[DesignProblem], Answer]
+    ) -> dict[Key, str]:
+        passes: dict[str, bool] = {}
+        for target in targets:
+            if target.test not in passes:
+                problem = target.problem
+                passes[target.test] = bool(problem and self._passes(problem, answer_to(problem)))
+        return {target.key: "" for target in targets if passes[target.test]}
+
+    def _passes(self, problem: DesignProblem, answer: Answer) -> bool:
+        # Several of RTLLM's testbenches pass any module that has the ports.
+        checks = ("deep",) if isinstance(problem.testbench, RtllmTestbench) else ()
         try:
-            problem = self._suites[name].prepared_design(task_id)
-            # Several of RTLLM's testbenches pass any module that has the ports.
-            checks = ("deep",) if isinstance(problem.testbench, RtllmTestbench) else ()
             (verdict,) = judge_task(self._judge, Task(problem, [answer], checks)).verdicts
         except FatalError:
             raise
@@ -107,67 +143,23 @@ class Solutions:
         return verdict.passed and all(finding.passed for finding in verdict.findings.values())
 
 
-def _modules_in(code: str) -> Iterator[re.Match[str]]:
-    """Prose can read like a header, as "the module adder (below)" does, up to the real one."""
-    start = 0
-    while found := _MODULE.search(code, start):
-        inner = list(_KEYWORD.finditer(code, found.start("name"), found.end("ports")))
-        start = inner[-1].start() if inner else found.end()
-        if not inner:
-            yield found
+def _is_only_compared(target: Target) -> bool:
+    """Return whether a problem is a row whose only test is the comparison with its reference.
+
+    The search over wirings finds its solutions too. That starts with a probe, and so spares the
+    seconds that a whole recording can take for each of thousands of rows.
+    """
+    problem = target.problem if target.suite.has_rows else None
+    return problem is not None and isinstance(problem.testbench, GeneratedTestbench)
 
 
-def _targets(suite: Suite) -> Iterator[_Target]:
-    for problem in suite.designs():
-        task_id = problem.task_id
-        if suite.has_rows:
-            with suppress(RtlbenchError):
-                problem = suite.prepared_design(task_id)
-        if not (reference := problem.reference):
-            continue
-        test = digest(suite.name if suite.is_users_own else "", task_id, problem.testbench.verilog)
-        for module in _MODULE.finditer(blanked(f"{reference.header}\n{reference.code}")):
-            if module["name"] == problem.module:
-                ports = _ports(module["ports"])
-                used = ports.keys() & set(_NAME.findall(module.string[module.end("ports") :]))
-                yield _Target((suite.name, task_id), problem, ports, frozenset(used or ports), test)
-
-
-def _ports(header: str) -> _Ports:
-    ports: _Ports = {}
-    direction, width = None, None
-    for part in header.split(","):
-        if stated := _DIRECTION.search(part):
-            direction, ranges = stated[1], _RANGE.findall(part)
-            numbers = _NUMBERS.fullmatch(ranges[0]) if len(ranges) == 1 else None
-            is_plain = set(part.split()[:-1]) <= {direction, "wire", "reg", "logic"}
-            width = abs(int(numbers[1]) - int(numbers[2])) + 1 if numbers else None
-            width = 1 if is_plain and not ranges else width
-        if name := _PORT_NAME.search(_RANGE.sub(" ", part).strip()[-200:]):
-            ports[name[1]] = direction, width
-    return ports
-
-
-def _could_be(ports: _Ports, wanted: _Ports) -> bool:
-    facts = (pair for name in wanted for pair in zip(ports[name], wanted[name], strict=True))
-    return all(own is None or other is None or own == other for own, other in facts)
-
-
-def _as_an_answer(
-    top: re.Match[str], others: list[re.Match[str]], code: str, problem: DesignProblem
-) -> Answer:
-    """The module under the problem's name, with the macros and the modules that it uses."""
-    given = problem.required_reference()
-    texts, taken = [top[0]], {top["name"]}
-    taken |= {each["name"] for file in given.given for each in _MODULE.finditer(file.text)}
-    for text in texts:
-        for other in others:
-            if other["name"] not in taken and re.search(rf"\b{other['name']}\b", text):
-                taken.add(other["name"])
-                texts.append(other[0])
+def _as_an_answer(design: RowDesign, problem: DesignProblem) -> Answer:
+    """Return the module under the problem's name, with the macros and the modules that it uses."""
+    reference = problem.required_reference()
+    given = [module.name for file in reference.given for module in modules_in(file.text)]
+    texts = [module.text for module in design.used_modules(leaving_out=given)]
     # A helper may have the problem's name, so that moves out of the way.
-    if top["name"] != problem.module:
+    if design.top.name != problem.module:
         texts = [re.sub(rf"\b{re.escape(problem.module)}\b", r"\g<0>_part", t) for t in texts]
-        texts[0] = re.sub(r"\s+\w+", f" {problem.module}", texts[0], count=1)
-    macros = _MACRO.findall(code) if any("`" in text for text in texts) else []
-    return given.with_code("\n".join([*macros, *texts]) + "\n")
+        texts[0] = with_name(texts[0], problem.module)
+    return reference.with_code(design.with_macros(texts))
