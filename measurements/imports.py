@@ -1,4 +1,4 @@
-"""`rtlbench import` on real repositories, with an empty cache: python imports.py SHARED."""
+"""`rtlbench import` on real repositories, with no cache: python imports.py SHARED [NAME...]."""
 
 import json
 import os
@@ -20,6 +20,8 @@ IMPORTS = {
     "complete": ["verilog-axis", "--task=complete"],
     "repair": ["verilog-axis", "--task=repair"],
     "others": ["aes", "picorv32"],
+    "taxi": ["taxi", "--module=taxi_axis_*"],
+    "apb": ["apb", "common_cells", "tech_cells", "--module=apb_*"],
 }
 
 
@@ -53,10 +55,10 @@ def lazy_replies(name):
         yield from ({"task_id": folder.name, "response": each} for each in ("", shown))
 
 
-def main(shared):
-    for name, sources in IMPORTS.items():
+def main(shared, names):
+    for name in names:
         Path(os.environ["RTLBENCH_CACHE"], "verdicts.sqlite").unlink(missing_ok=True)
-        arguments = [x if x.startswith("-") else shared / "rtl" / x for x in sources]
+        arguments = [x if x.startswith("-") else shared / "rtl" / x for x in IMPORTS[name]]
         _, seconds = timed("pytest_rtlbench.cli", "import", *arguments, "-o", ".", f"--name={name}")
         rows, weak, first_run = scored(name, "reference")
         passed = {row["task_id"] for row in rows if row["passed"]}
@@ -71,8 +73,7 @@ def main(shared):
         elif name in ("complete", "repair"):
             lazy, _, _ = scored(name, "", list(lazy_replies(name)))
             print(f"  {sum(row['passed'] for row in lazy)} of {len(lazy)} lazy replies pass")
-        else:
-            own = [row for row in variants(shared) if row["module"] in passed]
+        elif own := [row for row in variants(shared) if row["module"] in passed]:
             own.sort(key=lambda row: row["module"])
             replies = [{"task_id": row["module"], "response": row["code"]} for row in own]
             pairs = zip(own, scored(name, "", replies)[0], strict=True)
@@ -85,4 +86,4 @@ if __name__ == "__main__":
     os.environ["RTLBENCH_CACHE"] = str(yosys_folder().parent)
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        main(shared_folder)
+        main(shared_folder, sys.argv[2:] or IMPORTS)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from datetime import date
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
+from pytest_rtlbench.cli.import_arguments import MODEL_OPTIONS, add_import_arguments
 from pytest_rtlbench.config.options import OPTIONS
 from pytest_rtlbench.errors import explain
 from pytest_rtlbench.support.text import visible
@@ -47,7 +47,7 @@ def _parser() -> ArgumentParser:
             flags = [f"--{option.name}", f"--rtlbench-{option.name}"]
             if option.name == "out":
                 flags.insert(1, "-o")
-            text = _HELP.get(option.name, option.help)
+            text = _HELP.get(f"{name} {option.name}") or _HELP.get(option.name, option.help)
             if option.metavar is None:
                 added.add_argument(*flags, action="store_true", default=None, help=text)
             else:
@@ -184,6 +184,7 @@ def _parser() -> ArgumentParser:
     overlap = command(
         "overlap", "find benchmark problems in training data", "suite", "config", "data", "iverilog"
     )
+    overlap.epilog = "Without --suite, every suite that is at hand is searched."
     overlap.add_argument(
         "train", nargs="+", type=Path, metavar="TRAIN", help="JSON Lines, JSON, parquet or a folder"
     )
@@ -224,47 +225,20 @@ def _parser() -> ArgumentParser:
     formats.add_argument("--csv", action="store_true", help="print CSV in place of the table")
 
     _build_arguments(command("build", "build an RTL-Repo suite from your own repositories", "data"))
-    _import_arguments(command("import", "make design problems of a repository's modules"))
+    add_import_arguments(
+        command("import", "make design problems of a repository's modules", *MODEL_OPTIONS)
+    )
     return parser
 
 
 _HELP = {
+    "import model": "a model that writes the missing descriptions, and tries each problem blind",
     "model": "the model whose tokenizer, context length and mode to use",
     "suite": "suites, as a list",
     "samples": "with --batch, the requests for each design problem (default: 1)",
     "deep": "a pass needs the deep check too",
     "config": "suites, models and gates (default: benchmarks.yaml here)",
 }
-
-
-def _import_arguments(command: ArgumentParser) -> None:
-    add = command.add_argument
-    add(
-        "sources", nargs="+", metavar="SOURCE", help="a folder, a file, a .f file list or a git URL"
-    )
-    add(
-        "--out",
-        "-o",
-        dest="output",
-        type=Path,
-        required=True,
-        metavar="DIR",
-        help="where benchmarks.yaml and the problems go",
-    )
-    add(
-        "--task",
-        choices=("write", "complete", "repair"),
-        default="write",
-        help="what the model must do with a module (default: write)",
-    )
-    add("--name", default="imported", metavar="SUITE", help="default: imported")
-    repeated: dict[str, Any] = {"action": "append", "default": []}
-    add(
-        "--module", metavar="GLOB", help="only the modules with such a name. Repeatable", **repeated
-    )
-    add("--define", metavar="NAME[=VALUE]", help="a macro for every file. Repeatable", **repeated)
-    add("--include", type=Path, metavar="DIR", help="for `include. Repeatable", **repeated)
-    add("--seed", type=int, default=0, metavar="N", help="chooses gaps and faults (default: 0)")
 
 
 def _build_arguments(build: ArgumentParser) -> None:

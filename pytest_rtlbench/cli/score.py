@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from statistics import fmean
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -24,6 +25,8 @@ from pytest_rtlbench.runs.local import run_here
 from pytest_rtlbench.runs.run import Run
 from pytest_rtlbench.scoring.metrics import pass_at_k
 from pytest_rtlbench.simulators.limits import Limits
+from pytest_rtlbench.suites.answers import answer_in_reply
+from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.suites.verilogeval_v1 import VerilogEvalV1
 from pytest_rtlbench.support.files import read_jsonl, text_field, write_jsonl
 from pytest_rtlbench.support.machine import cores
@@ -114,7 +117,7 @@ def _score_designs(sample_file: Path, problem_file: Path, arguments: Namespace) 
             problem.testbench, source=text(problem.testbench.source), reference=reference
         )
         answers = [
-            suite.answer(problem, replace(reply, text=text(reply.text)))
+            answer_in_reply(cast(Suite, suite), problem, replace(reply, text=text(reply.text)))
             for reply in completions[task_id]
         ]
         return judge_task(judge, Task(replace(problem, testbench=testbench), answers)).verdicts

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_rtlbench.errors import RtlbenchError
-from pytest_rtlbench.support.files import read_text
+from pytest_rtlbench.importing.decoding import exact_text
 
 VERILOG = (".v", ".sv", ".vh", ".svh")
 # A comment, a quoted word or a plain one. A path may have // or # in its middle.
@@ -23,10 +23,25 @@ class Listing:
     # The files whose modules become problems, and those that are only there to be used.
     files: list[Path] = field(default_factory=list)
     library: list[Path] = field(default_factory=list)
+    # Those of `files` that a manifest has only for tests. Their modules become no problems.
+    tests: list[Path] = field(default_factory=list)
     include: list[Path] = field(default_factory=list)
     defines: dict[str, str] = field(default_factory=dict)
+    # The defines that come from manifests, which a problem gets only if its files mention them.
+    implied: set[str] = field(default_factory=set)
     # The entries of file lists that are neither Verilog nor a known option.
     ignored: list[str] = field(default_factory=list)
+    # The dependencies of manifests that were not found.
+    lacking: list[str] = field(default_factory=list)
+    # That of the files which are not UTF-8.
+    encoding: str | None = None
+    # The clone that this listing comes from, and must not lead out of.
+    within: Path | None = None
+
+    def may_read(self, path: Path) -> bool:
+        if not self.within:
+            return True
+        return Path(os.path.realpath(path)).is_relative_to(self.within.resolve())
 
     def define(self, text: str, place: str) -> None:
         name, equals, value = text.partition("=")
@@ -36,11 +51,13 @@ class Listing:
 
 
 def read_file_list(path: Path, listing: Listing, outer: tuple[Path, ...] = ()) -> None:
+    if not listing.may_read(path):
+        raise RtlbenchError(f"{path} is outside the repository")
     if path.resolve() in outer:
         raise RtlbenchError(f"{path} includes itself")
     # Tools differ in what a relative path starts from, so each choice is tried in turn.
     starts = [path.parent, *(each.parent for each in reversed(outer)), Path.cwd()]
-    words = _words(path)
+    words = _words(path, listing.encoding)
     for place, word in words:
         if word in (*_WITH_A_PATH, "-D"):
             option, value = word, next(words, ("", ""))[1]
@@ -77,8 +94,8 @@ def verilog_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in VERILOG)
 
 
-def _words(path: Path) -> Iterator[tuple[str, str]]:
-    text, line, position = read_text(path), 1, 0
+def _words(path: Path, encoding: str | None) -> Iterator[tuple[str, str]]:
+    text, line, position = exact_text(path, encoding), 1, 0
     for found in _WORD.finditer(text):
         line += text.count("\n", position, found.start())
         position = found.start()

@@ -88,6 +88,8 @@ def caveats(summary: Summary, suite: SuiteSummary) -> list[str]:
         found.append(f"subset: {suite.selected:,} of {suite.total:,}")
     if suite.left_out and suite.setup.tools:
         found.append(f"WITHOUT {plural(len(suite.left_out), 'problem')} that cannot be run here")
+    if unasked := set(suite.undescribed) & set(suite.left_out):
+        found.append(f"WITHOUT {plural(len(unasked), 'problem')} with no description")
     if suite.setup.errata:
         found.append(f"repaired with errata v{suite.setup.errata}")
     if suite.setup.translate:
@@ -134,6 +136,11 @@ def figures(suite: SuiteSummary) -> Iterator[str]:
         for reason in dict.fromkeys(suite.left_out_because.values()):
             names = [name for name, own in suite.left_out_because.items() if own == reason]
             yield f"{len(names):,} left out, each as {reason}: {', '.join(names)}"
+    elif suite.undescribed:
+        yield (
+            f"{plural(len(suite.undescribed), 'problem')} left out for every model until "
+            f"description.md is written: {some(suite.undescribed)}"
+        )
     elif suite.left_out:
         rows = plural(len(suite.left_out), "row")
         yield f"{rows} left out, as the reference does not compile or run: {some(suite.left_out)}"

@@ -1,6 +1,6 @@
 """Finding the problems whose own reference does not work."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -9,7 +9,9 @@ from pytest_rtlbench.errors import FatalError, RtlbenchError, explain
 from pytest_rtlbench.judging.judge import Judge, judge_settings
 from pytest_rtlbench.judging.tasks import Task, judge_task
 from pytest_rtlbench.records import Key
+from pytest_rtlbench.runs.inputs import Inputs
 from pytest_rtlbench.suites.base import Suite
+from pytest_rtlbench.suites.undescribed import UNDESCRIBED
 from pytest_rtlbench.support.machine import cores
 
 _FAILURES = {
@@ -46,15 +48,19 @@ def broken_problems(suite: Suite, task_ids: Iterable[str], judge: Judge) -> dict
     return left_out | {task_id: reason for task_id, reason in faults.items() if reason}
 
 
-def left_out_items(
-    suites: Mapping[str, Suite], selected: list[Key], settings: Settings
-) -> dict[Key, str]:
+def left_out_items(inputs: Inputs, selected: list[Key], settings: Settings) -> dict[Key, str]:
     """The selected items that cannot be scored, with the reasons. No reply is spent on them."""
+    suites = inputs.suites
     broken = {
         (name, task_id): suites[name].left_out[task_id]
         for name, task_id in selected
         if task_id in suites[name].left_out
     }
+    for key in selected:
+        # A reply that is there already can be judged.
+        has_a_reply = settings.model == "reference" or (inputs.saved and inputs.saved.count(key))
+        if key[1] in suites[key[0]].undescribed and not has_a_reply:
+            broken[key] = UNDESCRIBED
     with closing(Judge(judge_settings(settings))) as judge:
         for name in (name for name, suite in suites.items() if suite.has_rows):
             task_ids = [task_id for suite, task_id in selected if suite == name]

@@ -27,6 +27,7 @@ from pytest_rtlbench.scoring.metrics import ScoredRun
 from pytest_rtlbench.scoring.summary import Cost
 from pytest_rtlbench.storage.resume import SavedTry
 from pytest_rtlbench.storage.writer import FolderWriter
+from pytest_rtlbench.suites.answers import answer_in_reply
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.secrets import hidden
 
@@ -161,7 +162,7 @@ class LiveModel:
             return self._one_turn(request)
 
         def compiled(reply: Reply) -> Verdict:
-            return compile_alone(self._judge, problem, suite.answer(problem, reply))
+            return compile_alone(self._judge, problem, answer_in_reply(suite, problem, reply))
 
         return converse(self._one_turn, self.model.profile, request, self._settings.turns, compiled)
 

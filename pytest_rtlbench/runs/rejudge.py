@@ -26,6 +26,7 @@ from pytest_rtlbench.scoring.summary import Sample, Setup, Summary
 from pytest_rtlbench.simulators.limits import Limits
 from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.suites import open_suite
+from pytest_rtlbench.suites.answers import answer_in_reply, first_reply
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.support.machine import cores
 from pytest_rtlbench.support.text import plural
@@ -154,7 +155,7 @@ def _again(
         problem = suite.prepared(rows[0].task_id)
         answers = [_stored_answer(suite, problem, row, extracts) for row in rows]
         first_turns = {
-            row.sample: suite.answer(problem, Reply(row.earlier[0].response))
+            row.sample: answer_in_reply(suite, problem, first_reply(row.earlier))
             for row in rows
             if row.earlier
         }
@@ -173,7 +174,8 @@ def _again(
 def _stored_answer(suite: Suite, problem: Problem, row: Sample, extracts: bool) -> Answer:
     """With `extracts`, today's extractor finds in a stored reply the code that the run's did."""
     if row.response is not None and extracts:
-        answer = suite.answer(problem, Reply(row.response))
+        reply = Reply(row.response, finish_reason=row.finish_reason, transcript=row.transcript)
+        answer = answer_in_reply(suite, problem, reply)
     else:
         answer = suite.answer(
             problem, Reply(as_json(row.files) if row.files else row.completion, False)

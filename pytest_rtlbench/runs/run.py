@@ -5,10 +5,8 @@ each task judged wherever it likes: a judge needs no data set, model or folder. 
 a `schedule`, the driver hands the items to `Rounds` instead.
 """
 
-from bisect import insort
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,7 +20,7 @@ from pytest_rtlbench.gates.bounds import parse_bounds
 from pytest_rtlbench.gates.comparable import require_comparable
 from pytest_rtlbench.gates.decide import baseline_gates, gate_settings, require_passable, with_gates
 from pytest_rtlbench.judging.checks import CHECKS
-from pytest_rtlbench.judging.judge import Judge, judge_settings
+from pytest_rtlbench.judging.judge import judge_settings
 from pytest_rtlbench.judging.tasks import Task, TaskResult
 from pytest_rtlbench.models import model_entry, open_model
 from pytest_rtlbench.models.base import Model
@@ -54,6 +52,7 @@ from pytest_rtlbench.storage.reader import RunFolder
 from pytest_rtlbench.storage.resume import SavedTry, resume
 from pytest_rtlbench.storage.writer import FolderWriter, require_unused
 from pytest_rtlbench.suites import suite_entry
+from pytest_rtlbench.suites.answers import answer_in_reply, first_reply
 from pytest_rtlbench.support.text import clip, some
 
 
@@ -141,7 +140,7 @@ class Run:
     def start(self, selected: list[Key], selection: str, tell: Callable[[str], None]) -> None:
         """Check what depends on the selected items, then start asking the model."""
         settings = self.settings
-        self.left_out = left_out_items(self.suites, selected, settings)
+        self.left_out = left_out_items(self.inputs, selected, settings)
         selected = [key for key in selected if key not in self.left_out]
         self._samples = first_counts(settings, self.inputs, selected, self._bounds)
         self._validate_bounds()
@@ -160,8 +159,13 @@ class Run:
         for (name, task_id), reason in sorted(self.left_out.items()):
             summary.suites[name].left_out.append(task_id)
             summary.suites[name].left_out_because[task_id] = clip(" ".join(reason.split()), 400)
-        for name, task_id in self._seen_in_training() & set(selected):
-            insort(summary.suites[name].seen, task_id)
+        for name, task_id in sorted([*selected, *self.left_out]):
+            if task_id in self.suites[name].undescribed:
+                summary.suites[name].undescribed.append(task_id)
+        if settings.train_data:
+            from pytest_rtlbench.runs.seen import mark_seen_problems
+
+            mark_seen_problems(summary, self.suites.values(), set(selected), settings)
         summary.gate_settings = gate_settings(settings, self._bounds)
         self._prepare_baseline(summary)
         earlier = SavedTry({})
@@ -210,15 +214,6 @@ class Run:
         if not self.schedule:
             live.order(most)
 
-    def _seen_in_training(self) -> set[Key]:
-        if not self.settings.train_data:
-            return set()
-        from pytest_rtlbench.datasets.overlap import find_overlap
-
-        with closing(Judge(judge_settings(self.settings))) as judge:
-            finds = find_overlap(self.settings.train_data, self.suites.values(), judge)
-            return {(find.suite, find.task_id) for find in finds}
-
     def _validate_bounds(self) -> None:
         for bound in self._bounds:
             suite = self.suites[bound.suite]
@@ -251,12 +246,14 @@ class Run:
             raise self.live.fatal
         suite, problem = self.suites[key[0]], self._problem(key)
         answers = [
-            replace(suite.answer(problem, reply), truncated=suite.truncated(problem, reply))
+            replace(
+                answer_in_reply(suite, problem, reply), truncated=suite.truncated(problem, reply)
+            )
             for reply in replies.result()
         ]
         self._being_judged[key] = replies.result(), answers
         first_turns = {
-            number: suite.answer(problem, Reply(reply.earlier[0].response))
+            number: answer_in_reply(suite, problem, first_reply(reply.earlier))
             for number, reply in enumerate(replies.result())
             if reply.earlier
         }

@@ -160,6 +160,8 @@ class SuiteSummary(Scores, kw_only=True):
     # What was not scored: rows whose references do not work, and problems that need a tool.
     left_out: list[str] = []
     left_out_because: dict[str, str] = {}
+    # The problems with no description. They are left out, unless their replies were at hand.
+    undescribed: list[str] = []
     # The problems that a module with no logic passes.
     passed_by_empty: list[str] = []
     # The problems whose tests cannot be trusted, with the reasons.

@@ -49,6 +49,7 @@ def merge(shards: list[RunFolder], extra_ks: list[int]) -> ScoredRun:
             left_out_because=dict(
                 sorted(e for part in parts for e in part.left_out_because.items())
             ),
+            undescribed=sorted(task_id for part in parts for task_id in part.undescribed),
             passed_by_empty=sorted(task_id for part in parts for task_id in part.passed_by_empty),
             seen=sorted(task_id for part in parts for task_id in part.seen),
             notes=list(dict.fromkeys(note for part in parts for note in part.notes)),

@@ -9,7 +9,8 @@ import yaml
 from harness import Project, read_rows
 
 from pytest_rtlbench import Reward, load_suite
-from pytest_rtlbench.importing.draft import draft_of
+from pytest_rtlbench.errors import RtlbenchError
+from pytest_rtlbench.importing.gathering import draft_of
 from pytest_rtlbench.importing.own_tests import OwnTests
 from pytest_rtlbench.importing.repository import Repository
 from pytest_rtlbench.importing.sources import find_sources
@@ -242,7 +243,9 @@ def test_a_second_import_keeps_edits_and_follows_the_source(project):
     assert "ma/description.md" in ran.out and "mb (removed)" in ran.out, ran.text
     assert "description.md for: mc\n" in ran.out
     suite = load_suite("imported", config=project / "repo/benchmarks.yaml")
-    assert suite.task_ids == ["ma", "mc"] and "An inverter." in suite.prompt("ma")
+    assert (
+        suite.task_ids == ["ma"] and suite.reference("mc") and "An inverter." in suite.prompt("ma")
+    )
     assert "!a" in suite.reference("ma")
     assert (project / "repo/benchmarks.yaml").read_text().startswith("# Ours.\n")
 
@@ -313,8 +316,14 @@ def test_a_git_url_with_a_cocotb_test(project):
     ran = import_from_git(project, FLIP | COCOTB_TEST)
     assert "flip: project/repo/tb/check.py" in ran.out, ran.text
     assert settings_of(project, "flip")["env"] == {"COUNT": "16"}
-    wrong = FLIP["flip.v"].replace("~a", "a")
-    assert "every_input" in suite_of(project).check("flip", wrong).message
+    suite = suite_of(project)
+    assert suite.check("flip", FLIP["flip.v"]).passed
+    assert suite.check("flip", FLIP["flip.v"].replace("~a", "a")).verdict == "mismatch"
+    # The generated comparison finds any wrong design first, so only a changed test shows itself.
+    (golden,) = (project / "out").rglob("golden.py")
+    golden.write_text("def flipped(a): return a\n")
+    with pytest.raises(RtlbenchError, match="every_input"):
+        suite_of(project).check("flip", FLIP["flip.v"])
 
 
 @pytest.mark.parametrize(
