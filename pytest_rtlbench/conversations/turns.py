@@ -21,13 +21,17 @@ _STARTS = re.compile(
 )
 # Mistral's. In `memory[INST]` it is an index.
 _INSTRUCTION = re.compile(r"(?<![\w\]])\[INST\](?!\s*[;,)}=<>&|^?+\[])|\[/INST\]")
-_TOOLS_ANSWER = re.compile(
+_ANSWER_STARTS = (
     r"(?:<tool_response>|<\|tool_response>|<tool_result>|\[TOOL_RESULTS\]"
-    r"|<information>|<observation>"
-    rf"|<{_BAR}tool\u2581output\u2581begin{_BAR}>)(.*?)"
+    rf"|<information>|<observation>|<{_BAR}tool\u2581output\u2581begin{_BAR}>)"
+)
+_ANSWER_ENDS = (
     r"(?:</tool_response>|<tool_response\|>|</tool_result>|\[/TOOL_RESULTS\]"
-    r"|</information>|</observation>"
-    rf"|<{_BAR}tool\u2581output\u2581end{_BAR}>|\Z)",
+    rf"|</information>|</observation>|<{_BAR}tool\u2581output\u2581end{_BAR}>)"
+)
+# A tool can print the marker that ends its answer, so the last one before the next answer counts.
+_TOOLS_ANSWER = re.compile(
+    rf"{_ANSWER_STARTS}(.*?)(?:{_ANSWER_ENDS}(?!(?:(?!{_ANSWER_STARTS}).)*?{_ANSWER_ENDS})|\Z)",
     re.DOTALL,
 )
 # Agents that need no template put a tool's answer into a fence, or after ReAct's word for it.

@@ -20,7 +20,7 @@ from pytest_rtlbench.rewards.copies import copy_of, designs_in_the_prompt
 from pytest_rtlbench.rewards.hardware import HardwareCheck
 from pytest_rtlbench.rewards.parameters import ParameterCheck
 from pytest_rtlbench.rewards.shaping import CAUGHT_BY_A_CHECK, shaped_reward
-from pytest_rtlbench.rewards.timing import may_allow_other_timing
+from pytest_rtlbench.rewards.timing import ignores_an_input, may_allow_other_timing
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.verilog.isolation import ParserError
 
@@ -70,9 +70,9 @@ class _Scorer:
         self._comparison = Once(self._new_comparison)
         self._is_blind = Once(self._comparison_is_blind)
         # An official benchmark's sound testbench is all that its descriptions ask for.
-        self._must_compare = Once(
-            lambda: bool(self._weakness()) or (suite.is_users_own and self._checks_too_little())
-        )
+        self._has_own_test = suite.is_users_own and not testbench.compares_outputs
+        self._can_compare = Once(self._reference_passes_the_comparison)
+        self._allows_other_timing = Once(self._may_allow_other_timing)
         self._parameters = Once(self._new_parameter_checks)
         self._hardware = HardwareCheck(judge, testbench)
 
@@ -104,7 +104,7 @@ class _Scorer:
             return _of_a_pass(verdict)
         if self._is_lazy(answer):
             return Score(0.0, "lazy")
-        if self._must_compare() and not self._passes_the_comparison(answer):
+        if self._must_compare(answer) and not self._passes_the_comparison(answer):
             progress = self._progress(answer) if shaped else None
             return Score(shaped_reward(Verdict("mismatch"), progress), "mismatch")
         if (score := _of_a_pass(verdict)).verdict != "pass":
@@ -157,16 +157,23 @@ class _Scorer:
             return True
         return not self._can_compare() or bool(self._judge.assessment(self._comparison()).weak)
 
-    def _checks_too_little(self) -> bool:
-        """Whether a test that is not weak should still be backed by the generated comparison."""
-        if self._testbench.compares_outputs or not self._can_compare():
+    def _must_compare(self, answer: Answer) -> bool:
+        """Whether this design's pass must be backed by the generated comparison."""
+        if self._weakness():
+            return True
+        if not self._has_own_test or not self._can_compare():
             return False
+        if not self._allows_other_timing():
+            return True
+        return ignores_an_input(self._judge, self._comparison(), answer)
+
+    def _may_allow_other_timing(self) -> bool:
         # The lines of a gap have no freedom of timing, since the rest of the module is given.
         if self._problem.gap:
-            return True
-        return not may_allow_other_timing(self._judge, self._testbench, self._comparison())
+            return False
+        return may_allow_other_timing(self._judge, self._testbench, self._comparison())
 
-    def _can_compare(self) -> bool:
+    def _reference_passes_the_comparison(self) -> bool:
         try:
             return self._passes_the_comparison(copy_of(self._problem.required_reference()))
         except FatalError:

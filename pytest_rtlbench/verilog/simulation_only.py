@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pytest_rtlbench.verilog.dataflow import reached
+from pytest_rtlbench.verilog.dataflow import reached, tested_by
 from pytest_rtlbench.verilog.isolation import elaborates, parses
 from pytest_rtlbench.verilog.mismatches import accesses, live_nodes, mismatches_in
 from pytest_rtlbench.verilog.parser import nodes_of, parse, span_of
@@ -22,8 +22,10 @@ _SKIPPED_BY_SYNTHESIS = re.compile(
 
 
 def as_synthesis_is_given(code: str) -> str:
-    """Return the code with SYNTHESIS defined, and without what its comments tell tools to skip."""
+    """Return the code with the macros of synthesis, and without what it is told to skip."""
     defined = "`define SYNTHESIS\n" if re.search(r"`(?:ifn?def|elsif)\s+SYNTHESIS\b", code) else ""
+    # Only the simulator defines this macro.
+    code = re.sub(r"\b__ICARUS__\b", "__NO_SUCH_TOOL__", code)
     return defined + _SKIPPED_BY_SYNTHESIS.sub("", code)
 
 
@@ -72,8 +74,10 @@ def _of_logic(nodes: list[Any]) -> Iterator[str]:
             yield f"calls {node.subroutineName} with a signal"
         elif kind == "StatementKind.Block" and node.blockKind.name != "Sequential":
             yield "forks"
-        elif kind == "TimingControlKind.EventList" and _is_no_register(node):
-            yield "waits for both edges of a clock, or for an edge and a level"
+        elif kind == "TimingControlKind.SignalEvent" and node.edge.name == "BothEdges":
+            yield "waits for both edges of a clock"
+        elif kind == "TimingControlKind.EventList" and _is_no_register(node, nodes):
+            yield "waits for more than one clock edge, or for an edge and a level"
         elif kind.endswith("Loop") and not _is_bounded(node, nodes):
             yield "has a loop with no fixed end"
 
@@ -108,10 +112,17 @@ def _is_no_logic(call: Any) -> bool:
     return all(with_signals) and any(n.subroutineName == call.subroutineName for n in inner)
 
 
-def _is_no_register(events: Any) -> bool:
+def _is_no_register(events: Any, process: list[Any]) -> bool:
+    """A register has one clock. Its other edges are resets, which its process must test."""
     waits = [each for each in events.events if each.kind.name == "SignalEvent"]
-    edges = [str(each.expr.syntax).strip() for each in waits if each.edge.name != "None_"]
-    return bool(edges) and len(set(edges)) < len(waits)
+    edges = {str(each.expr.syntax).strip(): each for each in waits if each.edge.name != "None_"}
+    if edges and len(edges) < len(waits):
+        return True
+    tests = [each.expr for node in process for each in getattr(node, "conditions", ())]
+    tests += [test for node in process if node.kind.name == "Case" for test in tested_by(node)]
+    tested = {each.path for test in tests for each in accesses(test)}
+    clocks = [w for w in edges.values() if tested.isdisjoint(x.path for x in accesses(w.expr))]
+    return len(clocks) > 1
 
 
 def _depends_on_inputs(process: list[Any]) -> set[str]:

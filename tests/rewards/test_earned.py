@@ -63,6 +63,22 @@ def test_a_testbench_that_waits_allows_other_timing(one_problem):
     assert rewards(one_problem({"m.sv": quick, "testbench.sv": bench}), [slow]) == [1]
 
 
+def test_other_timing_is_no_excuse_for_an_ignored_input(one_problem):
+    total = """module m (input clk, rst, input [15:0] a, output reg [15:0] y);
+      always @(posedge clk) y <= rst ? 0 : y + a; endmodule"""
+    bench = """module tb; reg clk = 0, rst = 1; reg [15:0] a = 0, sum = 0; wire [15:0] y;
+      m dut (.*); always #5 clk = !clk;
+      initial begin @(posedge clk) #1 rst = 0; for (a = 0; a < 300; a++) begin
+        @(posedge clk) #1 sum += a; if (y !== sum) $error("wrong");
+      end $finish; end endmodule"""
+    suite = one_problem({"m.sv": total, "testbench.sv": bench})
+    counter = "reg [15:0] n; always @(posedge clk) n <= rst ? 0 : n + 1; always"
+    no_input = total.replace("always", counter).replace("y + a", "y + n")
+    no_reset = total.replace("rst ? 0 : ", "").replace("always", "initial y = 0; always")
+    assert suite.check("p", no_input).passed and suite.check("p", no_reset).passed
+    assert rewards(suite, [no_input, no_reset, total.replace("y + a", "a + y")]) == [0, 0, 1]
+
+
 def test_a_right_design_is_paid_though_the_testbench_looks_inside(one_problem):
     reference = ADDER.replace("assign y = a + b;", "wire [4:0] sum = a + b; assign y = sum;")
     bench = CHECKS_NOTHING.replace("y != 0", "y !== 0 || dut.sum !== 0")
@@ -201,6 +217,9 @@ def test_related_parameters_change_together():
         "always begin wait (clk); was = !rst & a; wait (!clk); end",
         "always @(posedge clk) if (a) was <= !rst; always @(posedge clk) if (!a) was <= 0;",
         "real r; always @(posedge clk) r <= !rst && a ? 1.0 : 0.0; always_comb was = r > 0.5;",
+        "`ifdef __ICARUS__\nalways @(posedge clk) was <= !rst & a;\n`endif",
+        "always @(edge clk) if (clk) was <= !rst & a;",
+        "wire never = 0; always @(posedge clk or posedge never) was <= !rst & a;",
         "always @(posedge clk) was <= !rst & a & $time >= 0;",
     ],
 )
