@@ -30,7 +30,7 @@ from pytest_rtlbench.simulators.messages import Rules
 VERDICTS = ["pass", "mismatch"]
 # It runs for long enough to be found, and goes wrong only late in its test.
 BUSY = (
-    "int n, m, changes; always @(a, b, c) begin changes++; for (n = 0; n < 1000; n++) m += n; end\n"
+    "int n, m, changes; always @(a, b, c) begin changes++; for (n = 0; n < 9000; n++) m += n; end\n"
     "assign y = changes < 150 && a + b + c > 2'd1;\nendmodule"
 )
 ENDLESS_RECURSION = (
