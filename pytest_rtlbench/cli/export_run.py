@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 
-from pytest_rtlbench.config.catalog import built_in_suites, load_config
+from pytest_rtlbench.config.catalog import Config, built_in_suites, load_config
 from pytest_rtlbench.config.settings import Settings
 from pytest_rtlbench.datasets import run_data
 from pytest_rtlbench.datasets.exchanges import Exchange, ExchangeFinder
@@ -49,7 +49,8 @@ class _Export:
         if unknown := [name for name in settings.suite if name not in self._stored]:
             raise RtlbenchError(f"{path} has no {unknown[0]}. It has {some(self._stored)}.")
         self._sent = {(r["suite"], r["task_id"]): r for r in folder.prompts() if "prompt" in r}
-        self._suites = {n: self._opened(n, path, settings) for n in settings.suite or self._stored}
+        config, names = load_config(settings.config, Path.cwd()), settings.suite or self._stored
+        self._suites = {name: self._opened(name, path, config, settings) for name in names}
         modes = [(self._stored[name].setup.prompts or {}).get("mode") for name in self._suites]
         mode = next(filter(None, modes), settings.mode)
         has_designs = any(suite.has_designs for suite in self._suites.values())
@@ -60,8 +61,8 @@ class _Export:
         self._weak: list[str] = []
         self._left_out = Counter[str]()
 
-    def _opened(self, name: str, path: Path, settings: Settings) -> Suite:
-        setup, config = self._stored[name].setup, load_config(settings.config, Path.cwd())
+    def _opened(self, name: str, path: Path, config: Config, settings: Settings) -> Suite:
+        setup = self._stored[name].setup
         suite = open_suite(name, config, settings.data, errata=bool(setup.errata))
         if suite.digest != setup.data:
             raise RtlbenchError(f"{path} was run on other data than this {name}")
