@@ -51,6 +51,8 @@ def test_a_failure_names_its_test_parameters_and_assertion_and_is_the_same_each_
         ),
         ("initial begin force a = 0; done = 1; y = 0; end", "it forces a"),
         ("assign a = clk ? 0 : 'z; initial begin done = 1; y = 0; end", "it drives a"),
+        ("reg [WIDTH-1:0] k[2]; assign a = {k[0]}; initial done = 1;", "it drives a"),
+        ("short s(clk, start); endmodule module short(w, w); inout w;", "it joins clk to start"),
         ('always @(a) $sformat(a, ""); initial begin done = 1; y = 0; end', "it forces a"),
     ],
 )

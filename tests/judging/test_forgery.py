@@ -177,8 +177,52 @@ def test_stimulus_of_any_shape_is_protected(one_problem, outside, inside, connec
     for way in ("initial force a = 0;", "assign (supply0, supply1) a = 0;"):
         assert "belongs to the testbench" in suite.check("p", code % f"0; {way}").message
     renamed = "module m(.a(w), y); input [7:0] w; output [8:0] y; assign y = 0;"
-    for way in ("initial force w = 0;", "wire [7:0] a = 0;"):
+    from_an_array = "reg [7:0] k[2]; initial k[0] = 0; wire [7:0] a = {k[0]};"
+    for way in ("initial force w = 0;", "wire [7:0] a = 0;", from_an_array):
         assert not suite.check("p", f"{renamed} {way} endmodule").passed
+
+
+SHORT = "module short(w, w); inout w; endmodule"
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("assign y = a; short s(a, b); endmodule " + SHORT, "it joins TopModule.a to TopModule.b"),
+        (
+            "assign y = b & c; reg k[2]; assign a = {k[0]};"
+            "always @(a) begin k[0] = 1; k[0] = 0; end endmodule",
+            "it drives TopModule.a",
+        ),
+    ],
+)
+def test_what_cocotb_sets_is_what_it_reads_back(one_problem, body, reason):
+    header = "module TopModule(input a, b, c, output y);"
+    suite = one_problem({"m.sv": header + RIGHT, "test_it.py": IN_COCOTB})
+    assert reason in suite.check("p", header + body).message
+
+
+@pytest.mark.parametrize(
+    ("checker", "name"),
+    [
+        ("if (1) begin {} end", "genblk1"),
+        ("for (genvar g = 0; g < 1; g++) begin : lane {} end", "lane[0]"),
+        ("golden copy[0:0](a);", "copy[0]"),
+        ("if (1) begin : \\x+y {} end", "\\x+y "),
+    ],
+)
+def test_a_scope_of_any_name_keeps_the_answer_to_itself(one_problem, checker, name):
+    code, answer = "module m(input [3:0] a, output [4:0] y); {} endmodule", "wire [4:0] e = a + a;"
+    test = f"""module golden(input [3:0] a); {answer} endmodule
+    module tb; logic [3:0] a; wire [4:0] y; m u(a, y); {checker.format(answer)}
+    initial for (int i = 0; i < 16; i++) begin a = i; #1 if (y !== {name}.e) $error("no"); end
+    endmodule"""
+    suite = one_problem({"m.sv": code.format("assign y = 2 * a;"), "tb.sv": test})
+    result = suite.check("p", code.format(f"assign y = {name}.e;"))
+    assert result.verdict == "rejected" and "it uses " in result.message, result
+    own_scope = f"{checker.format(answer)} assign y = {name}.e;"
+    golden = f"module golden(input [3:0] a); {answer} endmodule"
+    assert suite.check("p", golden + code.format(own_scope)).passed
 
 
 def test_a_switch_between_inputs_cannot_blind_the_reference(starter):

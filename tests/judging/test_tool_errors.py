@@ -45,7 +45,8 @@ def verdict(project, starter, icarus, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(project.scratch))
     monkeypatch.setattr("tempfile.tempdir", None)
     problem = starter._problem("majority3")
-    with closing(Judge(JudgeSettings(icarus.bin))) as judge:
+    # An endless recursion must have the time to fill the stack, even on a slow machine.
+    with closing(Judge(JudgeSettings(icarus.bin, Limits(cpu_seconds=300)))) as judge:
         yield lambda body: judge.verdicts(problem.testbench, [Answer.of(body, problem.header)])[0]
 
 

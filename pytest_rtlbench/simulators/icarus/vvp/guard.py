@@ -43,6 +43,10 @@ _USES_FILES = re.compile(
 _DUMPS = re.compile(r"\$dump(file|vars|on|off|all|flush|limit)")
 _PRINTS_TO_A_FILE = re.compile(r"\$f(display|write|strobe|monitor)[bho]?")
 _STANDARD_STREAM = re.compile(r"\D*(32's?b10{29}(01|10)|\d+'s?b0*1)\b")
+# The compiler names a generate block that has no label, as the standard says.
+_CAN_BE_RENAMED = re.compile(r"(?!genblk\d+$)\w[\w$]*")
+# Plain events are left out, since the compiler shares equal ones between scopes.
+_DEFINED = re.compile(r'\n([vL]\w+(?= \.)|E_\w+(?= \.event "))')
 
 # It compiles the design again, with this change made to the testbench's text and top modules.
 Recompile = Callable[[Callable[[str], str]], Program]
@@ -65,7 +69,8 @@ class Guard:
         }
         influenced = reference.downstream(outputs)
         self._inputs = {name for name, way in ports.items() if way == "input"}
-        self._instances = {scope.name for scope in designs}
+        self._not_outputs = {name for name, way in ports.items() if way != "output"}
+        self._instances = {scope.identifier for scope in designs}
         self._scopes = _named_scopes(reference)
         self._wiring = {
             name: _wiring(signal) if trusted else (False, 1)
@@ -73,14 +78,15 @@ class Guard:
             if signal.driver not in influenced and (trusted or signal.drivers)
         }
         self._draws = set(re.findall(r"\$u?random", source))
-        names = {scope.name for scope in inside + designs} if inside else set()
+        names = {scope.identifier for scope in inside + designs} if inside else set()
         own_modules = set(re.findall(r"\bmodule\s+(\w+)", blanked(source)))
         names.update(own_modules)
         if inside:
             # A port left for `.*` to connect could name any signal beside the design.
             names.update(inside[0].signals)
         design_modules = re.findall(r'\.scope module, "\S+" "(\w+)"', reference.text)
-        self._private_names = names - ports.keys() - (set(design_modules) - own_modules)
+        names -= ports.keys() | (set(design_modules) - own_modules)
+        self._private_names = set(filter(_CAN_BE_RENAMED.fullmatch, names))
 
     def _outside(self, image: Image) -> dict[str, Signal]:
         """The testbench's signals, and the design's inputs."""
@@ -101,10 +107,11 @@ class Guard:
     def _as_an_input(self, signal: Signal, image: Image) -> Signal:
         if not self._scopes:
             # cocotb sets it, and an `input var` counts as its own driver.
-            return signal._replace(drivers=0) if signal.driver[0] == "v" else signal
+            return signal._replace(drivers=0) if signal.is_undriven else signal
         # A port may stand for another net than the one of its name, which a testbench may read.
         own = (scope.text for scope in image.scopes if not scope.in_testbench)
-        if signal.driver[0] == "L" and any(f"\n{signal.driver} ." in text for text in own):
+        is_logic = signal.driver[0] == "L" or f"\n{signal.driver} .array/port" in image.text
+        if is_logic and any(f"\n{signal.driver} ." in text for text in own):
             return signal._replace(drivers=signal.drivers + 1)
         return signal
 
@@ -114,16 +121,13 @@ class Guard:
         `design` is its preprocessed text, so a name that is not in it cannot be used by it.
         """
         image = runnable = image_of(program)
-        if re.search(r"\\\$(unm_blk|ivl_for)", design):
-            raise RejectedError(
-                "it names a block that the compiler numbered, as the testbench's are"
-            )
         # A name may follow a number with no space between, as in `#0psname`.
         words, names = set(re.findall(r"[\w$]+", design, re.ASCII)), tuple(self._private_names)
         if any(word.endswith(names) for word in words):
             runnable = self._with_hidden_names(image, secret, compile)
             # A design can tell the two apart, so the one that is run is the one to check.
             image = _with_plain_names(runnable, secret)
+        self._refuse_uses_of_open_scopes(image, design)
         switched = self._switched_inputs(image)
         self._check(image.with_text(isolated(image.text, switched)) if switched else image)
         if switched:
@@ -147,6 +151,28 @@ class Guard:
             f"it uses the reference or the testbench, and does not elaborate alone{said}"
         )
 
+    def _refuse_uses_of_open_scopes(self, image: Image, design: str) -> None:
+        """Some scopes cannot be renamed: those with no label, or with the name of a port."""
+        owners = {
+            label: scope.name
+            for scope in image.scopes
+            if scope.in_testbench
+            and scope.identifier not in self._private_names
+            and scope.identifier in design
+            for label in (scope.label, *_DEFINED.findall(scope.text))
+        }
+        if not owners:
+            return
+        tops = [scope for scope in image.scopes if scope.is_design]
+        for name, signal in (each for top in tops for each in top.signals.items()):
+            if name in self._not_outputs:
+                owners.pop(signal.driver, None)
+        paths = tuple(f"{top.path}." for top in tops)
+        own = {scope.label for scope in image.scopes if f"{scope.path}.".startswith(paths)}
+        for scope, code in image.code():
+            if scope in own and (used := owners.keys() & LABEL.findall(code)):
+                raise RejectedError(f"it uses {owners[min(used)]}, which belongs to the testbench")
+
     def _switched_inputs(self, image: Image) -> dict[str, str]:
         if " .island " not in image.text:
             return {}
@@ -165,7 +191,10 @@ class Guard:
                 if _wiring(signal) != self._wiring[name]:
                     _refuse_input_variables(image)
                     raise RejectedError(f"it drives {name}, which belongs to the testbench")
-                protected.setdefault(signal.driver, name)
+                other = protected.setdefault(signal.driver, name)
+                # Inputs that cocotb sets have no drivers to count.
+                if other != name and not self._scopes:
+                    raise RejectedError(f"it joins {other} to {name}, and both are inputs")
         called = {call.name for call in image.design_calls}
         if "$urandom_range" in called and "$urandom" in self._draws:
             raise RejectedError("its $urandom_range would change the testbench's stimulus")

@@ -4,7 +4,7 @@ CVDP's own Python imports this too, so it uses nothing but the standard library.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ _WHOLE_STRINGS = re.compile(r'(?:[^";]++|"(?:\\.|[^"\\\n])*+"|;.*+)*+')
 _SCOPE = re.compile(
     rf"\n(S_\w+) \.scope ([^,]+), {_NAME} {_NAME} (\d+) \d+(?:, (\d+) \d+ \d+, (S_\w+))?;"
 )
+# A task's code follows its scope's definition, and a process names its scope.
+_CODE_OF_A_SCOPE = re.compile(r"\n(?:    \.scope (S_\w+);|(S_\w+) \.scope .*)")
 _PORT = re.compile(rf"\n +\.port_info \d+ /(\w+) (\d+) {_NAME}")
 _NET = re.compile(
     rf"\n(v\w+) \.net\S* (?:{_NAME}|\S+ \d+|\*\S+), -?\d+ -?\d+, (\w+);(?: +alias,)? +(\d+) drivers"
@@ -49,6 +51,11 @@ class Signal(NamedTuple):
     driver: str
     drivers: int
 
+    @property
+    def is_undriven(self) -> bool:
+        """Whether it is an open net or a variable, as an input that cocotb sets must be."""
+        return self.driver.startswith("o") or self.driver == self.label
+
 
 class Scope(NamedTuple):
     """A module instance or a named block."""
@@ -64,6 +71,11 @@ class Scope(NamedTuple):
     # An outermost instance of the design's own code.
     is_design: bool
     text: str
+
+    @property
+    def identifier(self) -> str:
+        """Its name, without the index that it has in an array of blocks or instances."""
+        return self.name.partition("[")[0]
 
     @property
     def time_unit(self) -> int:
@@ -225,6 +237,12 @@ class Image:
             text = self.text[head.end() : end]
             scopes[label] = Scope(label, kind, path, name, module, in_testbench, is_design, text)
         return list(scopes.values())
+
+    def code(self) -> Iterator[tuple[str, str]]:
+        """Give each stretch of nets, logic or procedural code, after its scope's label."""
+        _, *parts = _CODE_OF_A_SCOPE.split(self.text)
+        for named, defined, code in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            yield named or defined, code
 
     def instance_of(self, module: str) -> Scope | None:
         return next((scope for scope in self.scopes if scope.module == module), None)

@@ -9,8 +9,6 @@ from collections.abc import Iterator, Mapping
 from pytest_rtlbench.simulators.icarus.vvp.image import LABEL, Image
 
 _WRITE = re.compile(r"%(force|release|cassign|deassign|store|assign)\S* (v\w+)")
-# A task's code follows its scope's definition, and a process names its scope.
-_CODE_OF_A_SCOPE = re.compile(r"\n(?:    \.scope (S_\w+);|(S_\w+) \.scope )")
 # These write to arguments through VPI, which can reach a part of a net.
 _WRITES_FIRST_ARGUMENT = re.compile(
     r"\$(swrite\w?|sformat|u?random|mti_\w+|dist_\w+|ivl_string_method\$\w+toa)"
@@ -40,9 +38,8 @@ def write_to(image: Image, protected: Mapping[str, str]) -> str:
 
 def _writes(image: Image) -> Iterator[tuple[str, str]]:
     theirs = {scope.label for scope in image.scopes if scope.in_testbench}
-    _, *parts = _CODE_OF_A_SCOPE.split(image.text)
-    for named, defined, code in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        if (named or defined) not in theirs:
+    for scope, code in image.code():
+        if scope not in theirs:
             # Icarus lets a process assign to an `input var`, and so to what is connected to it.
             for operation, label in _WRITE.findall(code):
                 yield "sets" if operation in ("store", "assign") else "forces", label

@@ -70,10 +70,10 @@ def _refusal(image: Image) -> str:
     inputs: dict[str, str] = {}
     for scope in (scope for scope in image.scopes if scope.is_design):
         for name, signal in scope.inputs.items():
-            # What cocotb sets is an open net or a variable, and no logic.
-            if not signal.driver.startswith(("o", "v")):
+            if not signal.is_undriven:
                 return f"it drives {name}, which belongs to the testbench"
-            inputs.setdefault(signal.driver, name)
+            if (other := inputs.setdefault(signal.driver, name)) != name:
+                return f"it joins {other} to {name}, and both are inputs"
     return write_to(image, inputs)
 
 
