@@ -18,10 +18,11 @@ class UndefinedNames(NamedTuple):
 def undefined_names(source: str) -> UndefinedNames:
     """Return the names that the text uses and defines nowhere. Scopes are not followed."""
     from pyslang.parsing import Token, TokenKind
-    from pyslang.syntax import SyntaxKind
+    from pyslang.syntax import ModuleHeaderSyntax, SyntaxKind, UdpDeclarationSyntax
 
     found = UndefinedNames(set(), set())
-    defined: set[str] = set()
+    # A module's name is not hidden by an instance or a signal that has it too.
+    defined, modules = set[str](), set[str]()
     # The places of identifiers that do not define a name.
     mentions: set[int] = set()
 
@@ -34,6 +35,8 @@ def undefined_names(source: str) -> UndefinedNames:
         if isinstance(node, Token):
             if node.kind == TokenKind.Identifier and node.location.offset not in mentions:
                 defined.add(node.valueText)
+        elif isinstance(node, ModuleHeaderSyntax | UdpDeclarationSyntax):
+            modules.add(node.name.valueText)
         elif node.kind == SyntaxKind.HierarchyInstantiation:
             mention(node.type, found.modules)
         elif node.kind == SyntaxKind.PackageImportItem:
@@ -43,4 +46,4 @@ def undefined_names(source: str) -> UndefinedNames:
 
     tree = parse(source)
     tree.root.visit(visit)
-    return UndefinedNames(found.modules - defined, found.others - defined)
+    return UndefinedNames(found.modules - modules, found.others - defined)

@@ -10,6 +10,8 @@ from pytest_rtlbench.verilog.names import undefined_names
     [
         ("assign y = a;", "", ""),
         ("leaf u(.p(a), .q(w));", "leaf", "w"),
+        ("leaf leaf(a);", "leaf", ""),
+        ("wire leaf; leaf u(leaf);", "leaf", ""),
         ("import pkg::*;", "", "pkg"),
         ("word v; assign y = f(rom[a]) + LIMIT;", "", "word f rom LIMIT"),
         ("assign y = late; wire late;", "", ""),
