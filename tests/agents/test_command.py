@@ -74,6 +74,10 @@ def test_it_can_neither_read_a_test_nor_change_the_judge(project):
     assert ran.status == 0, ran.text
     project.rtlbench("export", "own", "--out=train.txt")
     secrets += [project.write("../upstream/tb/test_it.py", COCOTB_TEST)]
+    beside = ("tb/vectors.hex", "tb/sim_build/sim.vvp", "tb/__pycache__/test_it.cpython-311.pyc")
+    secrets += [project.write(f"../upstream/{name}", "x") for name in beside]
+    secrets += [project.write("sim.vvp", '.scope module, "m"')]
+    secrets += [project.write("__pycache__/test_it.cpython-311.pyc", "x")]
     project.write(".runs/killed/summary.json", (project / "runs/old/summary.json").read_text())
     secrets += ["../upstream/m.v", "train.txt", project.write(".runs/killed/replies.jsonl", "x")]
     secrets += [STARTER / "designs/majority3_ref.sv"]
