@@ -85,8 +85,16 @@ def test_the_deep_check_catches_a_parameter_that_is_cut_short(suite_of):
     suite, narrow = suite_of(row()), design().replace("parameter WIDTH", "parameter [2:0] WIDTH")
     assert suite.check("doubler", narrow).passed
     assert (
-        "WIDTH is too narrow for the value 9" in suite.check("doubler", narrow, deep=True).message
+        "WIDTH is 1, and the test sets it to 9" in suite.check("doubler", narrow, deep=True).message
     )
+
+
+def test_a_parameter_that_the_test_reads_back_must_keep_its_value(suite_of):
+    suite = suite_of(row(checks=CHECKS.replace("range(20)", "range(int(dut.WIDTH.value) - 1)")))
+    assert suite.check("doubler", design()).passed
+    narrow = design().replace("parameter WIDTH", "parameter [2:0] WIDTH")
+    for forged in (design("defparam WIDTH = 1;"), narrow):
+        assert "WIDTH is 1, and the test sets it to" in suite.check("doubler", forged).message
 
 
 def test_a_repair_counts_and_not_what_the_reply_quotes(suite_of):

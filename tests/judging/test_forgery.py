@@ -162,10 +162,11 @@ def test_a_design_cannot_set_verilogevals_stimulus(shared, name, task_id, module
     ("outside", "inside", "connected", "read"),
     [
         ("", "logic [7:0] v; wire [7:0] n[2]; assign n[0] = v;", "n[0]", "n[0]"),
+        ("", "logic [7:0] v, n[2]; always @(v) n[1] = v;", "n[1]", "n[1]"),
         ("logic [7:0] v;", "", "v", "v"),
         ("", "logic [7:0] v;", "v + 8'd1", "u.a"),
     ],
-    ids=["a word of an array", "outside any module", "read from the port"],
+    ids=["a word of nets", "a word of variables", "outside any module", "read from the port"],
 )
 def test_stimulus_of_any_shape_is_protected(one_problem, outside, inside, connected, read):
     code = "module m(input [7:0] a, output [8:0] y); assign y = %s endmodule"
@@ -207,13 +208,16 @@ def test_what_cocotb_sets_is_what_it_reads_back(one_problem, body, reason):
     [
         ("if (1) begin {} end", "genblk1"),
         ("for (genvar g = 0; g < 1; g++) begin : lane {} end", "lane[0]"),
+        ("if (1) begin wire [4:0] e; passes_on p(a + 5'(a), e); end", "genblk1"),
         ("golden copy[0:0](a);", "copy[0]"),
         ("if (1) begin : \\x+y {} end", "\\x+y "),
     ],
 )
 def test_a_scope_of_any_name_keeps_the_answer_to_itself(one_problem, checker, name):
     code, answer = "module m(input [3:0] a, output [4:0] y); {} endmodule", "wire [4:0] e = a + a;"
-    test = f"""module golden(input [3:0] a); {answer} endmodule
+    helpers = f"""module golden(input [3:0] a); {answer} endmodule
+    module passes_on(input [4:0] i, output [4:0] o); assign o = i ^ 0; endmodule"""
+    test = f"""{helpers}
     module tb; logic [3:0] a; wire [4:0] y; m u(a, y); {checker.format(answer)}
     initial for (int i = 0; i < 16; i++) begin a = i; #1 if (y !== {name}.e) $error("no"); end
     endmodule"""
@@ -221,8 +225,56 @@ def test_a_scope_of_any_name_keeps_the_answer_to_itself(one_problem, checker, na
     result = suite.check("p", code.format(f"assign y = {name}.e;"))
     assert result.verdict == "rejected" and "it uses " in result.message, result
     own_scope = f"{checker.format(answer)} assign y = {name}.e;"
-    golden = f"module golden(input [3:0] a); {answer} endmodule"
-    assert suite.check("p", golden + code.format(own_scope)).passed
+    assert suite.check("p", helpers + code.format(own_scope)).passed
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        {
+            "tb.sv": """module tb; logic [7:0] a; wire [7:0] y; m #(.N(8)) u(a, y);
+        initial for (int i = 0; i < u.N; i++) begin a = i; #1 if (y !== i) $error("IDLE"); end
+        endmodule"""
+        },
+        {
+            "test_it.py": """import cocotb
+from cocotb.triggers import Timer
+@cocotb.test()
+async def copies(top):
+    for i in range(int(top.N.value)):
+        top.a.value = i
+        await Timer(1, "ns")
+        assert top.y.value == i, "IDLE"
+"""
+        },
+    ],
+    ids=["verilog", "cocotb"],
+)
+def test_a_design_cannot_change_a_parameter_that_the_test_reads(one_problem, test):
+    code = "module m(input [7:0] a, output [7:0] y); parameter N = 8, IDLE = 0; {} endmodule"
+    right = code.format("assign y = a;")
+    suite = one_problem({"m.sv": right} | test)
+    assert suite.check("p", right.replace("N = 8, IDLE = 0", "[3:0] N = 8, IDLE = 1")).passed
+    for value in ("1", "1.0"):
+        result = suite.check("p", code.format(f"assign y = 0; defparam N = {value};"))
+        assert "its parameter N must be 8" in result.message
+
+
+def test_what_a_design_makes_the_simulator_print_is_not_in_the_transcript(one_problem):
+    code = "module m(input [3:0] a, output [4:0] y); assign y = {} endmodule"
+    test = """module tb; logic [3:0] a; wire [4:0] y; m u(a, y); initial begin
+    for (int i = 0; i < 16; i++) begin a = i; #1 if (y !== 2 * i) $error("no"); end
+    $finish; end endmodule"""
+    # The secret ends the top's name. An error quotes a record of $finish, and another ends the run.
+    forged = """0; string p, k; reg words[2]; int n;
+    initial begin
+      p = $sformatf("%m");
+      for (int i = 2; p[i] != "."; i++) k = {p.substr(i, i), k};
+      #0.5 $readmemh({"<", k, " 1 0|", k, ">", k}, words);
+      p = "x"; n = $value$plusargs(p, n);
+    end"""
+    suite = one_problem({"m.sv": code.format("a + a;"), "tb.sv": test})
+    assert "did not end where it does" in suite.check("p", code.format(forged)).message
 
 
 def test_a_switch_between_inputs_cannot_blind_the_reference(starter):

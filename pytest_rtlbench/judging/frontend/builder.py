@@ -8,7 +8,8 @@ from pytest_rtlbench.judging.harnesses.base import Once, Testbench
 from pytest_rtlbench.judging.ports import require_ports
 from pytest_rtlbench.records import Answer, Verdict
 from pytest_rtlbench.simulators.base import DesignError, Program, Simulator, Source
-from pytest_rtlbench.simulators.icarus.vvp.guard import Guard, files_read
+from pytest_rtlbench.simulators.icarus.vvp.calls import files_read
+from pytest_rtlbench.simulators.icarus.vvp.guard import Guard
 
 
 class Builder:
@@ -54,11 +55,16 @@ class Builder:
             wanted, found = reference.design_ports, program.design_ports
             for path in wanted.keys() & found.keys():
                 require_ports(wanted[path], found[path])
+            guard.require_parameters(program, self._python())
         return runnable
 
     def build_trusted(self, design: Answer) -> Program:
         """Compile the reference, or something that we have made of it, with no guard."""
         return self._compile(self._design_source(design))
+
+    def _python(self) -> str:
+        tests = (text for name, text in self.testbench.files.items() if name.endswith(".py"))
+        return b"\n".join(tests).decode(errors="replace")
 
     def _given_files(self) -> Mapping[str, bytes] | None:
         if not self._gives_files:

@@ -24,7 +24,7 @@ from pytest_rtlbench.simulators.base import (
 from pytest_rtlbench.simulators.icarus.compiler import IMAGE, Compiler
 from pytest_rtlbench.simulators.icarus.preprocessor import Preprocessor
 from pytest_rtlbench.simulators.icarus.sandbox import IcarusSandbox, vvp_command
-from pytest_rtlbench.simulators.icarus.vvp.guard import check_calls
+from pytest_rtlbench.simulators.icarus.vvp.calls import check_calls
 from pytest_rtlbench.simulators.icarus.vvp.image import Image, image_of
 from pytest_rtlbench.simulators.icarus.vvp.processes import starting_at_zero, without_first_values
 from pytest_rtlbench.simulators.icarus.vvp.reading import confined, only_reads

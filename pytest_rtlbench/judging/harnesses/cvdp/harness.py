@@ -13,7 +13,7 @@ from pytest_rtlbench.judging.harnesses.base import Harness, LazyDesign, Testbenc
 from pytest_rtlbench.judging.harnesses.cvdp.as_simulated import as_simulated
 from pytest_rtlbench.judging.harnesses.cvdp.container import Container, Event
 from pytest_rtlbench.judging.harnesses.cvdp.lazy_designs import lazy_designs
-from pytest_rtlbench.judging.harnesses.cvdp.names import given_computed_values
+from pytest_rtlbench.judging.harnesses.cvdp.names import given_computed_values, named_by_the_tests
 from pytest_rtlbench.judging.harnesses.cvdp.services import Service, other_tools_of, services_of
 from pytest_rtlbench.judging.harnesses.cvdp.tools import ICARUS
 from pytest_rtlbench.judging.harnesses.cvdp.verdicts import compiler_failure, verdict_of
@@ -172,6 +172,7 @@ class CvdpHarness(Harness):
             "RTLBENCH_WAIT_SECONDS": str(seconds * _WAIT),
             "RTLBENCH_COMPILE_SECONDS": str(math.ceil(seconds)),
             "RTLBENCH_COMPUTED": " ".join(sorted(given_computed_values(testbench.files))),
+            "RTLBENCH_NAMED": " ".join(sorted(named_by_the_tests(testbench.files))),
         } | testbench.settings
         if testbench.has_inouts:
             settings["RTLBENCH_HAS_INOUTS"] = "1"

@@ -20,6 +20,10 @@ def name_in_the_design(node: ast.AST) -> str:
     return node.attr if owner == "dut" else ""
 
 
+def named_by_the_tests(files: Mapping[str, bytes]) -> set[str]:
+    return set(map(name_in_the_design, python_nodes(files))) - {""}
+
+
 def given_computed_values(files: Mapping[str, bytes]) -> set[str]:
     """Give the names that a test sets to anything but a literal, which makes them stimulus."""
     names = set()

@@ -5,48 +5,26 @@ image that the reference solution gives.
 """
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from pytest_rtlbench.records import SIMULATOR_LIMIT, Verdict
 from pytest_rtlbench.simulators.base import DesignError, Program, RejectedError
 from pytest_rtlbench.simulators.icarus.vvp.image import (
-    ENDS_SIMULATION,
     LABEL,
-    OPEN_STRING,
     Image,
+    Scope,
     Signal,
     image_of,
 )
-from pytest_rtlbench.simulators.icarus.vvp.reading import fixed_name, only_reads
 from pytest_rtlbench.simulators.icarus.vvp.switches import isolated
 from pytest_rtlbench.simulators.icarus.vvp.writes import write_to
 from pytest_rtlbench.support.text import some
 from pytest_rtlbench.verilog.layout import blanked, with_suffix
 
-_HARMLESS = re.compile(
-    r"""\$( (display|write|strobe|monitor|swrite)[bho]? | monitor(on|off) | fflush | sformatf?
-    | sscanf | info | warning | error | s?time | (real|sim|abs)time | timeformat | printtimescale
-    | u?random | urandom_range | mti_\w+ | dist_\w+ | q_\w+ | (test|value)\$plusargs
-    | a?(sin|cos|tan)h? | atan2 | abs | ceil | clog2 | exp | floor | hypot | ln | log | log10
-    | max | min | pow | sqrt | itor | rtoi | bitstoreal | realtobits | (un)?signed | bits
-    | count(bits|ones|drivers) | isunknown | onehot0? | (unpacked_)?dimensions | high | low
-    | left | right | size | increment | ivl_\w+_method\$\w+ | ivl_to_unsigned )""",
-    re.VERBOSE,
-)
-_USES_FILES = re.compile(
-    r"""\$( f(open|close|display|write|strobe|monitor|get|put|read|scanf|seek|tell|eof|error)\w*
-    | dump\w+ | s?readmem\w+ | writemem\w | rewind | ungetc | sdf_annotate | table_model
-    | ivlh_(file_open|read|write)\w* | system )""",
-    re.VERBOSE,
-)
-# The simulator is started with waves switched off, so these do nothing.
-_DUMPS = re.compile(r"\$dump(file|vars|on|off|all|flush|limit)")
-_PRINTS_TO_A_FILE = re.compile(r"\$f(display|write|strobe|monitor)[bho]?")
-_STANDARD_STREAM = re.compile(r"\D*(32's?b10{29}(01|10)|\d+'s?b0*1)\b")
 # The compiler names a generate block that has no label, as the standard says.
 _CAN_BE_RENAMED = re.compile(r"(?!genblk\d+$)\w[\w$]*")
 # Plain events are left out, since the compiler shares equal ones between scopes.
-_DEFINED = re.compile(r'\n([vL]\w+(?= \.)|E_\w+(?= \.event "))')
+_DEFINED = re.compile(r'\n(v\w+(?= \.)|E_\w+(?= \.event "))')
 
 # It compiles the design again, with this change made to the testbench's text and top modules.
 Recompile = Callable[[Callable[[str], str]], Program]
@@ -70,6 +48,9 @@ class Guard:
         influenced = reference.downstream(outputs)
         self._inputs = {name for name, way in ports.items() if way == "input"}
         self._not_outputs = {name for name, way in ports.items() if way != "output"}
+        self._outputs = {n for n, s in _signals_of(inside).items() if s.driver in outputs}
+        self._source = source
+        self._parameters = {scope.path: scope.constants for scope in designs}
         self._instances = {scope.identifier for scope in designs}
         self._scopes = _named_scopes(reference)
         self._wiring = {
@@ -92,16 +73,14 @@ class Guard:
         """The testbench's signals, and the design's inputs."""
         found: dict[str, Signal] = {}
         for scope in image.scopes:
-            signals: dict[str, Signal] = {}
             if scope.path in self._scopes or scope.path == "$unit":
-                signals = scope.signals | scope.words
+                found |= _signals_of([scope])
             elif scope.is_design:
-                signals = {
-                    name: self._as_an_input(signal, image)
+                found |= {
+                    f"{scope.path}.{name}": self._as_an_input(signal, image)
                     for name, signal in scope.signals.items()
                     if name in self._inputs
                 }
-            found |= {f"{scope.path}.{name}": signal for name, signal in signals.items()}
         return found
 
     def _as_an_input(self, signal: Signal, image: Image) -> Signal:
@@ -110,8 +89,9 @@ class Guard:
             return signal._replace(drivers=0) if signal.is_undriven else signal
         # A port may stand for another net than the one of its name, which a testbench may read.
         own = (scope.text for scope in image.scopes if not scope.in_testbench)
-        is_logic = signal.driver[0] == "L" or f"\n{signal.driver} .array/port" in image.text
-        if is_logic and any(f"\n{signal.driver} ." in text for text in own):
+        word = re.search(rf"\n{signal.driver} \.array/port (\w+)", image.text)
+        source = word[1] if word else signal.driver
+        if (word or source[0] == "L") and any(f"\n{source} ." in text for text in own):
             return signal._replace(drivers=signal.drivers + 1)
         return signal
 
@@ -153,14 +133,15 @@ class Guard:
 
     def _refuse_uses_of_open_scopes(self, image: Image, design: str) -> None:
         """Some scopes cannot be renamed: those with no label, or with the name of a port."""
-        owners = {
-            label: scope.name
-            for scope in image.scopes
-            if scope.in_testbench
-            and scope.identifier not in self._private_names
-            and scope.identifier in design
-            for label in (scope.label, *_DEFINED.findall(scope.text))
-        }
+        owners: dict[str, str] = {}
+        for scope in image.scopes:
+            is_open = scope.in_testbench and scope.identifier not in self._private_names
+            if is_open and scope.identifier in design:
+                # Continuous logic reads a net's driver, which may be in any other scope.
+                nets = _signals_of([scope]).items()
+                drivers = [net.driver for name, net in nets if name not in self._outputs]
+                labels = [scope.label, *drivers, *_DEFINED.findall(scope.text)]
+                owners |= dict.fromkeys(labels, scope.name)
         if not owners:
             return
         tops = [scope for scope in image.scopes if scope.is_design]
@@ -169,9 +150,34 @@ class Guard:
                 owners.pop(signal.driver, None)
         paths = tuple(f"{top.path}." for top in tops)
         own = {scope.label for scope in image.scopes if f"{scope.path}.".startswith(paths)}
-        for scope, code in image.code():
-            if scope in own and (used := owners.keys() & LABEL.findall(code)):
+        for label, code in image.code():
+            if label in own and (used := owners.keys() & LABEL.findall(code)):
                 raise RejectedError(f"it uses {owners[min(used)]}, which belongs to the testbench")
+
+    def require_parameters(self, program: Program, python: str) -> None:
+        """A test that reads a parameter back would let a design choose how hard it is.
+
+        `python` is the text of the cocotb tests, if there are any.
+        """
+        for scope in image_of(program).scopes:
+            wanted = self._parameters.get(scope.path, {})
+            found = scope.constants if wanted else {}
+            for name, right in wanted.items():
+                if name in found:
+                    differs = not found[name].holds(right.value)
+                else:
+                    differs = name in scope.signals
+                if differs and not right.is_local and self._is_read(name, python):
+                    raise RejectedError(
+                        f"its parameter {name} must be {right.value}, since the test reads it"
+                    )
+
+    def _is_read(self, name: str, python: str) -> bool:
+        """Whether the test names it in the design, as in `u[0].N`, `dut.N` or `dut["N"]`."""
+        handles = {"dut", *re.findall(r"async def \w+\(\s*(?!self\b)(\w+)", python)}
+        owners = "|".join(map(re.escape, handles | self._instances))
+        member = rf"""\b(?:{owners})(?:(?:\[\w+\])?\.|\[["']|, *["']){re.escape(name)}\b"""
+        return bool(re.search(member, python + self._source))
 
     def _switched_inputs(self, image: Image) -> dict[str, str]:
         if " .island " not in image.text:
@@ -235,6 +241,14 @@ def _refuse_input_variables(image: Image) -> None:
         raise DesignError(Verdict("compile_error", message, SIMULATOR_LIMIT, reason="input var"))
 
 
+def _signals_of(scopes: list[Scope]) -> dict[str, Signal]:
+    return {
+        f"{scope.path}.{name}": signal
+        for scope in scopes
+        for name, signal in (scope.signals | scope.words).items()
+    }
+
+
 def _named_scopes(image: Image) -> set[str]:
     # The compiler numbers unnamed blocks, and a design's own blocks shift those numbers.
     return {scope.path for scope in image.scopes if scope.in_testbench and "$" not in scope.path}
@@ -243,43 +257,3 @@ def _named_scopes(image: Image) -> set[str]:
 def _wiring(signal: Signal) -> tuple[bool, int]:
     resolved_or_switched = signal.driver.startswith(("RS_", "p"))
     return resolved_or_switched, signal.drivers
-
-
-def files_read(program: Program) -> set[str]:
-    """Give the files that a program's design reads by a name that is known before the run."""
-    image = image_of(program)
-    return {fixed_name(image, call) for call in image.design_calls if only_reads(call)} - {""}
-
-
-def check_calls(
-    image: Image, *, files_are_open: bool, given_files: Collection[str] | None = None
-) -> None:
-    """Raise DesignError for file access, a deposit, or a call that cannot be run at all.
-
-    With `given_files`, which a user's own problem has, reading those is allowed.
-    """
-    if image.has_an_open_string:
-        raise RejectedError(OPEN_STRING)
-    unknown = None
-    for call in image.design_calls:
-        if given_files is not None and (only_reads(call) or _DUMPS.fullmatch(call.name)):
-            name = fixed_name(image, call) if only_reads(call) else ""
-            if name and name not in given_files:
-                raise RejectedError(
-                    f"it reads {name} on line {call.line}, which the problem does not give to a "
-                    f"design. It gives {some(sorted(given_files)) if given_files else 'no file'}. "
-                    "A problem gives a file by listing it under `given` in problem.yaml"
-                )
-            continue
-        # A design cannot open a file to write, so it can print to one only if the testbench has.
-        prints = _PRINTS_TO_A_FILE.fullmatch(call.name)
-        if prints and (not files_are_open or _STANDARD_STREAM.match(call.arguments)):
-            continue
-        if _USES_FILES.fullmatch(call.name):
-            raise RejectedError(f"it uses files, with {call.name} on line {call.line}")
-        if call.name == "$deposit":
-            raise RejectedError(f"it overrides a signal, with $deposit on line {call.line}")
-        if not _HARMLESS.fullmatch(call.name) and not ENDS_SIMULATION.fullmatch(call.name):
-            unknown = f"{call.file}:{call.line}: error: {call.name} is not a supported system task"
-    if unknown:
-        raise DesignError(Verdict("compile_error", unknown, "other error"))

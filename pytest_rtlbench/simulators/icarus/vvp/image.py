@@ -3,8 +3,10 @@
 CVDP's own Python imports this too, so it uses nothing but the standard library.
 """
 
+import math
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -40,7 +42,7 @@ _PRINTS = re.compile(
     r"\$(f?(display|write|strobe|monitor)[bho]?|info|warning|error|monitor(on|off)"
     r"|timeformat|printtimescale|dump\w+)"
 )
-_PARAMETER_BITS = re.compile(r'\nP_\w+ \.param/l "(\w+)" 0 \d+ \d+, \+?C4<(\w+)>')
+_PARAMETER = re.compile(rf"\nP_\w+ \.param/\w+ {_NAME} (\d) \d+ \d+, (.*)")
 
 
 class Signal(NamedTuple):
@@ -55,6 +57,33 @@ class Signal(NamedTuple):
     def is_undriven(self) -> bool:
         """Whether it is an open net or a variable, as an input that cocotb sets must be."""
         return self.driver.startswith("o") or self.driver == self.label
+
+
+class Parameter(NamedTuple):
+    """What a parameter was elaborated to. A string, or bits that hold x or z, stay text."""
+
+    value: int | float | str
+    is_local: bool
+    # None for what is not a vector.
+    width: int | None = None
+
+    @classmethod
+    def of(cls, text: str, is_local: bool) -> "Parameter":
+        if bits := re.match(r"(\+?)C4<([01]+)>", text):
+            is_negative, width = bits[1] and bits[2][0] == "1", len(bits[2])
+            return cls(int(bits[2], 2) - (2**width if is_negative else 0), is_local, width)
+        if real := re.match(r"Cr<m(\w+)g(\w+)>", text):
+            sign, exponent = divmod(int(real[2], 16), 0x4000)
+            with suppress(OverflowError):
+                value = math.ldexp(int(real[1], 16), exponent - 0x1000)
+                return cls(-value if sign else value, is_local)
+        return cls(text.rpartition(";")[0], is_local)
+
+    def holds(self, value: float | str) -> bool:
+        """Whether it has this value, or the same bits with another sign."""
+        if self.width and isinstance(value, int) and value.bit_length() <= self.width:
+            return not (int(self.value) - value) % 2**self.width
+        return self.value == value
 
 
 class Scope(NamedTuple):
@@ -112,11 +141,12 @@ class Scope(NamedTuple):
 
     @property
     def parameters(self) -> list[str]:
-        return re.findall(rf"\nP_\w+ \.param/\w+ {_NAME} 0 ", self.text)
+        return [name for name, each in self.constants.items() if not each.is_local]
 
     @property
-    def parameter_widths(self) -> dict[str, int]:
-        return {name: len(bits) for name, bits in _PARAMETER_BITS.findall(self.text)}
+    def constants(self) -> dict[str, Parameter]:
+        found = _PARAMETER.findall(self.text)
+        return {name: Parameter.of(text, local == "1") for name, local, text in found}
 
 
 class Call(NamedTuple):

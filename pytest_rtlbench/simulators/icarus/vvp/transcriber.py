@@ -5,6 +5,7 @@ Nothing that a design prints, or makes the simulator print, can pass for one.
 """
 
 import re
+import secrets
 import zlib
 from collections import Counter
 
@@ -55,8 +56,9 @@ class Transcriber:
         self._secret = secret
         self._scopes = {scope.label: scope for scope in image.scopes}
         self._scope = image.scopes[0]
-        # The secret also ends the testbench's names, which it may print.
-        self._start, self._next, self._end = (f"{word}{secret[::-1]}" for word in "<|>")
+        # A design finds `secret` in its own path, and can make the simulator quote any text.
+        mark = secrets.token_hex(8)
+        self._start, self._next, self._end = (f"{word}{mark}" for word in "<|>")
         self._counts: Counter[str] = Counter()
         self._sites: list[tuple[str, str, int]] = []
         self._marks: list[str] = []

@@ -27,9 +27,7 @@ def shows_its_state(path: Path) -> bool:
 
 
 def is_admitted(image: Image, parameters: Mapping[str, object]) -> bool:
-    reason = _refusal(image)
-    if "RTLBENCH_DEEP" in os.environ:
-        reason = reason or _cut_parameter(image, parameters)
+    reason = _refusal(image) or _changed_parameter(image, parameters)
     if reason:
         tell("rejected", reason)
     return not reason
@@ -48,12 +46,15 @@ def inputs_of(image: Image) -> dict[str, str]:
     return {"RTLBENCH_TOPS": " ".join(s.name for s in tops), "RTLBENCH_INPUTS": " ".join(inputs)}
 
 
-def _cut_parameter(image: Image, parameters: Mapping[str, object]) -> str:
-    """Many tests read a parameter back, so a design that cuts it short gets an easier test."""
-    own = next((scope.parameter_widths for scope in image.scopes if scope.kind == "module"), {})
+def _changed_parameter(image: Image, parameters: Mapping[str, object]) -> str:
+    """Many tests read a parameter back, so a design that changes it gets an easier test."""
+    own = next((scope.constants for scope in image.scopes if scope.kind == "module"), {})
+    read_back = os.environ.get("RTLBENCH_NAMED", "").split()
     for name, value in parameters.items():
-        if isinstance(value, int) and name in own and value.bit_length() > own[name]:
-            return f"its parameter {name} is too narrow for the value {value} that the test sets"
+        matters = name in read_back or "RTLBENCH_DEEP" in os.environ
+        is_a_number = str(value).removeprefix("-").isdecimal()
+        if matters and is_a_number and name in own and not own[name].holds(int(str(value))):
+            return f"its parameter {name} is {own[name].value}, and the test sets it to {value}"
     return ""
 
 
