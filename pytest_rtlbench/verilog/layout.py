@@ -7,9 +7,10 @@ lexer, so they do not go through slang.
 import re
 from collections.abc import Set
 
-STRING = r'"(?:\\.|[^"\\\n])*+"'
+# A backslash at the end of a line continues a string.
+STRING = r'"(?:\\\r\n|\\[\s\S]|[^"\\\n])*+"'
 _COMMENT = r"//[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
-_OPAQUE = re.compile(rf'{_COMMENT}|"(?:\\.|[^"\\\n])*+"?|\\\S+')
+_OPAQUE = re.compile(rf"{_COMMENT}|{STRING}?|\\\S+")
 _OPAQUE_OR_ATTRIBUTE = re.compile(
     rf"{_OPAQUE.pattern}|\(\*(?!\s*\))(?>{_OPAQUE.pattern}|[\s\S])*?(?:\*\)|\Z)"
 )

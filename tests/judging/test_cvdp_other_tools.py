@@ -82,5 +82,7 @@ def test_only_the_given_codes_own_hints_stay():
     assert without_hints(given, given) == given
     moved = '/* lint_off */ (* keep *) wire a; always @(*) $write("// x");'
     assert without_hints(moved, given) == moved[25:].rjust(len(moved))
+    for end in ("\n", "\r\n"):
+        assert "lint_off" not in without_hints(f'p = "a\\{end}b"; /* lint_off */ //"', "")
     for attribute in ('(* a = "*) wire x; // " *)', "(* a /* *) wire x; // */ *)"):
         assert without_hints(f"{attribute} wire y;", "").strip() == "wire y;"
