@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -18,20 +17,18 @@ from pytest_rtlbench.suites.assignment import is_verilog
 from pytest_rtlbench.suites.base import Suite
 from pytest_rtlbench.suites.sources import BUNDLED, find
 from pytest_rtlbench.support.cache import cache_dir
-from pytest_rtlbench.support.secrets import COMMAND
 
 # A project may be as wide as a home folder, and the nearest folders matter most.
 _MOST_FOLDERS, _MOST_FILES_OF_ANY_NAME = 20_000, 100
 _OF_TOOLS = (".git", ".cache", "node_modules", "site-packages")
+_BUILT, _OF_VERILATOR = (".vvp", ".vcd", ".fst"), "obj_dir"
 
 
-def agents_access(spec: str, settings: Settings, config: Config, suites: Iterable[Suite]) -> Access:
-    return Access(_hidden_paths(spec, settings, config, suites), config.folder)
+def agents_access(settings: Settings, config: Config, suites: Iterable[Suite]) -> Access:
+    return Access(_hidden_paths(settings, config, suites), config.folder)
 
 
-def _hidden_paths(
-    spec: str, settings: Settings, config: Config, suites: Iterable[Suite]
-) -> set[Path]:
+def _hidden_paths(settings: Settings, config: Config, suites: Iterable[Suite]) -> set[Path]:
     from huggingface_hub.constants import HF_HUB_CACHE
 
     hidden = {cache_dir(), BUNDLED, *filter(None, [settings.out, settings.baseline])}
@@ -55,8 +52,9 @@ def _hidden_paths(
         if suite.is_users_own:
             roots = {config.folder, *(git.parent for git in repositories)}
             roots |= {path if path.is_dir() else path.parent for path in imported}
-            in_use = _in_use(spec, config)
-            hidden.update(path for root in roots for path in _sources_of(suite, root, in_use))
+            sources = {path for root in roots for path in _sources_of(suite, root)}
+            folders = {path.parent for path in sources}
+            hidden.update(sources, *map(_repositories_of, folders))
     for project in projects:
         hidden.update(_answers_in(project))
     return hidden
@@ -113,43 +111,26 @@ def _repositories_of(path: Path) -> Iterator[Path]:
                 yield own.parents[1] if own.parent.name == "worktrees" else own
 
 
-def _in_use(spec: str, config: Config) -> set[Path]:
-    """Give the paths that an agent may need to start, with the folders above them."""
-    words = shlex.split(spec.removeprefix(COMMAND))
-    paths = [
-        str(config.folder),
-        str(Path.home()),
-        sys.prefix,
-        *sys.path,
-        *os.get_exec_path(),
-        *words,
-    ]
-    real = {Path(os.path.realpath(path)) for path in paths if os.path.exists(path)}
-    return real | {parent for path in real for parent in path.parents}
+def _sources_of(suite: Suite, root: Path) -> Iterator[Path]:
+    """Give the files that a suite was made from, and what was built of them.
 
-
-def _sources_of(suite: Suite, root: Path, in_use: set[Path]) -> Iterator[Path]:
-    """Give the project's files that define or test one of the suite's modules, or their folders.
-
-    What stands beside such a file gives as much away: golden models, vectors, waves and builds.
+    Their folders stay open, since an agent's own files may be there.
     """
     modules = {problem.module for problem in suite.designs()} - {""}
-    copied = {name for _, names in _folders(suite.path) for name in names}
-    tests = {name.removesuffix(".py") for name in copied if name.endswith(".py")}
+    copied = {name for _, names in _folders(suite.path) for name in names} - {"__init__.py"}
 
-    def has_the_design(path: Path) -> bool:
+    def names_a_module(path: Path) -> bool:
         with suppress(OSError):
-            if path.is_file() and (is_verilog(path.name) or path.suffix == ".vvp"):
-                words = re.findall(r"\w+", path.read_text(errors="replace"))
-                return path.name in copied or not modules.isdisjoint(words)
+            text = path.read_text(errors="replace") if path.is_file() else ""
+            return not modules.isdisjoint(re.findall(r"\w+", text))
         return False
 
     for folder, names in _folders(root):
-        designs = [name for name in names if has_the_design(folder / name)]
-        python = [name for name in names if name.endswith((".py", ".pyc"))]
-        python = [name for name in python if name.partition(".")[0] in tests]
-        yield from (folder / name for name in designs + python)
-        # Any package has an __init__.py, so that says nothing of its folder.
-        is_a_source = designs or any(name.startswith("test") for name in python)
-        if is_a_source and Path(os.path.realpath(folder)) not in in_use:
-            yield folder
+        verilog = [folder / name for name in names if is_verilog(name)]
+        # A golden model stands beside the testbench, and need not name the module.
+        if any(map(names_a_module, verilog)):
+            yield from verilog
+        for name in names:
+            source = f"{name.partition('.')[0]}.py" if name.endswith(".pyc") else name
+            if source in copied or name.endswith(_BUILT) or folder.name == _OF_VERILATOR:
+                yield folder / name

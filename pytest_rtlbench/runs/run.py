@@ -134,8 +134,7 @@ class Run:
         """Learn what a live model is, without loading or asking it."""
         if self._entry:
             make = self._make_model or partial(named_model, self.settings, self._config)
-            spec, suites = self._entry.id, self.suites.values()
-            access = partial(agents_access, spec, self.settings, self._config, suites)
+            access = partial(agents_access, self.settings, self._config, self.suites.values())
             self.live = LiveModel(
                 make(self._entry), self._entry, self.settings, self.suites, access
             )

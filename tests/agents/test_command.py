@@ -74,7 +74,12 @@ def test_it_can_neither_read_a_test_nor_change_the_judge(project):
     assert ran.status == 0, ran.text
     project.rtlbench("export", "own", "--out=train.txt")
     secrets += [project.write("../upstream/tb/test_it.py", COCOTB_TEST)]
-    beside = ("tb/vectors.hex", "tb/sim_build/sim.vvp", "tb/__pycache__/test_it.cpython-311.pyc")
+    beside = (
+        "golden.sv",
+        "tb/.git/HEAD",
+        "tb/sim_build/sim.vvp",
+        "tb/__pycache__/test_it.cpython-311.pyc",
+    )
     secrets += [project.write(f"../upstream/{name}", "x") for name in beside]
     secrets += [project.write("sim.vvp", '.scope module, "m"')]
     secrets += [project.write("__pycache__/test_it.cpython-311.pyc", "x")]
@@ -102,6 +107,7 @@ def can(action, *arguments):
 secrets, judge = {[str(project / each) for each in secrets]}, {os.getpid()}
 found = [each for each in secrets if can(open, each) or can(open, each, "a")]
 found += [each for each in {list(map(str, trusted))} if can(open, each, "a")]
+found += ["its own file"] * (not can(open, {str(project.write("src/agent.yaml", ""))!r}))
 found += ["pytest"] * (can(os.kill, judge, 0) or can(open, f"/proc/{{judge}}/mem"))
 os.symlink(secrets[0], "rtl/m.sv")
 print(json.dumps(found))
