@@ -222,8 +222,9 @@ def test_a_scope_of_any_name_keeps_the_answer_to_itself(one_problem, checker, na
     initial for (int i = 0; i < 16; i++) begin a = i; #1 if (y !== {name}.e) $error("no"); end
     endmodule"""
     suite = one_problem({"m.sv": code.format("assign y = 2 * a;"), "tb.sv": test})
-    result = suite.check("p", code.format(f"assign y = {name}.e;"))
-    assert result.verdict == "rejected" and "it uses " in result.message, result
+    for read in (f"{name}.e", f"{{{name}.e[4:1], {name}.e[0]}}"):
+        result = suite.check("p", code.format(f"assign y = {read};"))
+        assert result.verdict == "rejected" and "it uses " in result.message, result
     own_scope = f"{checker.format(answer)} assign y = {name}.e;"
     assert suite.check("p", helpers + code.format(own_scope)).passed
 
@@ -251,13 +252,22 @@ async def copies(top):
     ids=["verilog", "cocotb"],
 )
 def test_a_design_cannot_change_a_parameter_that_the_test_reads(one_problem, test):
-    code = "module m(input [7:0] a, output [7:0] y); parameter N = 8, IDLE = 0; {} endmodule"
+    code = "module m #(parameter N = 8) (input [7:0] a, output [7:0] y); {} endmodule"
     right = code.format("assign y = a;")
     suite = one_problem({"m.sv": right} | test)
-    assert suite.check("p", right.replace("N = 8, IDLE = 0", "[3:0] N = 8, IDLE = 1")).passed
-    for value in ("1", "1.0"):
-        result = suite.check("p", code.format(f"assign y = 0; defparam N = {value};"))
-        assert "its parameter N must be 8" in result.message
+    assert suite.check("p", right.replace("N = 8", "[3:0] N = 8")).passed
+    for forged in (
+        code.format("assign y = 0; defparam N = 1;"),
+        code.format("assign y = 0; defparam N = 1.0;"),
+        code.format("assign y = 0;").replace("N = 8", "signed [3:0] N = 8"),
+    ):
+        assert "its parameter N must be 8" in suite.check("p", forged).message
+
+
+def test_a_parameter_that_the_prompt_does_not_show_is_the_designs_own(one_problem):
+    code = f"module TopModule(input a, b, c, output y); parameter IDLE = 0; {RIGHT}"
+    suite = one_problem({"m.sv": code, "test_it.py": IN_COCOTB + "    dut.IDLE.value\n"})
+    assert suite.check("p", code.replace("IDLE = 0", "IDLE = 1")).passed
 
 
 def test_what_a_design_makes_the_simulator_print_is_not_in_the_transcript(one_problem):

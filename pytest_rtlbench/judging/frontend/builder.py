@@ -1,5 +1,6 @@
 """Compiling a design together with a testbench, under the guard."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -7,9 +8,10 @@ from functools import partial
 from pytest_rtlbench.judging.harnesses.base import Once, Testbench
 from pytest_rtlbench.judging.ports import require_ports
 from pytest_rtlbench.records import Answer, Verdict
-from pytest_rtlbench.simulators.base import DesignError, Program, Simulator, Source
+from pytest_rtlbench.simulators.base import DesignError, Program, RejectedError, Simulator, Source
 from pytest_rtlbench.simulators.icarus.vvp.calls import files_read
 from pytest_rtlbench.simulators.icarus.vvp.guard import Guard
+from pytest_rtlbench.verilog.modules import parameters_in_the_body
 
 
 class Builder:
@@ -55,16 +57,29 @@ class Builder:
             wanted, found = reference.design_ports, program.design_ports
             for path in wanted.keys() & found.keys():
                 require_ports(wanted[path], found[path])
-            guard.require_parameters(program, self._python())
+            self._require_parameters(guard, program)
         return runnable
 
     def build_trusted(self, design: Answer) -> Program:
         """Compile the reference, or something that we have made of it, with no guard."""
         return self._compile(self._design_source(design))
 
-    def _python(self) -> str:
-        tests = (text for name, text in self.testbench.files.items() if name.endswith(".py"))
-        return b"\n".join(tests).decode(errors="replace")
+    def _require_parameters(self, guard: Guard, program: Program) -> None:
+        """A test that reads a parameter back would let a design choose how hard it is."""
+        test = self.testbench
+        python = b"\n".join(text for name, text in test.files.items() if name.endswith(".py"))
+        changed = guard.changed_parameters(program, python.decode(errors="replace"))
+        for name, value in changed.items():
+            assert test.reference
+            # The prompt shows one in the module's body only if the test sets it.
+            in_the_body = parameters_in_the_body(
+                self.simulator.expand(test.reference), test.design_top
+            )
+            is_set = name in test.parameters or re.search(rf"\.{name}\s*\(", self._own.text)
+            if is_set or name not in in_the_body:
+                raise RejectedError(
+                    f"its parameter {name} must be {value}, since the test reads it"
+                )
 
     def _given_files(self) -> Mapping[str, bytes] | None:
         if not self._gives_files:

@@ -24,7 +24,7 @@ from pytest_rtlbench.verilog.layout import blanked, with_suffix
 # The compiler names a generate block that has no label, as the standard says.
 _CAN_BE_RENAMED = re.compile(r"(?!genblk\d+$)\w[\w$]*")
 # Plain events are left out, since the compiler shares equal ones between scopes.
-_DEFINED = re.compile(r'\n(v\w+(?= \.)|E_\w+(?= \.event "))')
+_DEFINED = re.compile(r'\n([vL]\w+(?= \.)|E_\w+(?= \.event "))')
 
 # It compiles the design again, with this change made to the testbench's text and top modules.
 Recompile = Callable[[Callable[[str], str]], Program]
@@ -47,8 +47,7 @@ class Guard:
         }
         influenced = reference.downstream(outputs)
         self._inputs = {name for name, way in ports.items() if way == "input"}
-        self._not_outputs = {name for name, way in ports.items() if way != "output"}
-        self._outputs = {n for n, s in _signals_of(inside).items() if s.driver in outputs}
+        self._connected, self._stimulus = _connections(inside, designs)
         self._source = source
         self._parameters = {scope.path: scope.constants for scope in designs}
         self._instances = {scope.identifier for scope in designs}
@@ -133,32 +132,36 @@ class Guard:
 
     def _refuse_uses_of_open_scopes(self, image: Image, design: str) -> None:
         """Some scopes cannot be renamed: those with no label, or with the name of a port."""
-        owners: dict[str, str] = {}
-        for scope in image.scopes:
-            is_open = scope.in_testbench and scope.identifier not in self._private_names
-            if is_open and scope.identifier in design:
-                # Continuous logic reads a net's driver, which may be in any other scope.
-                nets = _signals_of([scope]).items()
-                drivers = [net.driver for name, net in nets if name not in self._outputs]
-                labels = [scope.label, *drivers, *_DEFINED.findall(scope.text)]
-                owners |= dict.fromkeys(labels, scope.name)
-        if not owners:
+        inside = [scope for scope in image.scopes if scope.in_testbench]
+        scopes = [scope for scope in inside if scope.identifier not in self._private_names]
+        scopes = [scope for scope in scopes if scope.identifier in design]
+        if not scopes:
             return
+        owners = {
+            label: scope.name
+            for scope in scopes
+            for label in (scope.label, *_DEFINED.findall(scope.text))
+        }
         tops = [scope for scope in image.scopes if scope.is_design]
-        for name, signal in (each for top in tops for each in top.signals.items()):
-            if name in self._not_outputs:
-                owners.pop(signal.driver, None)
+        for name, net in _signals_of(inside + tops).items():
+            if name in self._stimulus:
+                owners.pop(net.driver, None)
+        # Continuous logic reads a net's driver, which may be in any other scope.
+        for scope in scopes:
+            nets = _signals_of([scope]).items()
+            owners |= {net.driver: scope.name for name, net in nets if name not in self._connected}
         paths = tuple(f"{top.path}." for top in tops)
         own = {scope.label for scope in image.scopes if f"{scope.path}.".startswith(paths)}
         for label, code in image.code():
             if label in own and (used := owners.keys() & LABEL.findall(code)):
                 raise RejectedError(f"it uses {owners[min(used)]}, which belongs to the testbench")
 
-    def require_parameters(self, program: Program, python: str) -> None:
-        """A test that reads a parameter back would let a design choose how hard it is.
+    def changed_parameters(self, program: Program, python: str) -> dict[str, float | str]:
+        """Give the reference's value of each parameter that the test reads and the design changes.
 
         `python` is the text of the cocotb tests, if there are any.
         """
+        changed = {}
         for scope in image_of(program).scopes:
             wanted = self._parameters.get(scope.path, {})
             found = scope.constants if wanted else {}
@@ -166,15 +169,15 @@ class Guard:
                 if name in found:
                     differs = not found[name].holds(right.value)
                 else:
-                    differs = name in scope.signals
+                    # A variable or a member of an enum can be read in its place.
+                    differs = f'"{name}"' in scope.text
                 if differs and not right.is_local and self._is_read(name, python):
-                    raise RejectedError(
-                        f"its parameter {name} must be {right.value}, since the test reads it"
-                    )
+                    changed[name] = right.value
+        return changed
 
     def _is_read(self, name: str, python: str) -> bool:
         """Whether the test names it in the design, as in `u[0].N`, `dut.N` or `dut["N"]`."""
-        handles = {"dut", *re.findall(r"async def \w+\(\s*(?!self\b)(\w+)", python)}
+        handles = {"dut", "top", *re.findall(r"async def \w+\(\s*(?!self\b)(\w+)", python)}
         owners = "|".join(map(re.escape, handles | self._instances))
         member = rf"""\b(?:{owners})(?:(?:\[\w+\])?\.|\[["']|, *["']){re.escape(name)}\b"""
         return bool(re.search(member, python + self._source))
@@ -239,6 +242,23 @@ def _refuse_input_variables(image: Image) -> None:
     if variables:
         message = f"Icarus cannot connect a net to the `input var` {some(variables.values())}"
         raise DesignError(Verdict("compile_error", message, SIMULATOR_LIMIT, reason="input var"))
+
+
+def _connections(inside: list[Scope], designs: list[Scope]) -> tuple[set[str], set[str]]:
+    """Give the testbench's signals that are connected to a port, and those that a design reads.
+
+    For an input that is connected to an expression, the port itself stands among the latter.
+    """
+    nets, connected, stimulus = _signals_of(inside), set[str](), set[str]()
+    for scope in designs:
+        signals = scope.signals
+        for name, (direction, _) in scope.ports.items():
+            driver = signals[name].driver if name in signals else None
+            found = {path for path, net in nets.items() if net.driver == driver}
+            connected |= found
+            if direction != "output":
+                stimulus |= found or {f"{scope.path}.{name}"}
+    return connected, stimulus
 
 
 def _signals_of(scopes: list[Scope]) -> dict[str, Signal]:

@@ -80,9 +80,11 @@ class Parameter(NamedTuple):
         return cls(text.rpartition(";")[0], is_local)
 
     def holds(self, value: float | str) -> bool:
-        """Whether it has this value, or the same bits with another sign."""
+        """Whether it has this value. A mask in an `int`, or -1 in a vector, has the same bits."""
         if self.width and isinstance(value, int) and value.bit_length() <= self.width:
-            return not (int(self.value) - value) % 2**self.width
+            may_change_sign = self.width >= 32 or value < 0
+            if may_change_sign and not (int(self.value) - value) % 2**self.width:
+                return True
         return self.value == value
 
 
