@@ -79,15 +79,14 @@ class PartialReply:
             raise TransientError(f"{self._place} returned no content, and counted no token")
         if self._promised_calls and not self._calls.length:
             raise TransientError(f"{self._place} says that the model called a tool, and not which")
+        # Some servers give 0 for a count that they do not have.
+        is_uncounted = self.length and not self.completion_tokens
         return Reply(
             encodable(self.text),
             finish_reason=self.finish_reason,
             reasoning=encodable(self._reasoning) or None,
             prompt_tokens=self.prompt_tokens,
-            # Some servers give 0 for a count that they do not have.
-            completion_tokens=(self.completion_tokens or None)
-            if self.length
-            else self.completion_tokens,
+            completion_tokens=None if is_uncounted else self.completion_tokens,
             calls=self._calls.calls(seed),
         )
 

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from pytest_rtlbench.scoring.summary import SuiteSummary
 from pytest_rtlbench.simulators.installed import UPSTREAM_VERSION
+from pytest_rtlbench.suites.designs import DesignSuite
+from pytest_rtlbench.suites.lines import LineSuite
 
 
 class PublishedScores(NamedTuple):
@@ -47,7 +49,8 @@ def is_like_the_papers(suite: SuiteSummary) -> bool:
     setup = suite.setup
     is_whole = suite.official and suite.problems == suite.total and not suite.stopped_early
     temperature = (setup.sampling or {}).get("temperature")
-    is_sampled_otherwise = temperature not in (None, 0.2 if suite.has_lines else 0.8)
+    default = (LineSuite if suite.has_lines else DesignSuite).sampling.temperature
+    is_sampled_otherwise = temperature not in (None, default)
     departures = setup.errata, setup.translate, setup.turns, setup.agent, is_sampled_otherwise
     has_their_simulator = not setup.simulator or f" {UPSTREAM_VERSION}." in setup.simulator
     return is_whole and has_their_simulator and not any(departures)

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from posixpath import basename
 
-from pytest_rtlbench.judging.harnesses.cvdp.names import name_in_the_design
+from pytest_rtlbench.judging.harnesses.cvdp.names import named_by_the_tests
 from pytest_rtlbench.problems import DesignProblem
 from pytest_rtlbench.suites.known_faults import Erratum
 
@@ -49,5 +49,5 @@ def _lacking(test: str, words: set[str]) -> list[str]:
         nodes = list(ast.walk(ast.parse(test)))
         # A name that also stands in quotes may be one that the test only asks after.
         quoted = {node.value for node in nodes if isinstance(node, ast.Constant)}
-        return sorted({name_in_the_design(node) for node in nodes} - words - quoted - {""})
+        return sorted(named_by_the_tests(nodes) - words - quoted)
     return []

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -13,7 +13,11 @@ from pytest_rtlbench.judging.harnesses.base import Harness, LazyDesign, Testbenc
 from pytest_rtlbench.judging.harnesses.cvdp.as_simulated import as_simulated
 from pytest_rtlbench.judging.harnesses.cvdp.container import Container, Event
 from pytest_rtlbench.judging.harnesses.cvdp.lazy_designs import lazy_designs
-from pytest_rtlbench.judging.harnesses.cvdp.names import given_computed_values, named_by_the_tests
+from pytest_rtlbench.judging.harnesses.cvdp.names import (
+    given_computed_values,
+    named_by_the_tests,
+    python_nodes,
+)
 from pytest_rtlbench.judging.harnesses.cvdp.services import Service, other_tools_of, services_of
 from pytest_rtlbench.judging.harnesses.cvdp.tools import ICARUS
 from pytest_rtlbench.judging.harnesses.cvdp.verdicts import compiler_failure, verdict_of
@@ -163,6 +167,15 @@ class CvdpHarness(Harness):
         if ran.status:
             raise ToolError(f"CVDP's tools fail a design that is known to be right: {ran.stderr}")
 
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        """The settings that say how the tests use a design's names."""
+        files = self._testbench.files
+        return {
+            "RTLBENCH_COMPUTED": " ".join(sorted(given_computed_values(files))),
+            "RTLBENCH_NAMED": " ".join(sorted(named_by_the_tests(python_nodes(files)))),
+        }
+
     def _settings(self, design: Answer) -> dict[str, str]:
         testbench, seconds = self._testbench, self._seconds
         settings = {
@@ -171,8 +184,7 @@ class CvdpHarness(Harness):
             "RTLBENCH_STALL_SECONDS": str(max(seconds * _STALL, 1)),
             "RTLBENCH_WAIT_SECONDS": str(seconds * _WAIT),
             "RTLBENCH_COMPILE_SECONDS": str(math.ceil(seconds)),
-            "RTLBENCH_COMPUTED": " ".join(sorted(given_computed_values(testbench.files))),
-            "RTLBENCH_NAMED": " ".join(sorted(named_by_the_tests(testbench.files))),
+            **self._names,
         } | testbench.settings
         if testbench.has_inouts:
             settings["RTLBENCH_HAS_INOUTS"] = "1"

@@ -9,7 +9,11 @@ from msgspec.structs import replace
 
 from pytest_rtlbench.judging.harnesses.base import LazyDesign, Testbench
 from pytest_rtlbench.judging.harnesses.constant_outputs import with_constant_outputs
-from pytest_rtlbench.judging.harnesses.cvdp.names import name_in_the_design, python_nodes
+from pytest_rtlbench.judging.harnesses.cvdp.names import (
+    name_in_the_design,
+    named_by_the_tests,
+    python_nodes,
+)
 from pytest_rtlbench.records import Answer, File
 from pytest_rtlbench.verilog.isolation import ParserError
 from pytest_rtlbench.verilog.modules import emptied
@@ -66,7 +70,7 @@ def _guesses(testbench: Testbench) -> tuple[str, str]:
     A name that no test drives is taken for an output. A wrong guess only fails, as most designs do.
     """
     nodes = python_nodes(testbench.files)
-    names = sorted(set(filter(None, map(name_in_the_design, nodes))))
+    names = sorted(named_by_the_tests(nodes))
     calls = [node for node in nodes if isinstance(node, ast.Call) and node.args]
     clocked = [call for call in calls if getattr(call.func, "id", "") in _TAKE_ONE_BIT]
     bits = {name_in_the_design(call.args[0]) for call in clocked}

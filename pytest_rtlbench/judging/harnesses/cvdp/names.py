@@ -20,8 +20,8 @@ def name_in_the_design(node: ast.AST) -> str:
     return node.attr if owner == "dut" else ""
 
 
-def named_by_the_tests(files: Mapping[str, bytes]) -> set[str]:
-    return set(map(name_in_the_design, python_nodes(files))) - {""}
+def named_by_the_tests(nodes: list[ast.AST]) -> set[str]:
+    return set(map(name_in_the_design, nodes)) - {""}
 
 
 def given_computed_values(files: Mapping[str, bytes]) -> set[str]:

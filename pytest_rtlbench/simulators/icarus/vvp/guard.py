@@ -88,9 +88,9 @@ class Guard:
             return signal._replace(drivers=0) if signal.is_undriven else signal
         # A port may stand for another net than the one of its name, which a testbench may read.
         own = (scope.text for scope in image.scopes if not scope.in_testbench)
-        word = re.search(rf"\n{signal.driver} \.array/port (\w+)", image.text)
-        source = word[1] if word else signal.driver
-        if (word or source[0] == "L") and any(f"\n{source} ." in text for text in own):
+        array = image.array_of_word.get(signal.driver)
+        source = array or signal.driver
+        if (array or source[0] == "L") and any(f"\n{source} ." in text for text in own):
             return signal._replace(drivers=signal.drivers + 1)
         return signal
 

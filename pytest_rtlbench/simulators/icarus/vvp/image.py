@@ -27,6 +27,7 @@ _WORD = re.compile(
     r"\n(v\w+) \.net\S* (v\w+) (\d+), -?\d+ -?\d+, (\w+);(?: +alias,)? +(\d+) drivers"
 )
 _ARRAY = re.compile(rf"\n(v\w+) \.array\S* {_NAME}")
+_ARRAY_PORT = re.compile(r"\n(v\w+) \.array/port (\w+)")
 _VARIABLE = re.compile(rf"\n(v\w+) \.var\S* {_NAME}")
 # Two patterns, since one that starts with a fixed text is found many times faster.
 _CALLS = [re.compile(rf"{op}\S* (\d+) (\d+) {_NAME}(.*)") for op in ("%vpi_", r"\.sfunc")]
@@ -301,6 +302,11 @@ class Image:
     @cached_property
     def driver_of_net(self) -> dict[str, str]:
         return {label: driver for label, _, driver, _ in _NET.findall(self.text)}
+
+    @cached_property
+    def array_of_word(self) -> dict[str, str]:
+        """For each driver that reads a word of an array, that array's label."""
+        return dict(_ARRAY_PORT.findall(self.text)) if " .array/port " in self.text else {}
 
     def downstream(self, drivers: set[str]) -> set[str]:
         """`drivers`, and every piece of continuous logic that they feed."""
